@@ -1,0 +1,181 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Internal;
+
+use phasync\ext\LoopCode;
+use phasync\ext\Poller;
+use phasync\StreamSelectPoller;
+
+/**
+ * Slots, and the waits on streams that are built on them.
+ *
+ * @internal
+ */
+#[LoopCode]
+final class Io
+{
+    /** Tells the extension that the caller cannot be parked, so that its blocking call blocks. */
+    private const NO_SLOT = -1;
+
+    public int $lastSlot = 0;
+
+    /** How many waits the poller can end. */
+    public int $waits = 0;
+
+    /** @var array<int, Coroutine> */
+    private array $slots = [];
+
+    private Poller|StreamSelectPoller|null $poller = null;
+    private int|false $process;
+
+    public function __construct(
+        private readonly Scheduler $scheduler,
+    ) {
+        $this->process = getmypid();
+    }
+
+    public function poller(): Poller|StreamSelectPoller
+    {
+        if ($this->poller === null) {
+            $this->process = getmypid();
+            $closures = [$this->slotForPoller(...), $this->parkForPoller(...), $this->unpark(...)];
+            $this->poller = \extension_loaded('phasync') ? new Poller(...$closures) : new StreamSelectPoller(...$closures);
+        }
+        return $this->poller;
+    }
+
+    public function park(int $slot, float $timeout, int $wait = Wait::SLOT): void
+    {
+        $caller = $this->scheduler->caller();
+        if (isset($this->slots[$slot])) {
+            throw new \LogicException("A coroutine is already parked on slot {$slot}: take a new one with getSlot()");
+        }
+        $this->slots[$slot] = $caller;
+        try {
+            $this->scheduler->block($caller, $wait, $timeout);
+        } finally {
+            if (($this->slots[$slot] ?? null) === $caller) {
+                unset($this->slots[$slot]);
+            }
+        }
+    }
+
+    public function unpark(int $slot): bool
+    {
+        $parked = $this->slots[$slot] ?? null;
+        if ($parked === null) {
+            return false;
+        }
+        unset($this->slots[$slot]);
+        return $this->scheduler->wake($parked);
+    }
+
+    /** Waits for $stream, and returns the directions of $mode that are ready. */
+    public function await(mixed $stream, int $mode, ?float $timeout): int
+    {
+        $timeout = $timeout === null ? \PHP_FLOAT_MAX : Argument::seconds($timeout);
+        $caller = $this->scheduler->caller();
+        $slot = ++$this->lastSlot;
+        $watch = $this->watch($caller, $stream, $mode, $slot);
+        if ($watch < 0) {
+            return -$watch;
+        }
+        try {
+            $this->scheduler->block($caller, Wait::STREAM, $timeout);
+        } finally {
+            $ready = $this->unwatch($watch, $slot);
+        }
+        return $ready;
+    }
+
+    /** @return int a watch that wakes $waiter, or minus the directions that are ready without a wait */
+    public function watch(Coroutine $waiter, mixed $stream, int $mode, int $slot): int
+    {
+        $poller = $this->poller ?? $this->poller();
+        if ($poller instanceof StreamSelectPoller) {
+            $this->noticeFork();
+        }
+        try {
+            $watch = $poller->watch($stream, $mode, $slot);
+        } catch (\Error $error) {
+            $watch = $this->noticeFork() ? $poller->watch($stream, $mode, $slot) : throw $error;
+        }
+        if ($watch >= 0) {
+            $this->slots[$slot] = $waiter;
+            ++$this->waits;
+        }
+        return $watch;
+    }
+
+    /** @return int the directions that became ready */
+    public function unwatch(int $watch, int $slot): int
+    {
+        unset($this->slots[$slot]);
+        --$this->waits;
+        return $this->poller?->unwatch($watch) ?? 0;
+    }
+
+    public function poll(float $maxTime): void
+    {
+        $poller = $this->poller ?? $this->poller();
+        if ($poller instanceof StreamSelectPoller && $this->noticeFork()) {
+            return;
+        }
+        try {
+            $poller->poll($maxTime);
+        } catch (\Error $error) {
+            if (!$this->noticeFork()) {
+                throw $error;
+            }
+        }
+    }
+
+    /**
+     * After pcntl_fork(), gives the child a poller of its own. The coroutines that wait on streams
+     * stay behind: their events are the parent's.
+     */
+    public function noticeFork(): bool
+    {
+        if ($this->process === getmypid()) {
+            return false;
+        }
+        $this->process = getmypid();
+        $this->poller?->reopen();
+        foreach ($this->slots as $slot => $parked) {
+            if (\in_array($parked->wait, [Wait::NONE, Wait::SLOT], strict: true)) {
+                continue;
+            }
+            unset($this->slots[$slot]);
+            --$this->waits;
+            Runs::leaveBehind($parked);
+        }
+        return true;
+    }
+
+    /** The $sleep of manage(). False has the call block, as with NO_SLOT. */
+    public function sleepForHook(int $microseconds): bool
+    {
+        if (!$this->scheduler->inCoroutine()) {
+            return false;
+        }
+        $this->scheduler->sleep($microseconds / 1e6);
+        return true;
+    }
+
+    private function slotForPoller(): int
+    {
+        return $this->scheduler->inCoroutine() ? ++$this->lastSlot : self::NO_SLOT;
+    }
+
+    private function parkForPoller(int $slot, float $timeout): void
+    {
+        ++$this->waits;
+        try {
+            $this->park($slot, $timeout, Wait::POLLER);
+        } finally {
+            --$this->waits;
+        }
+    }
+}

@@ -1,0 +1,47 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync;
+
+use phasync\Internal\Argument;
+use phasync\Internal\Wait;
+use phasync\Internal\WaitQueue;
+
+/** Counts unfinished work, and lets coroutines wait until there is none. */
+final class WaitGroup
+{
+    private int $count = 0;
+    private readonly WaitQueue $waiters;
+
+    public function __construct()
+    {
+        $this->waiters = new WaitQueue();
+    }
+
+    public function add(int $n = 1): void
+    {
+        if ($n < 0) {
+            throw new \ValueError('Argument $n must not be negative: call done() for work that has ended');
+        }
+        $this->count += $n;
+    }
+
+    public function done(): void
+    {
+        if ($this->count === 0) {
+            throw new \LogicException('done() was called more often than add(): call add() before starting the work');
+        }
+        if (--$this->count === 0) {
+            $this->waiters->wakeAll();
+        }
+    }
+
+    public function await(float $timeout = PHP_FLOAT_MAX): void
+    {
+        Argument::seconds($timeout);
+        if ($this->count > 0) {
+            $this->waiters->wait(Wait::WAIT_GROUP, $timeout);
+        }
+    }
+}
