@@ -48,4 +48,6 @@ final class Pool
             return $result;
         }, $timeout);
     }
+
+    private function __clone(): void {}
 }

@@ -47,4 +47,6 @@ final class Semaphore
             }
         }
     }
+
+    private function __clone(): void {}
 }

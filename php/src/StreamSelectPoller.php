@@ -193,7 +193,10 @@ final class StreamSelectPoller implements PollerInterface
             return $mode;
         }
         if (($mode & self::READ) !== 0 && $meta['unread_bytes'] > 0) {
-            return self::READ;
+            $read = [];
+            $write = ($mode & self::WRITE) !== 0 ? [$stream] : [];
+            $writable = $write !== [] && self::trySelect($read, $write, 0, 0) === null && $write !== [];
+            return $writable ? $mode : self::READ;
         }
         $problem = self::problemWith($stream);
         if ($problem === null) {
@@ -250,4 +253,6 @@ final class StreamSelectPoller implements PollerInterface
         }
         return $problem;
     }
+
+    private function __clone(): void {}
 }

@@ -44,4 +44,6 @@ final class WaitGroup
             $this->waiters->wait(Wait::WAIT_GROUP, $timeout);
         }
     }
+
+    private function __clone(): void {}
 }

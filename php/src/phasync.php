@@ -63,13 +63,14 @@ final class phasync
     /** Makes the current wait of $c, and each later one, throw phasync\CancelledException. */
     public static function cancel(Fiber|Task $c): void
     {
-        Scheduler::$instance->lifecycle->find($c)?->cancel();
+        $lifecycle = Scheduler::$instance->lifecycle;
+        $lifecycle->cancel($lifecycle->find($c));
     }
 
     /** Runs $fn, and holds cancellation back until it returns. */
     public static function shield(Closure $fn): mixed
     {
-        return Scheduler::$instance->lifecycle->shield($fn);
+        return Scheduler::$instance->shields->run(Scheduler::$instance->current, $fn);
     }
 
     /** With 0, goes to the back of the ready queue. */

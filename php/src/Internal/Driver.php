@@ -57,9 +57,14 @@ final class Driver
         }
         $this->scheduler->current = null;
         try {
-            $this->round();
+            do {
+                $this->round();
+            } while ($host?->group->scope->held !== null); // The host may not go on beside a preempted one of its scope.
         } finally {
             $this->scheduler->current = $host;
+        }
+        if ($host?->mustStop() === true) {
+            throw Wake::cancellation(); // Or a loop around tick() could never be stopped.
         }
     }
 
@@ -102,6 +107,12 @@ final class Driver
     private function idle(): bool
     {
         $scheduler = $this->scheduler;
+        if ($this->hasSignals) {
+            \pcntl_signal_dispatch(); // One that came while coroutines ran will not interrupt the poll.
+        }
+        if ($scheduler->head !== $scheduler->tail || $scheduler->deferred !== []) {
+            return true;
+        }
         $limit = $scheduler->signals->beforeBlocking();
         $deadline = $scheduler->timers->earliest();
         if ($deadline !== null) {

@@ -13,10 +13,14 @@ use Throwable;
  */
 final class Failure
 {
-    /** @param ?Group $group null if it is a cancellation, which nobody has to hear of */
+    /**
+     * @param ?Group $group null if it is a cancellation, or an awaiter has it
+     * @param bool $selected it ended a select(), whose caller gets the chance to await it
+     */
     public function __construct(
         private readonly Throwable $error,
         private ?Group $group,
+        public readonly bool $selected = false,
     ) {
         if ($group !== null) {
             $group->undecided[spl_object_id($this)] = $this;

@@ -30,7 +30,7 @@ final class Group
     /** @var array<int, Failure> that somebody may still await */
     public array $undecided = [];
 
-    /** @var list<Throwable> */
+    /** @var array<int, Throwable> by id, in order */
     private array $errors = [];
 
     /** @param Coroutine $owner waits for the members, and carries the timeout */
@@ -49,11 +49,20 @@ final class Group
 
     public function fail(Throwable $error): void
     {
-        if (!\in_array($error, $this->errors, strict: true)) {
-            $this->errors[] = $error;
-        }
+        $this->errors[spl_object_id($error)] = $error;
         if (!$this->cancelled) {
             $this->cancel();
+        }
+    }
+
+    /** The body has ended. */
+    public function close(): void
+    {
+        $this->closing = true;
+        foreach ($this->undecided as $failure) {
+            if (!$failure->selected) {
+                $failure->escalate();
+            }
         }
     }
 
@@ -70,7 +79,10 @@ final class Group
     /** The first failure, with the later ones at the end of its chain of previous exceptions. */
     public function error(): ?Throwable
     {
-        $errors = $this->errors;
+        if ($this->errors === [] && !$this->timedOut) {
+            return null;
+        }
+        $errors = array_values($this->errors);
         if ($this->timedOut) {
             $errors[] = new \phasync\TimeoutException('Timed out waiting for run() to end');
         }

@@ -49,7 +49,7 @@ final class Io
     public function park(int $slot, float $timeout, int $wait = Wait::SLOT): void
     {
         $caller = $this->scheduler->caller();
-        if (isset($this->slots[$slot])) {
+        if (isset($this->slots[$slot]) && $this->slots[$slot]->wait !== Wait::NONE) {
             throw new \LogicException("A coroutine is already parked on slot {$slot}: take a new one with getSlot()");
         }
         $this->slots[$slot] = $caller;
@@ -143,10 +143,11 @@ final class Io
         }
         $this->process = getmypid();
         $this->poller?->reopen();
-        foreach ($this->slots as $slot => $parked) {
-            if (\in_array($parked->wait, [Wait::NONE, Wait::SLOT], strict: true)) {
-                continue;
-            }
+        $onStreams = array_filter(
+            $this->slots,
+            static fn(Coroutine $parked): bool => $parked->wait !== Wait::NONE && $parked->wait !== Wait::SLOT,
+        );
+        foreach ($onStreams as $slot => $parked) {
             unset($this->slots[$slot]);
             --$this->waits;
             Runs::leaveBehind($parked);

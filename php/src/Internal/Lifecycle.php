@@ -26,9 +26,6 @@ final class Lifecycle
     /** @var WeakMap<Fiber, OnFree<Failure>> */
     private WeakMap $failures;
 
-    /** @var array<int, list<Coroutine>> by the id of a coroutine in shield(): what it started there */
-    private array $underShield = [];
-
     public function __construct(
         private readonly Scheduler $scheduler,
     ) {
@@ -90,9 +87,8 @@ final class Lifecycle
         if ($group->cancelled) {
             $child->cancellation = Coroutine::CANCELLED;
         }
-        if ($starter->cancellation >= Coroutine::SHIELD && isset($this->underShield[spl_object_id($starter)])) {
-            $child->cancellation += Coroutine::SHIELD;
-            $this->underShield[spl_object_id($starter)][] = $child;
+        if ($starter->cancellation >= Coroutine::SHIELD) {
+            $this->scheduler->shields->inherit($starter, $child);
         }
     }
 
@@ -128,11 +124,14 @@ final class Lifecycle
     {
         /** @var Coroutine $coroutine */
         $coroutine = $this->scheduler->current;
-        if ($coroutine instanceof TaskCoroutine) {
+        $this->scheduler->current = null;
+        if (!$coroutine instanceof TaskCoroutine) {
+            $this->fiberEnded($coroutine, $error);
+        } elseif ($coroutine->generator !== null) {
             $this->scheduler->tasks->end($coroutine, null, $error);
-            return;
+        } else {
+            $coroutine->group->fail($error); // From the destructor of something the task left.
         }
-        $this->fiberEnded($coroutine, $error);
     }
 
     public function fiberEnded(Coroutine $coroutine, ?Throwable $error): void
@@ -151,9 +150,16 @@ final class Lifecycle
 
     public function failureOf(Coroutine $coroutine, Throwable $error): Failure
     {
+        $selected = false;
+        foreach ($coroutine->awaiters->waiters ?? [] as $waiter) {
+            if ($waiter->wait === Wait::COROUTINE) {
+                return new Failure($error, null); // Nothing can keep it from this awaiter now.
+            }
+            $selected = $selected || $waiter->wait === Wait::SELECT;
+        }
         $group = $coroutine->group;
-        $failure = new Failure($error, self::isCancellation($coroutine, $error) ? null : $group);
-        if ($group->closing && $coroutine->awaiters?->first() === null) {
+        $failure = new Failure($error, self::isCancellation($coroutine, $error) ? null : $group, $selected);
+        if ($group->closing && !$selected) {
             $failure->escalate();
         }
         return $failure;
@@ -228,22 +234,12 @@ final class Lifecycle
         return $handle instanceof Task ? $handle->coroutine->value : $handle->getReturn();
     }
 
-    public function shield(Closure $fn): mixed
+    /** Cancelling one by name gets past the shield that it was started under, or that clean-up could not stop it. */
+    public function cancel(?Coroutine $target): void
     {
-        $caller = $this->scheduler->current;
-        if ($caller === null || isset($this->underShield[$id = spl_object_id($caller)])) {
-            return $fn();
-        }
-        $caller->cancellation += Coroutine::SHIELD;
-        $this->underShield[$id] = [$caller];
-        try {
-            return $fn();
-        } finally {
-            $shielded = $this->underShield[$id];
-            unset($this->underShield[$id]);
-            foreach ($shielded as $coroutine) {
-                $coroutine->unshield();
-            }
+        if ($target !== null) {
+            $this->scheduler->shields->uncover($target);
+            $target->cancel();
         }
     }
 

@@ -55,7 +55,12 @@ final class Runs
     /** Starts afresh. No coroutine of the present loop runs again. */
     public static function replaceLoop(): void
     {
-        self::$leftBehind[] = Scheduler::$instance;
+        self::$leftBehind[] = $old = Scheduler::$instance;
+        // A channel or a flag may outlive the loop, and must not wake its coroutines on the new one.
+        foreach ($old->root === null ? [] : Dump::walk($old->root) as $coroutine) {
+            $coroutine->wait = Wait::NONE;
+        }
+        $old->signals->releaseUnused();
         Scheduler::$instance = new Scheduler();
     }
 
@@ -87,8 +92,8 @@ final class Runs
     {
         $fiber = Fiber::getCurrent();
         if ($fiber !== null && !self::isDriving() && self::isAbandoned($fiber)) {
-            // PHP is unwinding this coroutine after exit(). This ends it quietly, and keeps the exit code.
-            exit();
+            // PHP is unwinding this coroutine after exit(). This ends it quietly; a string keeps the exit code.
+            exit('');
         }
         throw new \LogicException(match (true) {
             Scheduler::$instance->root === null => 'Cannot wait outside a coroutine: call this inside phasync::run()',
@@ -202,8 +207,7 @@ final class Runs
                 $group->fail($error);
             }
         }
-        $group->closing = true;
-        $group->escalateUndecided();
+        $group->close();
         return $group->result;
     }
 
@@ -227,10 +231,10 @@ final class Runs
 
     private static function isAbandoned(Fiber $fiber): bool
     {
-        foreach ([Scheduler::$instance, ...self::$leftBehind] as $loop) {
-            $root = $loop instanceof Scheduler ? $loop->root : null;
-            foreach ($root === null ? [] : Dump::walk($root) as $coroutine) {
-                if ($coroutine->fiber === $fiber) {
+        foreach ([Scheduler::$instance, ...self::$leftBehind] as $left) {
+            $root = $left instanceof Scheduler ? $left->root : null;
+            foreach ($root === null ? [$left] : Dump::walk($root) as $coroutine) {
+                if ($coroutine instanceof Coroutine && $coroutine->fiber === $fiber) {
                     return true;
                 }
             }

@@ -29,7 +29,7 @@ final class Scheduler
     /** The start of this round, in nanoseconds. */
     public int $now = 0;
 
-    /** @var list<\Closure(): mixed> work that destructors left for the next round */
+    /** @var array<array-key, \Closure(): mixed> work that destructors and signal handlers left for the next round */
     public array $deferred = [];
 
     /** @var \SplQueue<Coroutine> */
@@ -56,6 +56,7 @@ final class Scheduler
 
     public readonly Timers $timers;
     public readonly Lifecycle $lifecycle;
+    public readonly Shields $shields;
     public readonly Io $io;
     public readonly Tasks $tasks;
     public readonly Flags $flags;
@@ -68,6 +69,7 @@ final class Scheduler
         $this->preempted = new \SplQueue();
         $this->timers = new Timers();
         $this->lifecycle = new Lifecycle($this);
+        $this->shields = new Shields();
         $this->io = new Io($this);
         $this->tasks = new Tasks($this);
         $this->flags = new Flags();
@@ -245,6 +247,7 @@ final class Scheduler
             $this->preempted->enqueue($coroutine);
             ++$this->preemptedCount;
         } elseif ($coroutine->fiber?->isTerminated()) {
+            $this->current = null; // The destructor of its result runs outside any coroutine.
             $this->lifecycle->fiberEnded($coroutine, null);
         } else {
             $this->enqueue($coroutine); // A bare Fiber::suspend() is a yield.

@@ -21,6 +21,9 @@ final class Signals
     /** @var array<int, array{waiters: WaitQueue, handler: \Closure, previous: callable|int}> */
     private array $caught = [];
 
+    /** @var array<int, WaitQueue> by signal: those that have come and are not yet delivered */
+    private array $pending = [];
+
     public function __construct(
         private readonly Scheduler $scheduler,
     ) {}
@@ -84,6 +87,7 @@ final class Signals
     {
         foreach ($this->caught as $signal => $entry) {
             if ($entry['waiters']->first() !== null) {
+                $this->catch($signal); // The program may have put a handler of its own in our place.
                 continue;
             }
             unset($this->caught[$signal]);
@@ -103,7 +107,8 @@ final class Signals
         $waiters = $entry['waiters'] ?? new WaitQueue();
         $handler = function (int $signal, mixed $info) use ($waiters, $previous): void {
             // Deferred, since an asynchronous handler can run before the waiter has blocked.
-            $this->scheduler->deferred[] = static fn(): int => $waiters->wakeAll($signal);
+            $this->pending[$signal] = $waiters;
+            $this->scheduler->deferred[self::class] = $this->deliver(...);
             if (!\is_int($previous)) {
                 $previous($signal, $info);
             }
@@ -117,10 +122,25 @@ final class Signals
         return $waiters;
     }
 
+    /** One signal a round, so that a coroutine which waits for several in a loop gets each. */
+    private function deliver(): void
+    {
+        foreach ($this->pending as $signal => $waiters) {
+            unset($this->pending[$signal]);
+            if ($waiters->wakeAll($signal) > 0) {
+                $this->scheduler->deferred[self::class] = $this->deliver(...);
+                return;
+            }
+        }
+    }
+
     private static function handlerOf(int $signal): callable|int
     {
-        // PHP 8.2 does not tell the handler of a real-time signal.
-        /** @var callable|int */
-        return $signal > 32 ? SIG_DFL : pcntl_signal_get_handler($signal);
+        try {
+            /** @var callable|int */
+            return pcntl_signal_get_handler($signal);
+        } catch (\ValueError) {
+            return SIG_DFL; // PHP 8.2 does not tell the handler of a real-time signal.
+        }
     }
 }

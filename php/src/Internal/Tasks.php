@@ -21,6 +21,9 @@ final class Tasks
 {
     private const SPARE_RUNNERS = 8;
 
+    /** Seconds between two tries of an accept that found no free descriptor. */
+    private const ACCEPT_BACKOFF = 0.05;
+
     /** @var list<Fiber> */
     private array $spare = [];
 
@@ -39,7 +42,9 @@ final class Tasks
         } catch (Throwable $error) {
             // PHP refused the switch, or a stack for the runner.
             $scheduler->current = $starter;
-            $this->end($task->coroutine, null, null);
+            if ($task->coroutine->generator !== null) {
+                $this->end($task->coroutine, null, null);
+            }
             throw $error;
         }
         $scheduler->lifecycle->carry($starter, $handback);
@@ -163,6 +168,9 @@ final class Tasks
             }
             try {
                 if ($yielded instanceof Generator) {
+                    if ($yielded === $generator) {
+                        throw new \LogicException('A Generator cannot call itself: call its function again for a new one');
+                    }
                     self::requireUnfinished($yielded);
                     $task->callers[] = $generator;
                     $task->generator = $yielded;
@@ -196,7 +204,7 @@ final class Tasks
         }
         if ($op->kind === Op::CANCEL) {
             $target = \is_object($subject) ? $lifecycle->find($subject) : $task;
-            $target?->cancel();
+            $lifecycle->cancel($target);
             return $target === $task && $task->mustStop() ? throw Wake::cancellation() : null;
         }
         if (!\is_object($subject)) {
@@ -247,7 +255,7 @@ final class Tasks
     /** Withdraws the wait that $task woke from. Returns as perform() does. */
     private function finishWait(TaskCoroutine $task): mixed
     {
-        /** @var Op|array{Op, WaitQueue|int, int, 3?: int}|null $pending */
+        /** @var Op|array{Op, WaitQueue|int|null, int, 3?: int}|null $pending */
         $pending = $task->subject;
         $outcome = $task->value;
         $task->subject = null;
@@ -264,6 +272,9 @@ final class Tasks
             return $sent;
         }
         [$op, $source, $ticket] = $pending;
+        if ($source === null) {
+            return $this->beginWait($task, $op, self::secondsUntil($pending[3] ?? 0)); // The back-off of an accept is over.
+        }
         $source instanceof WaitQueue ? $source->leave($ticket) : $this->scheduler->io->unwatch($source, $ticket);
         if ($outcome instanceof Wake) {
             $wait = $source instanceof WaitQueue ? Wait::COROUTINE : Wait::STREAM;
@@ -278,25 +289,24 @@ final class Tasks
 
     private function accept(TaskCoroutine $task, Op $op, int $deadline): mixed
     {
-        $server = Argument::stream($op->subject, 'server');
-        $problem = '';
-        set_error_handler(static function (int $_level, string $message) use (&$problem): bool {
-            $problem = $message;
-            return true;
-        });
-        try {
-            $connection = stream_socket_accept($server, 0);
-        } finally {
-            restore_error_handler();
-        }
-        if ($connection !== false) {
-            stream_set_blocking($connection, enable: false);
+        $connection = Listener::accept($op->subject);
+        if (!$connection instanceof Listener) {
             return $connection;
         }
-        // Another process took the connection, or the client gave up.
-        if (preg_match('/timed out|temporarily unavailable|connection abort/i', $problem) !== 1) {
-            throw new \RuntimeException($problem);
+        $left = self::secondsUntil($deadline);
+        if ($left === 0.0) {
+            throw Wake::timeout(Wait::STREAM);
         }
-        return $this->beginWait($task, $op, $deadline === 0 ? PHP_FLOAT_MAX : max(0, $deadline - (int) hrtime(true)) / 1e9);
+        if ($connection === Listener::Empty) {
+            return $this->beginWait($task, $op, $left);
+        }
+        $this->scheduler->caller();
+        $task->subject = [$op, null, 0, $deadline];
+        return $this->park($task, Wait::SLEEP, min($left, self::ACCEPT_BACKOFF));
+    }
+
+    private static function secondsUntil(int $deadline): float
+    {
+        return $deadline === 0 ? PHP_FLOAT_MAX : max(0, $deadline - (int) hrtime(true)) / 1e9;
     }
 }
