@@ -3,7 +3,7 @@
 declare(strict_types=1);
 
 // Everything loads now: a process that is out of descriptors cannot open a class file later.
-if (!class_exists(phasync\Uninterruptible::class, autoload: false)) {
+if (!class_exists(phasync\Uninterruptible::class, false)) {
     require_once __DIR__ . '/src/Uninterruptible.php';
 }
 require_once __DIR__ . '/src/CancelledException.php';
@@ -31,6 +31,7 @@ require_once __DIR__ . '/src/Internal/Lifecycle.php';
 require_once __DIR__ . '/src/Internal/Io.php';
 require_once __DIR__ . '/src/Internal/Driver.php';
 require_once __DIR__ . '/src/Internal/Runs.php';
+require_once __DIR__ . '/src/Internal/Operations.php';
 require_once __DIR__ . '/src/Internal/Tasks.php';
 require_once __DIR__ . '/src/Internal/Flags.php';
 require_once __DIR__ . '/src/Internal/Signals.php';
@@ -47,4 +48,5 @@ require_once __DIR__ . '/src/Semaphore.php';
 require_once __DIR__ . '/src/Pool.php';
 require_once __DIR__ . '/src/phasync.php';
 
+// @mago-expect analysis:redundant-null-coalesce It is uninitialised unless this file has run before.
 phasync\Internal\Scheduler::$instance ??= new phasync\Internal\Scheduler();

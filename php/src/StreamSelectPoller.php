@@ -154,12 +154,13 @@ final class StreamSelectPoller implements PollerInterface
         }
     }
 
-    /** @return array<int, array<array-key, resource>> direction => watch => stream */
+    /** @return array<int, array<int, resource>> direction => watch => stream */
     private function select(int $microseconds): array
     {
         [self::READ => $read, self::WRITE => $write] = $this->streams;
         $seconds = intdiv($microseconds, 1_000_000);
         if ($read === [] && $write === []) {
+            // @mago-expect analysis:possibly-invalid-argument(2) Zero is valid too.
             time_nanosleep($seconds, ($microseconds % 1_000_000) * 1000);
             return [];
         }
@@ -224,11 +225,13 @@ final class StreamSelectPoller implements PollerInterface
     /**
      * Returns what stream_select() complained of, out of sight of the program's error handler.
      *
-     * @param array<array-key, resource> $read
-     * @param array<array-key, resource> $write
+     * @param array<int, resource> $read
+     * @param array<int, resource> $write
+     * @mago-expect analysis:reference-constraint-violation(2) stream_select() keeps the keys.
      */
     private static function trySelect(array &$read, array &$write, int $seconds, int $microseconds): ?string
     {
+        /** @var ?string $problem */
         $problem = null;
         $previous = set_error_handler(static function (int $level, string $message, string $file, int $line) use (
             &$problem,

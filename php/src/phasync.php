@@ -14,7 +14,12 @@ use phasync\Task;
 use phasync\WaitGroup;
 use phasync\WriteChannel;
 
-/** The library's entry points. Timeouts are seconds; one that runs out throws phasync\TimeoutException. */
+/**
+ * The library's entry points. Timeouts are seconds; one that runs out throws phasync\TimeoutException.
+ *
+ * @mago-expect lint:class-name
+ * @mago-expect lint:too-many-methods
+ */
 final class phasync
 {
     public const READABLE = 1;

@@ -18,6 +18,9 @@ final class Driver
     /** Nanoseconds that ready coroutines get between two slices, so that a request of several waits ends in one go. */
     private const BETWEEN_SLICES = 2_000_000;
 
+    /** Whether this run() has failed with a DeadlockException. */
+    private bool $deadlocked = false;
+
     private int $nextSlice = 0;
     private readonly bool $hasSignals;
 
@@ -30,11 +33,11 @@ final class Driver
     /** Runs rounds until $root has no coroutine left. */
     public function drive(Group $root): void
     {
-        $deadlocked = false;
+        $this->deadlocked = false;
         while ($root->members !== []) {
             try {
                 if (!$this->round()) {
-                    $deadlocked = $this->breakDeadlock($root, $deadlocked);
+                    $this->breakDeadlock($root);
                 }
             } catch (\Throwable $error) {
                 // From a signal handler or a destructor that ran between coroutines.
@@ -146,24 +149,24 @@ final class Driver
         }
     }
 
-    /** @return bool whether $root has failed with a DeadlockException */
-    private function breakDeadlock(Group $root, bool $reported): bool
+    private function breakDeadlock(Group $root): void
     {
         $scheduler = $this->scheduler;
         gc_collect_cycles(); // A flag or a handle may be held only by a cycle.
         if ($scheduler->deferred !== [] || $scheduler->head !== $scheduler->tail) {
-            return $reported;
+            return;
         }
         $all = iterator_to_array(Dump::walk($root), preserve_keys: false);
         foreach ($all as $coroutine) {
             if ($coroutine->group->escalateUndecided()) {
-                return $reported;
+                return;
             }
         }
-        if (!$reported) {
+        if (!$this->deadlocked) {
+            $this->deadlocked = true;
             $text = "Deadlock: every coroutine waits, and nothing can wake one.\n" . Dump::of($scheduler);
             $root->fail(new DeadlockException($text));
-            return true;
+            return;
         }
         // What still waits is shielded, and would wait for ever.
         foreach ($all as $coroutine) {
@@ -172,6 +175,5 @@ final class Driver
                 $scheduler->wake($coroutine, Wake::Cancelled);
             }
         }
-        return true;
     }
 }

@@ -21,6 +21,7 @@ final class Dump
             return "No coroutines.\n";
         }
         $preempted = [];
+        /** @var Coroutine $coroutine */
         foreach ($scheduler->preempted as $coroutine) {
             $preempted[spl_object_id($coroutine)] = true;
         }
@@ -34,7 +35,9 @@ final class Dump
             $age = sprintf('%.3f s', ($now - $coroutine->since) / 1e9);
             $state = match (true) {
                 $coroutine === $scheduler->current => 'running',
-                $coroutine->wait !== Wait::NONE => 'waiting for ' . Wait::DESCRIPTIONS[$coroutine->wait] . " for {$age}",
+                $coroutine->wait !== Wait::NONE => 'waiting for '
+                    . Wait::DESCRIPTIONS[$coroutine->wait]
+                    . " for {$age}",
                 isset($preempted[$id]) => "preempted for {$age}",
                 $coroutine->fiber?->isSuspended() === false => 'running (it started another)',
                 default => 'ready',

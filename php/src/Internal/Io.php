@@ -41,7 +41,9 @@ final class Io
         if ($this->poller === null) {
             $this->process = getmypid();
             $closures = [$this->slotForPoller(...), $this->parkForPoller(...), $this->unpark(...)];
-            $this->poller = \extension_loaded('phasync') ? new Poller(...$closures) : new StreamSelectPoller(...$closures);
+            $this->poller = \extension_loaded('phasync')
+                ? new Poller(...$closures)
+                : new StreamSelectPoller(...$closures);
         }
         return $this->poller;
     }
@@ -56,6 +58,7 @@ final class Io
         try {
             $this->scheduler->block($caller, $wait, $timeout);
         } finally {
+            // @mago-expect analysis:redundant-null-coalesce unpark() empties the slot during the wait.
             if (($this->slots[$slot] ?? null) === $caller) {
                 unset($this->slots[$slot]);
             }

@@ -113,7 +113,6 @@ final class Lifecycle
                 $this->crashed($error);
                 return;
             }
-            /** @var Coroutine $child */
             $child = $scheduler->current;
         }
         $scheduler->settle($handback);

@@ -85,7 +85,9 @@ final class Runs
 
     public static function refuseStart(string $function): never
     {
-        throw new \LogicException("phasync::{$function}() needs a coroutine to start from: call it inside phasync::run()");
+        throw new \LogicException(
+            "phasync::{$function}() needs a coroutine to start from: call it inside phasync::run()",
+        );
     }
 
     public static function refuseWait(): never
@@ -97,7 +99,8 @@ final class Runs
         }
         throw new \LogicException(match (true) {
             Scheduler::$instance->root === null => 'Cannot wait outside a coroutine: call this inside phasync::run()',
-            $fiber === null => 'Cannot wait in a destructor or handler that runs between coroutines: wait in a coroutine',
+            $fiber === null
+                => 'Cannot wait in a destructor or handler that runs between coroutines: wait in a coroutine',
             default => 'Cannot wait in a Fiber that the loop did not start: use phasync::go(), '
                 . 'or call phasync::getLoop()->tick() until the result is there',
         });
@@ -221,7 +224,9 @@ final class Runs
     /** Whether an outermost run() is on the stack. exit() leaves it without a word to the loop. */
     private static function isDriving(): bool
     {
-        foreach (debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS) as $frame) {
+        /** @var list<array{function: string, class?: string}> $frames */
+        $frames = debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS);
+        foreach ($frames as $frame) {
             if ($frame['function'] === 'outermost' && ($frame['class'] ?? null) === self::class) {
                 return true;
             }

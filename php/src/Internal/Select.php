@@ -46,10 +46,13 @@ final class Select
         $select = new self(Scheduler::$instance, $waitables);
         $start = hrtime(true);
         // Another reader can take a message before this coroutine runs, so it looks again.
-        while (($ready = $select->firstReady()) === null) {
-            $select->wait(max(0.0, $timeout - (hrtime(true) - $start) / 1e9));
+        while (true) {
+            $ready = $select->firstReady();
+            if ($ready !== null) {
+                return $ready;
+            }
+            $select->wait(max(0.0, $timeout - ((hrtime(true) - $start) / 1e9)));
         }
-        return $ready;
     }
 
     private static function requireStream(mixed $waitable, int|string $key): void

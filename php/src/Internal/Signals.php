@@ -75,7 +75,7 @@ final class Signals
             return false;
         }
         foreach (range(1, 31) as $signal) {
-            if (!\is_int(pcntl_signal_get_handler($signal))) {
+            if (!\is_int(self::handlerOf($signal))) {
                 return true;
             }
         }
