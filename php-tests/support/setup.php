@@ -43,9 +43,50 @@ function run_php(string $code, string ...$options): array
     file_put_contents($file, '<?php require ' . var_export(__FILE__, true) . '; ' . $code);
     $defaults = ['-d', 'display_errors=1', '-d', 'log_errors=0', '-d', 'opcache.file_update_protection=0'];
     $pipes = [];
-    $process = proc_open(php_command(...$defaults, ...$options, ...[$file]), [1 => ['pipe', 'w'], 2 => ['redirect', 1]], $pipes);
+    $process = proc_open(
+        php_command(...$defaults, ...$options, ...[$file]),
+        [1 => ['pipe', 'w'], 2 => ['redirect', 1]],
+        $pipes,
+    );
     $output = stream_get_contents($pipes[1]);
     $status = proc_close($process);
     unlink($file);
     return [$output, $status];
+}
+
+/** Prints what the loop still holds, which after run() must be nothing. */
+function show_leftovers(): void
+{
+    $loop = phasync\Internal\Scheduler::$instance;
+    $left = array_filter([
+        'ready' => $loop->tail - $loop->head,
+        'preempted' => $loop->preemptedCount,
+        'fibers' => count($loop->lifecycle->fibers),
+        'timers' => $loop->timers->count,
+        'stream waits' => $loop->io->waits,
+        'slots' => count((new ReflectionProperty($loop->io, 'slots'))->getValue($loop->io)),
+    ]);
+    echo $left === [] ? 'loop empty' : 'left in the loop: ' . json_encode($left), "\n";
+}
+
+/** The seconds of CPU time that this process spends on $fn. */
+function cpu_time(Closure $fn): float
+{
+    $used = static function (): float {
+        $usage = getrusage();
+        $microseconds = $usage['ru_utime.tv_usec'] + $usage['ru_stime.tv_usec'];
+        return $usage['ru_utime.tv_sec'] + $usage['ru_stime.tv_sec'] + ($microseconds / 1e6);
+    };
+    $before = $used();
+    $fn();
+    return $used() - $before;
+}
+
+/** Makes $stream non-blocking, and writes until it takes no more. */
+function fill_socket(mixed $stream): void
+{
+    stream_set_blocking($stream, enable: false);
+    do {
+        $written = fwrite($stream, str_repeat('x', times: 65_536));
+    } while ($written > 0);
 }
