@@ -31,6 +31,15 @@ foreach ($endings as $ending) {
                     echo "waited after the end";
                 }
             }));
+            foreach ([phasync::go(...), phasync::run(...), fn($fn) => phasync::task((fn() => yield $fn())())] as $start) {
+                phasync::go(function () use ($start) {
+                    try {
+                        phasync::sleep(INF);
+                    } finally {
+                        $start(fn() => phasync::sleep(0.001) ?? print("waited after the end"));
+                    }
+                });
+            }
             phasync::sleep(0.001);
             phasync::go(function () { ' . $ending . ' });
         });

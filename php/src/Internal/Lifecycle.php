@@ -248,6 +248,7 @@ final class Lifecycle
         $this->scheduler->current = $starter;
         $this->fiberEnded($child, $fiber->isStarted() ? $error : null);
         if (!$fiber->isStarted()) {
+            Runs::endIfAbandoned();
             throw $error;
         }
     }

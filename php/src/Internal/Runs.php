@@ -35,6 +35,7 @@ final class Runs
             $scheduler->io->noticeFork();
             return self::nested($fn, $args, $timeout, null);
         }
+        self::endIfAbandoned();
         if ($scheduler->root !== null) {
             if (self::isDriving()) {
                 self::refuseWait();
@@ -85,18 +86,25 @@ final class Runs
 
     public static function refuseStart(string $function): never
     {
+        self::endIfAbandoned();
         throw new \LogicException(
             "phasync::{$function}() needs a coroutine to start from: call it inside phasync::run()",
         );
     }
 
-    public static function refuseWait(): never
+    /** If PHP is unwinding a coroutine that its loop has left, ends it quietly. */
+    public static function endIfAbandoned(): void
     {
         $fiber = Fiber::getCurrent();
         if ($fiber !== null && !self::isDriving() && self::isAbandoned($fiber)) {
-            // PHP is unwinding this coroutine after exit(). This ends it quietly; a string keeps the exit code.
-            exit('');
+            exit(''); // A string keeps the exit code.
         }
+    }
+
+    public static function refuseWait(): never
+    {
+        self::endIfAbandoned();
+        $fiber = Fiber::getCurrent();
         throw new \LogicException(match (true) {
             Scheduler::$instance->root === null => 'Cannot wait outside a coroutine: call this inside phasync::run()',
             $fiber === null
@@ -237,6 +245,10 @@ final class Runs
     private static function isAbandoned(Fiber $fiber): bool
     {
         foreach ([Scheduler::$instance, ...self::$leftBehind] as $left) {
+            if ($left instanceof Scheduler && isset($left->lifecycle->fibers[spl_object_id($fiber)])) {
+                return true;
+            }
+            // The runner of a task has no entry there.
             $root = $left instanceof Scheduler ? $left->root : null;
             foreach ($root === null ? [$left] : Dump::walk($root) as $coroutine) {
                 if ($coroutine instanceof Coroutine && $coroutine->fiber === $fiber) {

@@ -46,6 +46,7 @@ final class Tasks
             if ($task->coroutine->generator !== null) {
                 $this->end($task->coroutine, null, null);
             }
+            Runs::endIfAbandoned();
             throw $error;
         }
         $scheduler->lifecycle->carry($starter, $handback);
