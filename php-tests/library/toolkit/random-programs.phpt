@@ -7,6 +7,8 @@ require __DIR__ . '/../../support/setup.php';
 use phasync\{CancelledException, ChannelClosedException, Op, TimeoutException};
 use phasync\Internal\Scheduler;
 
+// The program preempts itself at random. In its own loops a real preemption could cancel its bookkeeping.
+#[phasync\ext\LoopCode]
 final class Program
 {
     private Random\Randomizer $random;
