@@ -103,7 +103,7 @@ final class Lifecycle
         $child = $scheduler->current;
         while ($handback === Handback::Preempted && $child->group->scope === $starter->group->scope) {
             $scheduler->current = $starter;
-            if ($scheduler->inCoroutine()) {
+            if ($scheduler->inCoroutine() && \phasync\ext\may_preempt()) {
                 Fiber::suspend(Handback::Preempted);
             }
             $scheduler->current = $child;

@@ -1,0 +1,27 @@
+# `make` builds modules/phasync.so for the PHP that PHP_CONFIG names, and installs nothing.
+
+PHP_CONFIG ?= php-config
+CARGO ?= cargo
+export PHP_CONFIG
+
+.PHONY: all demo test lint bench clean
+
+all:
+	@CARGO="$(CARGO)" scripts/build
+
+demo:
+	@scripts/require build
+	@$(MAKE) --no-print-directory all
+	@"$$($(PHP_CONFIG) --php-binary)" -d extension="$(CURDIR)/modules/phasync.so" examples/demo.php
+
+test:
+	@scripts/require build test
+	@$(MAKE) --no-print-directory all
+	@scripts/test
+
+lint:
+	@scripts/require build lint
+	@scripts/lint
+
+clean:
+	rm -rf target modules dist

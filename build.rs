@@ -1,0 +1,36 @@
+//! Compiles the C shim against the PHP that `PHP_CONFIG` names.
+
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use ext_php_rs_build::{PHPInfo, emit_rerun_if_env_changed, find_php};
+
+/// The module API numbers of PHP 8.2 and 8.5.
+const SUPPORTED: std::ops::RangeInclusive<u32> = 20220829..=20250925;
+
+fn main() -> Result<()> {
+    emit_rerun_if_env_changed();
+    println!("cargo:rerun-if-changed=src/zend/shim");
+
+    let php = PHPInfo::get(&find_php()?)?;
+    ensure!(std::env::var("CARGO_CFG_TARGET_OS")? == "linux", "phasync needs Linux: it is built on epoll");
+    ensure!(SUPPORTED.contains(&php.zend_version()?), "phasync needs PHP 8.2 to 8.5, not {}", php.version()?);
+    ensure!(!php.thread_safety()?, "phasync needs a non-thread-safe (NTS) PHP, and this one is thread-safe (ZTS)");
+
+    let config = std::env::var("PHP_CONFIG").unwrap_or_else(|_| "php-config".into());
+    let includes = Command::new(&config).arg("--includes").output().with_context(|| format!("cannot run {config}"))?;
+    let includes = String::from_utf8(includes.stdout)?;
+    let mut shim = cc::Build::new();
+    for entry in std::fs::read_dir("src/zend/shim")? {
+        shim.file(entry?.path());
+    }
+    shim.includes(includes.split_whitespace().map(|flag| flag.trim_start_matches("-I")))
+        .define("_GNU_SOURCE", None)
+        .flag("-Wno-unused-parameter")
+        .flag("-Wno-sign-compare")
+        .try_compile("shim")?;
+
+    // Helper threads, patched import slots and fork handlers all outlive PHP's dlclose().
+    println!("cargo:rustc-link-arg-cdylib=-Wl,-z,nodelete");
+    Ok(())
+}

@@ -1,0 +1,341 @@
+//! Keeps other coroutines off what a parked call is half way through using.
+//!
+//! A call claims its stream, handle or connection for as long as it is parked. So a claim that a
+//! running call finds is always another coroutine's.
+
+use std::cell::{Cell, RefCell};
+use std::num::NonZeroUsize;
+use std::os::fd::RawFd;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::functions::{Role, role_of};
+use super::wait::{Hooked, Stop};
+use crate::poller;
+use crate::zend::exception::{Kind, throw};
+use crate::zend::frame::Frame;
+use crate::zend::handle::{self, Connection};
+use crate::zend::held::{Doomed, Held, ReadPosition};
+use crate::zend::stream::Stream;
+use crate::zend::{Call, Object, Result, Thrown};
+
+/// Two uses of one thing conflict if they have a bit in common.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Access(u8);
+
+impl Access {
+    pub const SHARED: Self = Self(0);
+    pub const READ: Self = Self(1);
+    pub const WRITE: Self = Self(2);
+    pub const WHOLE: Self = Self(3);
+}
+
+type Id = NonZeroUsize;
+
+/// Stands for all connections of pgsql together, since any of them may be the default one.
+const ANY_PGSQL: Id = Id::MIN;
+const TURN: Duration = Duration::from_millis(1);
+
+enum Thing {
+    Stream(Stream),
+    Curl(Object),
+    Other(Id),
+    /// Something that cannot be claimed, so the call must not park.
+    Unclaimable,
+}
+
+#[derive(Default)]
+struct Claim {
+    calls: u32,
+    readers: u32,
+    writers: u32,
+    stream: Option<Held>,
+    curl: Option<Object>,
+}
+
+thread_local! {
+    static CLAIMS: RefCell<FxHashMap<Id, Claim>> = RefCell::default();
+    static PARKED: Cell<usize> = const { Cell::new(0) };
+    /// Whether either list below has something.
+    static UNFINISHED: Cell<bool> = const { Cell::new(false) };
+    static DOOMED: RefCell<Vec<Doomed>> = const { RefCell::new(Vec::new()) };
+    /// Objects that would have talked on a claimed connection by being freed.
+    static SPARED: RefCell<Vec<(Id, Object)>> = const { RefCell::new(Vec::new()) };
+}
+
+pub fn any() -> bool {
+    PARKED.get() > 0
+}
+
+fn connection_of(call: Call) -> Option<Connection> {
+    call.this().or_else(|| call.object(1))?.connection()
+}
+
+/// Shows `visit` what `call` uses.
+fn each_use(call: Call, role: Role, mut visit: impl FnMut(Thing, Access)) {
+    let mut stream = |number, access: Access| {
+        if let Some(stream) = call.stream(number) {
+            // Reading and writing a file share one position and one buffer.
+            let whole = access != Access::SHARED && stream.is_stdio() && stream.is_seekable();
+            visit(Thing::Stream(stream), if whole { Access::WHOLE } else { access });
+        }
+    };
+    match role {
+        Role::Free | Role::Opens | Role::Exec | Role::Connects => {}
+        Role::Stream(access) => stream(1, access),
+        Role::Closes | Role::TestsEnd => stream(1, Access::SHARED),
+        Role::ReadsSecond => stream(2, Access::READ),
+        Role::Copies => {
+            stream(1, Access::READ);
+            stream(2, Access::WRITE);
+        }
+        Role::FileObject | Role::Redis => {
+            call.this().into_iter().for_each(|this| visit(Thing::Other(this.id()), Access::WHOLE))
+        }
+        Role::Curl => (1..=2)
+            .filter_map(|number| call.object(number))
+            .for_each(|handle| visit(Thing::Curl(handle), Access::WHOLE)),
+        Role::Database | Role::Pgsql => {
+            let connection = connection_of(call);
+            if role == Role::Pgsql {
+                visit(Thing::Other(ANY_PGSQL), if connection.is_some() { Access::SHARED } else { Access::WHOLE });
+            }
+            match connection {
+                Some(Connection::Exclusive(id)) => visit(Thing::Other(id), Access::WHOLE),
+                // mysqli::__construct() has no connection yet.
+                Some(Connection::None) => {
+                    call.this().into_iter().for_each(|this| visit(Thing::Other(this.id()), Access::WHOLE))
+                }
+                Some(Connection::Shared) | None => visit(Thing::Unclaimable, Access::SHARED),
+            }
+        }
+    }
+}
+
+impl Thing {
+    fn id(&self) -> Option<Id> {
+        match self {
+            Self::Stream(stream) => Some(stream.id()),
+            Self::Curl(handle) => Some(handle.id()),
+            Self::Other(id) => Some(*id),
+            Self::Unclaimable => None,
+        }
+    }
+}
+
+fn conflicts(id: Id, access: Access) -> bool {
+    CLAIMS.with_borrow(|claims| {
+        claims.get(&id).is_some_and(|claim| match access {
+            Access::READ => claim.readers > 0,
+            Access::WRITE => claim.writers > 0,
+            Access::WHOLE => id == ANY_PGSQL || claim.readers + claim.writers > 0,
+            _ => false,
+        })
+    })
+}
+
+fn refuse(call: Call, problem: &str, kind: Kind) -> Thrown {
+    let frame = call.frame();
+    let separator = if frame.class_name().is_empty() { "" } else { "::" };
+    let (class, name) = (String::from_utf8_lossy(frame.class_name()), String::from_utf8_lossy(frame.name()));
+    throw(kind, &format!("{class}{separator}{name}(): {problem}"))
+}
+
+/// Lets `call` begin, perhaps after a wait for its turn, or throws.
+pub fn admit(call: Call, role: Role) -> Result {
+    if let Some(stream) = call.stream(1).filter(|_| role == Role::Closes) {
+        let mut handles = Vec::new();
+        if stream.has_file() {
+            CLAIMS.with_borrow(|claims| handles.extend(claims.values().filter_map(|claim| claim.curl.clone())));
+        }
+        if handles.iter().any(|handle| handle.uses(stream)) {
+            return Err(refuse(call, "the stream is in use by a curl transfer in another coroutine", Kind::Logic));
+        }
+    }
+    loop {
+        let mut conflict = None;
+        each_use(call, role, |thing, access| {
+            if access != Access::SHARED && thing.id().is_some_and(|id| conflicts(id, access)) {
+                conflict = Some((thing, access));
+            }
+        });
+        let what = match conflict {
+            None => return Ok(()),
+            // Whether a call on a log or a file parks is chance, so the next one takes its turn.
+            Some((Thing::Stream(stream), access)) if stream.is_stdio() && access != Access::READ => {
+                match Hooked::now().map_or(Err(Stop::Block), |hooked| hooked.sleep_unclaimed(TURN)) {
+                    Ok(()) => continue,
+                    Err(Stop::Block) if access == Access::WRITE => return Ok(()),
+                    Err(Stop::Block) => "stream",
+                    Err(_) => return Err(Thrown),
+                }
+            }
+            Some((Thing::Stream(_), _)) => "stream",
+            Some(_) if role == Role::FileObject => "file",
+            Some((Thing::Curl(_), _)) => "handle",
+            Some(_) => "connection",
+        };
+        let advice = "give each coroutine its own, or share it through a phasync\\Pool or phasync\\Semaphore";
+        return Err(refuse(call, &format!("the {what} is in use by another coroutine: {advice}"), Kind::Logic));
+    }
+}
+
+pub fn is_being_read(call: Call) -> bool {
+    call.stream(1).is_some_and(|stream| conflicts(stream.id(), Access::READ))
+}
+
+/// Closes the call's stream for PHP code if it is claimed. The parked calls fail, and the last one frees it.
+pub fn close_in_use(call: Call) -> bool {
+    let Some(id) = call.stream(1).map(Stream::id) else { return false };
+    let claimed = CLAIMS.with_borrow(|claims| {
+        claims.get(&id).and_then(|claim| claim.stream.as_ref()).map(Held::close_resource).is_some()
+    });
+    if claimed {
+        poller::stream_closing(id);
+    }
+    claimed
+}
+
+/// Wakes the calls whose stream was closed by something else than fclose(), such as the end of its process.
+pub fn wake_closed() {
+    if any() {
+        CLAIMS.with_borrow(|claims| {
+            let held = claims.values().filter_map(|claim| claim.stream.as_ref());
+            held.filter(|stream| stream.is_closed()).for_each(|stream| poller::stream_closing(stream.id()));
+        });
+    }
+}
+
+struct Taken {
+    id: Id,
+    access: Access,
+    read_position: Option<ReadPosition>,
+    /// The descriptor of a TLS stream that says it blocks while this is parked.
+    disguised: Option<RawFd>,
+}
+
+/// What the hooked functions on one Fiber's stack have claimed.
+#[must_use]
+pub struct Claims(SmallVec<[Taken; 2]>);
+
+impl Claims {
+    /// None if something cannot be claimed. `polled` is the descriptor that the innermost call gave to poll().
+    pub fn take(top: Frame, polled: Option<RawFd>) -> Option<Self> {
+        let (mut claims, mut complete) = (Self(SmallVec::new()), true);
+        PARKED.set(PARKED.get() + 1);
+        for call in top.and_callers().filter_map(Frame::as_call) {
+            let Some(role) = role_of(call) else { continue };
+            if role == Role::Database {
+                handle::on_destroy(spare_if_claimed);
+            }
+            each_use(call, role, |thing, access| complete &= claims.add(thing, access, polled).is_some());
+        }
+        if !complete {
+            claims.give_up();
+            return None;
+        }
+        Some(claims)
+    }
+
+    fn add(&mut self, thing: Thing, access: Access, polled: Option<RawFd>) -> Option<()> {
+        let id = thing.id()?;
+        CLAIMS.with_borrow_mut(|claims| {
+            let claim = claims.entry(id).or_default();
+            claim.calls += 1;
+            claim.readers += u32::from(access.0 & 1);
+            claim.writers += u32::from(access.0 >> 1);
+            self.0.push(Taken { id, access, read_position: None, disguised: None });
+            match thing {
+                Thing::Stream(stream) => {
+                    if claim.stream.is_none() {
+                        claim.stream = Held::new(stream);
+                    }
+                    let (held, taken) = (claim.stream.as_ref()?, self.0.last_mut()?);
+                    taken.read_position = (access.0 & Access::READ.0 != 0).then(|| held.read_position());
+                    taken.disguised = polled.filter(|fd| access != Access::SHARED && held.show_as_blocking(*fd));
+                }
+                Thing::Curl(handle) => claim.curl = Some(handle),
+                _ => {}
+            }
+            Some(())
+        })
+    }
+
+    /// Returns what has happened meanwhile that the parked call cannot go on from.
+    fn give_up(self) -> Option<&'static str> {
+        let mut problem = None;
+        PARKED.set(PARKED.get().saturating_sub(1));
+        for taken in self.0 {
+            let ended = CLAIMS.with_borrow_mut(|claims| {
+                let claim = claims.get_mut(&taken.id)?;
+                if let Some(stream) = &claim.stream {
+                    if let Some(fd) = taken.disguised {
+                        stream.show_as_non_blocking();
+                        super::sockets::set_non_blocking(fd, true);
+                    }
+                    if stream.is_closed() {
+                        problem = Some(CLOSED);
+                    } else if taken.read_position.is_some_and(|position| position != stream.read_position()) {
+                        problem = Some("another coroutine read from the stream while this call waited");
+                    }
+                }
+                claim.calls -= 1;
+                claim.readers -= u32::from(taken.access.0 & 1);
+                claim.writers -= u32::from(taken.access.0 >> 1);
+                if claim.calls == 0 { claims.remove(&taken.id) } else { None }
+            });
+            if let Some(doomed) = ended.and_then(|claim| claim.stream?.let_go()) {
+                DOOMED.with_borrow_mut(|all| all.push(doomed));
+                UNFINISHED.set(true);
+            }
+        }
+        problem
+    }
+
+    /// Ends the claims. Throws in `call` if it cannot go on, unless it has an exception already.
+    pub fn release(self, call: Call, descriptor_closed: bool) -> Result {
+        let problem = self.give_up().or(descriptor_closed.then_some(CLOSED));
+        crate::zend::exception::check()?;
+        problem.map_or(Ok(()), |problem| Err(refuse(call, problem, Kind::Error)))
+    }
+}
+
+const CLOSED: &str = "the stream or socket was closed by another coroutine while this call waited";
+
+fn spare_if_claimed(object: Object) {
+    if let Some(Connection::Exclusive(id)) = object.connection().filter(|_| any())
+        && conflicts(id, Access::WHOLE)
+    {
+        SPARED.with_borrow_mut(|spared| spared.push((id, object)));
+        UNFINISHED.set(true);
+    }
+}
+
+/// Frees what had to wait for the end of `call`.
+pub fn call_ended(call: Call, role: Role) {
+    if !UNFINISHED.get() {
+        return;
+    }
+    let is_argument = |doomed: &mut Doomed| (1..=2).any(|number| call.is_resource(number, doomed.resource()));
+    let doomed: Vec<Doomed> = DOOMED.with_borrow_mut(|all| all.extract_if(.., is_argument).collect());
+    let spared: Vec<(Id, Object)> = match connection_of(call).filter(|_| role == Role::Database) {
+        Some(Connection::Exclusive(id)) => {
+            SPARED.with_borrow_mut(|all| all.extract_if(.., |spared| spared.0 == id).collect())
+        }
+        _ => Vec::new(),
+    };
+    UNFINISHED.set(DOOMED.with_borrow(|all| !all.is_empty()) || SPARED.with_borrow(|all| !all.is_empty()));
+    doomed.into_iter().for_each(Doomed::finish_close);
+    drop(spared);
+}
+
+/// For when no parked call will go on. A stream that stayed held would never be closed.
+pub fn release_all() {
+    PARKED.set(0);
+    UNFINISHED.set(false);
+    let held = CLAIMS.take().into_values().filter_map(|claim| claim.stream?.let_go());
+    held.chain(DOOMED.take()).collect::<Vec<_>>().into_iter().for_each(Doomed::finish_close);
+    drop(SPARED.take());
+}

@@ -1,0 +1,154 @@
+//! The PHP functions under which a blocking call may park, and what each of them uses meanwhile.
+//!
+//! A function that is not here always blocks: nothing is known of the state that it keeps.
+
+use super::claims::{self, Access};
+use super::{MANAGED, select, wait};
+use crate::zend::Call;
+use crate::zend::wrap::{self, Function, Wrapped};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Uses nothing that another coroutine could pull from under it.
+    Free,
+    /// Opens a stream, which only it can reach, with a context, which others can.
+    Opens,
+    /// exec(), which adds to its second argument as it goes.
+    Exec,
+    /// Uses the stream that is its first argument.
+    Stream(Access),
+    /// Reads the stream that is its second argument.
+    ReadsSecond,
+    /// Reads its first argument and writes its second.
+    Copies,
+    Closes,
+    TestsEnd,
+    /// A method that uses its object.
+    FileObject,
+    Redis,
+    /// Uses the handles among its first two arguments.
+    Curl,
+    /// Uses the connection behind its object or first argument.
+    Database,
+    /// As `Database`, with the default connection if it is given none.
+    Pgsql,
+    Connects,
+}
+
+/// A role's tag is its place here, plus one. 0 is for functions that other parts wrap.
+const ROLES: [(Role, &str); 16] = [
+    (
+        Role::Free,
+        "sleep usleep time_nanosleep time_sleep_until gethostbyname gethostbynamel gethostbyaddr \
+         system passthru shell_exec popen proc_close pcntl_wait pcntl_waitpid \
+         socket_accept socket_connect socket_read socket_recv socket_recvfrom socket_recvmsg \
+         socket_write socket_send socket_sendto socket_sendmsg socket_addrinfo_lookup socket_addrinfo_connect",
+    ),
+    (
+        Role::Opens,
+        "fopen file file_get_contents readfile copy get_headers get_meta_tags md5_file sha1_file hash_file \
+         fsockopen pfsockopen stream_socket_client stream_socket_server",
+    ),
+    (Role::Exec, "exec"),
+    (
+        Role::Stream(Access::READ),
+        "fread fgets fgetc fgetcsv fscanf fpassthru stream_get_contents stream_get_line stream_socket_recvfrom",
+    ),
+    (Role::Stream(Access::WRITE), "fwrite fputs fprintf vfprintf fputcsv fflush stream_socket_sendto"),
+    (Role::Stream(Access::SHARED), "stream_socket_accept flock fsync fdatasync"),
+    (
+        Role::Stream(Access::WHOLE),
+        "fseek rewind ftruncate stream_socket_enable_crypto stream_filter_append stream_filter_prepend",
+    ),
+    (Role::ReadsSecond, "file_put_contents hash_update_stream"),
+    (Role::Copies, "stream_copy_to_stream"),
+    (Role::Closes, "fclose pclose"),
+    (Role::TestsEnd, "feof"),
+    (Role::FileObject, "splfileobject::"),
+    (Role::Redis, "redis:: rediscluster:: redissentinel::"),
+    (Role::Connects, "pg_connect mysqli_connect"),
+    (
+        Role::Curl,
+        "curl_exec curl_setopt curl_setopt_array curl_reset curl_pause curl_upkeep curl_copy_handle curl_close \
+         curl_multi_add_handle curl_multi_remove_handle curl_multi_select curl_multi_exec curl_multi_setopt curl_multi_close",
+    ),
+    (Role::Database, "pdo:: pdostatement:: mysqli:: mysqli_stmt:: mysqli_result:: mysqli_*"),
+];
+
+/// The functions of pgsql that work on a result, or on nothing.
+const PGSQL_OFFLINE: [&str; 12] = [
+    "pg_fetch_",
+    "pg_field",
+    "pg_num",
+    "pg_result",
+    "pg_free",
+    "pg_affected_rows",
+    "pg_cmdtuples",
+    "pg_last_oid",
+    "pg_getlastoid",
+    "pg_unescape_bytea",
+    "pg_escape_",
+    "pg_pconnect",
+];
+const PGSQL_TAG: u32 = ROLES.len() as u32 + 1;
+
+fn role_for(tag: u32) -> Option<Role> {
+    if tag == PGSQL_TAG { Some(Role::Pgsql) } else { ROLES.get((tag as usize).checked_sub(1)?).map(|entry| entry.0) }
+}
+
+pub fn role_of(call: Call) -> Option<Role> {
+    role_for(wrap::tag_of(call)?)
+}
+
+fn starting_with(prefix: &str) -> Vec<Function> {
+    Function::all().into_iter().filter(|function| function.name().starts_with(prefix.as_bytes())).collect()
+}
+
+pub fn wrap_all() {
+    const FREE_TAG: u32 = 1;
+    Function::named("stream_select").inspect(|function| function.wrap(select::streams, FREE_TAG));
+    Function::named("socket_select").inspect(|function| function.wrap(select::sockets, FREE_TAG));
+    for (tag, (_, names)) in (1..).zip(ROLES) {
+        for name in names.split_whitespace() {
+            let functions = match (name.strip_suffix("::"), name.strip_suffix('*')) {
+                (Some(class), _) => Function::methods_of(class),
+                (_, Some(prefix)) => starting_with(prefix),
+                _ => Function::named(name).into_iter().collect(),
+            };
+            functions.into_iter().for_each(|function| function.wrap(around, tag));
+        }
+    }
+    for function in starting_with("pg_") {
+        if !PGSQL_OFFLINE.iter().any(|prefix| function.name().starts_with(prefix.as_bytes())) {
+            function.wrap(around, PGSQL_TAG);
+        }
+    }
+}
+
+fn around(mut wrapped: Wrapped) {
+    let Some(role) = role_for(wrapped.tag).filter(|_| MANAGED.get() || claims::any()) else { return wrapped.proceed() };
+    let call = wrapped.call;
+    if claims::any() {
+        match role {
+            Role::Closes if claims::close_in_use(call) => {
+                // pclose() would return the exit status, which is not known yet.
+                return if call.frame().name() == b"pclose" {
+                    wrapped.result().set_long(-1)
+                } else {
+                    wrapped.result().set_bool(true)
+                };
+            }
+            // Asking the peer would take TLS data from under the reader.
+            Role::TestsEnd if claims::is_being_read(call) => {
+                return wrapped.result().set_bool(call.stream(1).is_none_or(|stream| stream.is_at_end()));
+            }
+            _ if claims::admit(call, role).is_err() => return,
+            _ => {}
+        }
+    }
+    let options = matches!(role, Role::Opens | Role::ReadsSecond).then(|| call.context_options());
+    wrapped.proceed();
+    drop(options);
+    wait::call_ended(call);
+    claims::call_ended(call, role);
+}

@@ -1,0 +1,128 @@
+//! stream_select() and socket_select(), done again on poll(), since select() ends at descriptor 1023.
+//!
+//! Arguments that PHP would complain of go to PHP's own function, which then does.
+
+use std::time::{Duration, Instant};
+
+use libc::pollfd;
+
+use super::wait::{self, Hooked, Interest, Stop, Waited};
+use super::{Family, sockets};
+use crate::reactor::{Events, READ, URGENT, WRITE};
+use crate::zend::wrap::Wrapped;
+use crate::zend::{Array, Call, Selectable, exception};
+
+const SECONDS: u32 = 4;
+const MICROSECONDS: u32 = 5;
+
+/// For each of the three arrays: what to ask of poll(), what counts as ready, and the same for the reactor.
+const SETS: [(i16, i16, Events); 3] = [
+    (libc::POLLIN, libc::POLLIN | libc::POLLHUP | libc::POLLERR, READ),
+    (libc::POLLOUT, libc::POLLOUT | libc::POLLHUP | libc::POLLERR, WRITE),
+    (libc::POLLPRI, libc::POLLPRI, URGENT),
+];
+
+pub fn streams(wrapped: Wrapped) {
+    select(wrapped, Array::streams);
+}
+
+pub fn sockets(wrapped: Wrapped) {
+    select(wrapped, Array::sockets);
+}
+
+fn select(mut wrapped: Wrapped, elements_of: fn(&Array) -> Option<Vec<Selectable>>) {
+    let waited = Hooked::of(Family::Select).ok_or(Stop::Block).and_then(|hooked| parked_select(hooked, elements_of));
+    wait::call_ended(wrapped.call);
+    match waited {
+        Ok(count) => wrapped.result().set_long(count as i64),
+        Err(_) if exception::check().is_err() => {}
+        Err(_) => wrapped.proceed(),
+    }
+}
+
+/// The inner None is no timeout.
+fn timeout_of(call: Call) -> Option<Option<Duration>> {
+    let part = |number| u64::try_from(call.exact_int(number)?).ok();
+    let microseconds =
+        if call.count() < MICROSECONDS || (call.is_null(MICROSECONDS) && call.frame().name() == b"stream_select") {
+            0
+        } else {
+            part(MICROSECONDS)?
+        };
+    match call.count() {
+        SECONDS | MICROSECONDS if call.is_null(SECONDS) => (microseconds == 0).then_some(None),
+        SECONDS | MICROSECONDS => {
+            Some(Duration::from_secs(part(SECONDS)?).checked_add(Duration::from_micros(microseconds)))
+        }
+        _ => None,
+    }
+}
+
+fn parked_select(hooked: Hooked, elements_of: fn(&Array) -> Option<Vec<Selectable>>) -> Waited<usize> {
+    let call = hooked.call;
+    let timeout = timeout_of(call).ok_or(Stop::Block)?;
+    let arrays = [1, 2, 3].map(|number| call.array(number));
+    let mut elements: [Vec<Selectable>; 3] = Default::default();
+    for (number, (array, elements)) in (1..).zip(arrays.iter().zip(&mut elements)) {
+        match array {
+            Some(array) => *elements = elements_of(array).ok_or(Stop::Block)?,
+            None if call.is_null(number) => {}
+            None => return Err(Stop::Block),
+        }
+    }
+    if elements.iter().all(Vec::is_empty) {
+        return Err(Stop::Block);
+    }
+
+    let mut ready = elements.each_ref().map(|elements| vec![false; elements.len()]);
+    ready[0].iter_mut().zip(&elements[0]).for_each(|(ready, element)| *ready = element.has_buffered_data);
+    let mut count = ready[0].iter().filter(|ready| **ready).count();
+    if count == 0 {
+        let mut polled = wait_for_any(hooked, &elements, timeout)?.into_iter();
+        for (set, ready) in SETS.iter().zip(&mut ready) {
+            let mut fds = Vec::new();
+            for (ready, entry) in ready.iter_mut().zip(polled.by_ref()) {
+                *ready = entry.revents & set.1 != 0;
+                fds.extend(ready.then_some(entry.fd));
+            }
+            // select() counts a descriptor once, however often it is listed.
+            fds.sort_unstable();
+            fds.dedup();
+            count += fds.len();
+        }
+    }
+    for (number, (array, ready)) in (1..).zip(arrays.iter().zip(&ready)) {
+        array.as_ref().inspect(|array| call.assign(number, &array.filter(ready)));
+    }
+    Ok(count)
+}
+
+/// The state of each element, in order, once one is ready or the time is up.
+fn wait_for_any(hooked: Hooked, elements: &[Vec<Selectable>; 3], timeout: Option<Duration>) -> Waited<Vec<pollfd>> {
+    let all =
+        || elements.iter().zip(&SETS).flat_map(|(elements, set)| elements.iter().map(move |element| (element, set)));
+    let mut polled: Vec<pollfd> =
+        all().map(|(element, set)| pollfd { fd: element.fd, events: set.0, revents: 0 }).collect();
+    let mut deadline: Option<Option<Instant>> = None;
+    loop {
+        if sockets::probe(&mut polled) < 0 || polled.iter().any(|entry| entry.revents & libc::POLLNVAL != 0) {
+            return Err(Stop::Block);
+        }
+        if timeout == Some(Duration::ZERO) || all().zip(&polled).any(|((_, set), entry)| entry.revents & set.1 != 0) {
+            return Ok(polled);
+        }
+        // One that has hung up and is listed for urgent data alone would end every wait.
+        let quiet = all().zip(&polled).filter(|(_, entry)| entry.revents == 0);
+        let interests: Vec<Interest> = quiet
+            .map(|((element, set), _)| Interest { fd: element.fd, events: set.2, owner: element.stream })
+            .collect();
+        match hooked.descriptors(
+            &interests,
+            *deadline.get_or_insert_with(|| timeout.and_then(wait::deadline_after)),
+            None,
+        ) {
+            Err(Stop::TimedOut) => return Ok(polled),
+            other => other?,
+        }
+    }
+}

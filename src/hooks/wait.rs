@@ -1,0 +1,272 @@
+//! The ways in which a hooked call waits through the loop: for descriptors, for time, for a thread.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::c_int;
+use std::os::fd::RawFd;
+use std::rc::Rc;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use super::claims::Claims;
+use super::functions::{Role, role_of};
+use super::{Family, MANAGED, MANAGERS, Manager, rule};
+use crate::poller::int;
+use crate::reactor::pool::Pool;
+use crate::reactor::{Added, CLOSED, Events, Owner, WaitId, threads};
+use crate::zend::frame::Frame;
+use crate::zend::{Call, Result, exception, fiber};
+
+/// Apart, so that slow name servers cannot hold up files, nor the reverse.
+const NAME_THREADS: usize = 64;
+const FILE_THREADS: usize = 32;
+const FIRST_PAUSE: Duration = Duration::from_micros(500);
+const LONGEST_PAUSE: Duration = Duration::from_millis(20);
+
+/// Why a wait gave no result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    /// It cannot park here: do what the call does natively.
+    Block,
+    TimedOut,
+    /// An exception is pending: fail, with whatever error gets the C code out fastest.
+    Abort,
+}
+
+pub type Waited<T = ()> = std::result::Result<T, Stop>;
+
+#[derive(Clone, Copy)]
+pub struct Interest {
+    pub fd: RawFd,
+    pub events: Events,
+    pub owner: Option<Owner>,
+}
+
+/// The call that is on its way out with an exception.
+#[derive(Clone, Copy)]
+struct Aborted {
+    frame: Frame,
+    error_reporting: i32,
+    waits: u32,
+}
+
+thread_local! {
+    static ABORTED: Cell<Option<Aborted>> = const { Cell::new(None) };
+    static POOLS: RefCell<[Pool; 2]> = RefCell::new([Pool::new("phasync-dns", NAME_THREADS), Pool::new("phasync-file", FILE_THREADS)]);
+    /// Has no destructor, so it can be read on any thread at any time.
+    static POOLS_USED: Cell<bool> = const { Cell::new(false) };
+}
+
+pub fn install() {
+    extern "C" fn rest_pools() {
+        if POOLS_USED.take() {
+            POOLS.with_borrow(|pools| pools.iter().for_each(Pool::rest));
+        }
+    }
+    threads::before_fork(rest_pools);
+}
+
+pub fn errno() -> c_int {
+    std::io::Error::last_os_error().raw_os_error().unwrap_or(0)
+}
+
+/// Fails as a function of libc does.
+pub fn fail<T: From<i8>>(errno: c_int) -> T {
+    // SAFETY: every thread has an errno.
+    unsafe { libc::__errno_location().write(errno) };
+    T::from(-1)
+}
+
+pub fn call_ended(call: Call) {
+    if let Some(aborted) = ABORTED.get().filter(|aborted| aborted.frame == call.frame()) {
+        exception::replace_error_reporting(aborted.error_reporting);
+        ABORTED.set(None);
+    }
+}
+
+pub fn forget() {
+    ABORTED.set(None);
+}
+
+pub fn deadline_after(timeout: Duration) -> Option<Instant> {
+    Instant::now().checked_add(timeout)
+}
+
+/// The listed function that is running, in a Fiber, under manage().
+#[derive(Clone, Copy)]
+pub struct Hooked {
+    pub call: Call,
+    pub role: Role,
+}
+
+impl Hooked {
+    /// Cheap, and None on every thread but PHP's.
+    pub fn now() -> Option<Self> {
+        if !MANAGED.get() || !fiber::is_inside() {
+            return None;
+        }
+        let call = Frame::current()?.as_call()?;
+        Some(Self { call, role: role_of(call)? })
+    }
+
+    /// As `now`, for a call into libc that belongs to `family` unless curl or a database makes it.
+    pub fn of(family: Family) -> Option<Self> {
+        Self::now().filter(|hooked| match hooked.role {
+            Role::Curl => Family::Curl.is_enabled(),
+            _ if hooked.is_database() => {
+                Family::Databases.is_enabled() && (family == Family::Sockets || family.is_enabled())
+            }
+            _ => family.is_enabled(),
+        })
+    }
+
+    pub fn is_database(self) -> bool {
+        matches!(self.role, Role::Database | Role::Pgsql | Role::Redis | Role::Connects)
+    }
+
+    /// How often the C code has tried to wait since its call was aborted.
+    pub fn waits_since_abort(self) -> u32 {
+        ABORTED.get().map_or(0, |aborted| aborted.waits)
+    }
+
+    /// The interest of this call in `fd`, which is its stream's if the reactor will hear of that one's close.
+    pub fn interest(self, fd: RawFd, events: Events) -> Interest {
+        let stream = (1..=2).filter_map(|number| self.call.stream(number)).find(|stream| stream.socket() == Some(fd));
+        Interest { fd, events, owner: stream.filter(|stream| stream.report_close()).map(|stream| stream.id()) }
+    }
+
+    fn manager(self) -> Waited<Rc<Manager>> {
+        if let Some(aborted) = ABORTED.get().filter(|aborted| aborted.frame == self.call.frame()) {
+            ABORTED.set(Some(Aborted { waits: aborted.waits + 1, ..aborted }));
+            return Err(Stop::Abort);
+        }
+        let manager = MANAGERS.with_borrow(|managers| managers.last().cloned());
+        manager.filter(|manager| !manager.poller.is_inherited() && rule::may_park(self.call.frame())).ok_or(Stop::Block)
+    }
+
+    /// Runs `wait`, during which other coroutines run. It returns whether a descriptor was closed under it.
+    fn parked(self, polled: Option<RawFd>, wait: impl FnOnce() -> Result<Waited<bool>>) -> Waited {
+        let claims = Claims::take(self.call.frame(), polled).ok_or(Stop::Block)?;
+        let outcome = fiber::with_globals_aside(wait);
+        let released = claims.release(self.call, matches!(outcome, Ok(Ok(true))));
+        if self.role == Role::Exec {
+            self.call.restore_array(2);
+        }
+        match (outcome, released) {
+            (Ok(waited), Ok(())) => waited.map(drop),
+            _ => {
+                // The warnings of the C code on its way out would describe a failure that did not happen.
+                let error_reporting = exception::replace_error_reporting(0);
+                ABORTED.set(Some(Aborted { frame: self.call.frame(), error_reporting, waits: 0 }));
+                Err(Stop::Abort)
+            }
+        }
+    }
+
+    /// Parks on the wait that `begin` makes for a slot. False if the loop ended the wait for a reason of its own.
+    fn park(
+        self,
+        polled: Option<RawFd>,
+        timeout: Option<Duration>,
+        begin: impl FnOnce(&Manager, i64) -> Waited<WaitId>,
+    ) -> Waited<bool> {
+        let manager = self.manager()?;
+        let mut fired = false;
+        self.parked(polled, || {
+            let slot = manager.poller.slot()?;
+            // A negative slot is how a loop says that the running Fiber is not its own.
+            let wait = match if slot < 0 { Err(Stop::Block) } else { begin(&manager, slot) } {
+                Ok(wait) => wait,
+                Err(stop) => return Ok(Err(stop)),
+            };
+            match manager.poller.park(wait, slot, timeout.map_or(f64::MAX, |timeout| timeout.as_secs_f64())) {
+                Ok(ready) => {
+                    fired = ready != 0;
+                    Ok(Ok(ready & CLOSED != 0))
+                }
+                Err(_) if exception::catch(manager.timeout_exception) => Ok(Err(Stop::TimedOut)),
+                Err(thrown) => Err(thrown),
+            }
+        })?;
+        Ok(fired)
+    }
+
+    /// Parks until one of `interests` is ready. `polled` is for a call of poll() on that one descriptor.
+    pub fn descriptors(self, interests: &[Interest], deadline: Option<Instant>, polled: Option<RawFd>) -> Waited {
+        let begin = |manager: &Manager, slot| {
+            manager.poller.with_reactor(|reactor| {
+                let wait = reactor.begin(slot);
+                for interest in interests {
+                    if !matches!(reactor.add(wait, interest.fd, interest.events, interest.owner), Ok(Added::Watching)) {
+                        reactor.end(wait);
+                        return Err(Stop::Block);
+                    }
+                }
+                Ok(wait)
+            })
+        };
+        while !self.park(polled, deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())), begin)? {}
+        Ok(())
+    }
+
+    pub fn sleep(self, time: Duration) -> Waited {
+        let manager = self.manager()?;
+        self.parked(None, || call_sleep(&manager, time))
+    }
+
+    /// For a call that has not begun, and so has nothing to claim.
+    pub fn sleep_unclaimed(self, time: Duration) -> Waited {
+        let manager = self.manager()?;
+        let claims = match self.call.frame().caller() {
+            Some(caller) => Some(Claims::take(caller, None).ok_or(Stop::Block)?),
+            None => None,
+        };
+        let slept = fiber::with_globals_aside(|| call_sleep(&manager, time));
+        let released = claims.map_or(Ok(()), |claims| claims.release(self.call, false));
+        released.and(slept).unwrap_or(Err(Stop::Abort)).map(drop)
+    }
+
+    /// Tries `attempt` at growing intervals until it gives something: for what the kernel cannot announce.
+    pub fn retry<T>(self, mut attempt: impl FnMut() -> Option<T>) -> Waited<T> {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            if let Some(result) = attempt() {
+                return Ok(result);
+            }
+            self.sleep(pause)?;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    /// Parks while a thread runs `job`. The job owns all that it touches: its caller may be gone when it ends.
+    pub fn job<T: Send + 'static>(self, family: Family, job: impl FnOnce() -> T + Send + 'static) -> Waited<T> {
+        let (sender, result) = mpsc::channel();
+        let submit = |manager: &Manager, slot| {
+            let (wait, remote) = manager.poller.with_reactor(|reactor| {
+                let wait = reactor.begin(slot);
+                (wait, reactor.remote(wait))
+            });
+            let job = move || {
+                drop(sender.send(job()));
+                remote.fire();
+            };
+            POOLS_USED.set(true);
+            if POOLS.with_borrow_mut(|pools| pools[usize::from(family == Family::Files)].submit(job)).is_err() {
+                manager.poller.with_reactor(|reactor| reactor.end(wait));
+                return Err(Stop::Block);
+            }
+            Ok(wait)
+        };
+        match self.park(None, None, submit) {
+            // If the loop woke it early, the job has no wait left to fire.
+            Ok(_) | Err(Stop::TimedOut) => self.retry(|| result.try_recv().ok()),
+            Err(stop) => Err(stop),
+        }
+    }
+}
+
+/// A `$sleep` that returns false has not slept: the running Fiber is not its loop's.
+fn call_sleep(manager: &Manager, time: Duration) -> Result<Waited<bool>> {
+    let microseconds = i64::try_from(time.as_nanos().div_ceil(1000)).unwrap_or(i64::MAX);
+    let declined = manager.sleep.call([int(microseconds)])?.is_false();
+    Ok(if declined { Err(Stop::Block) } else { Ok(false) })
+}

@@ -1,0 +1,151 @@
+//! The methods of `phasync\ext\Poller`.
+
+use ext_php_rs::args::Arg;
+use ext_php_rs::builders::{ClassBuilder, FunctionBuilder};
+use ext_php_rs::flags::{DataType, MethodFlags};
+
+use super::{Poller, failure};
+use crate::reactor::{Added, Events, READ, WRITE, WaitId, is_writable};
+use crate::zend::exception::{self, Kind, throw, throw_for_argument};
+use crate::zend::stream::Stream;
+use crate::zend::{Call, Result, handler, module};
+
+const STREAM: u32 = 1;
+
+pub fn declare() -> ext_php_rs::error::Result<()> {
+    let closure = |name| Arg::new(name, DataType::object("Closure"));
+    let int = |name| Arg::new(name, DataType::Long);
+    let method = |name, handler, returns| FunctionBuilder::new(name, handler).returns(returns, false, false);
+    let wait = |name, handler| {
+        let timeout = Arg::new("timeout", DataType::Double).default("PHP_FLOAT_MAX");
+        method(name, handler, DataType::Void).arg(Arg::new("stream", DataType::Mixed)).not_required().arg(timeout)
+    };
+    let methods = [
+        FunctionBuilder::constructor(handler!(construct))
+            .arg(closure("getSlot"))
+            .arg(closure("park"))
+            .arg(closure("unpark")),
+        method("poll", handler!(poll), DataType::Void).arg(Arg::new("maxTime", DataType::Double)),
+        wait("readable", handler!(readable)),
+        wait("writable", handler!(writable)),
+        method("watch", handler!(watch), DataType::Long)
+            .arg(Arg::new("stream", DataType::Mixed))
+            .arg(int("mode"))
+            .arg(int("slot")),
+        method("unwatch", handler!(unwatch), DataType::Long).arg(int("watch")),
+        method("reopen", handler!(reopen), DataType::Void),
+        method("wakeOnSignal", handler!(wake_on_signal), DataType::Void).arg(int("signal")),
+    ];
+    let class = ClassBuilder::new("phasync\\ext\\Poller");
+    module::declare_native(methods.into_iter().fold(class, |class, method| class.method(method, MethodFlags::Public)))
+}
+
+fn constructed(call: Call) -> Result<Poller> {
+    call.this().and_then(Poller::of).ok_or_else(|| throw(Kind::Error, "The Poller's constructor has not run"))
+}
+
+fn usable(call: Call) -> Result<Poller> {
+    let poller = constructed(call)?;
+    poller.require_own_process().map(|()| poller)
+}
+
+fn construct(call: Call) -> Result {
+    let closures = [call.closure(1)?, call.closure(2)?, call.closure(3)?];
+    match call.this() {
+        Some(this) if Poller::of(this.clone()).is_none() => Poller::construct(&this, closures.each_ref()),
+        _ => Err(throw(Kind::Error, "A Poller's __construct() cannot be called twice: make a new Poller")),
+    }
+}
+
+fn poll(call: Call) -> Result {
+    let seconds = call.seconds(1, 0.0)?;
+    usable(call)?.poll(seconds)
+}
+
+fn readable(call: Call) -> Result {
+    wait(call, READ)
+}
+
+fn writable(call: Call) -> Result {
+    wait(call, WRITE)
+}
+
+fn wait(call: Call, interest: Events) -> Result {
+    let timeout = call.seconds(2, f64::MAX)?;
+    let poller = usable(call)?;
+    let slot = poller.slot()?;
+    match begin(call, &poller, interest, slot)? {
+        Begun::Waiting(wait) => poller.park(wait, slot, timeout).map(drop),
+        Begun::Ready(_) => Ok(()),
+    }
+}
+
+fn watch(call: Call) -> Result<i64> {
+    let (mode, slot) = (call.int(2)?, call.int(3)?);
+    let interest = Events::try_from(mode).ok().filter(|mode| (READ..=READ | WRITE).contains(mode));
+    let interest = interest.ok_or_else(|| throw_for_argument(Kind::Value, 2, "must be 1, 2 or 3"))?;
+    Ok(match begin(call, &usable(call)?, interest, slot)? {
+        Begun::Waiting(wait) => wait.to_number(),
+        Begun::Ready(ready) => -i64::from(ready),
+    })
+}
+
+fn unwatch(call: Call) -> Result<i64> {
+    let wait = WaitId::from_number(call.int(1)?);
+    Ok((constructed(call)?.with_reactor(|reactor| reactor.end(wait)) & (READ | WRITE)).into())
+}
+
+fn reopen(call: Call) -> Result {
+    let reopened = constructed(call)?.with_reactor(|reactor| {
+        if reactor.is_inherited() {
+            *reactor = reactor.successor()?;
+        }
+        Ok(())
+    });
+    reopened.map_err(|error| failure("create a Poller", &error))
+}
+
+fn wake_on_signal(call: Call) -> Result {
+    let signal = i32::try_from(call.int(1)?).unwrap_or(-1);
+    usable(call)?.with_reactor(|reactor| reactor.wake_on_signal(signal));
+    Ok(())
+}
+
+enum Begun {
+    Waiting(WaitId),
+    Ready(Events),
+}
+
+/// Starts a wait on the stream that is the call's first argument.
+fn begin(call: Call, poller: &Poller, interest: Events, slot: i64) -> Result<Begun> {
+    let open = || call.stream(STREAM).ok_or_else(|| call.wrong_type(STREAM, "an open stream"));
+    if open()?.is_in_memory() {
+        return Ok(Begun::Ready(interest));
+    }
+    // A wrapper that has no stream_cast() gets the exception below, without a warning before it.
+    let fd = exception::silently(|| open().map(Stream::descriptor))?;
+    // A userland wrapper has just run, and may have thrown, forked or closed the stream.
+    exception::check()?;
+    poller.require_own_process()?;
+    let stream = open()?;
+    let taken = fd.map_or(0, |fd| poller.with_reactor(|reactor| reactor.awaited(fd))) & interest;
+    if taken != 0 {
+        let verb = if taken & READ != 0 { "read from" } else { "write to" };
+        return Err(throw(Kind::Logic, &format!("Another coroutine already waits to {verb} this stream")));
+    }
+    if interest & READ != 0 && stream.has_buffered_data() {
+        let writable = interest & WRITE != 0 && fd.is_none_or(is_writable);
+        return Ok(Begun::Ready(if writable { READ | WRITE } else { READ }));
+    }
+    let fd = fd.ok_or_else(|| throw_for_argument(Kind::Value, STREAM, "has no descriptor to wait on"))?;
+    let owner = stream.report_close().then(|| stream.id());
+    let added = poller.with_reactor(|reactor| {
+        let wait = reactor.begin(slot);
+        let added = reactor.add(wait, fd, interest, owner);
+        if !matches!(added, Ok(Added::Watching)) {
+            reactor.end(wait);
+        }
+        added.map(|added| if added == Added::Watching { Begun::Waiting(wait) } else { Begun::Ready(interest) })
+    });
+    added.map_err(|error| failure(&format!("wait on descriptor {fd}"), &error))
+}

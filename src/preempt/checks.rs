@@ -1,0 +1,94 @@
+//! Compiles a check into loops when a JIT is on.
+//!
+//! A trace tests the interrupt flag at the end of its loop, for free. But a call in the body tests
+//! it first, where nothing can be done. So under the tracing JIT a small loop of plain arithmetic
+//! is left as it is, and every other loop gets `DUE && checkpoint()`. Under the function JIT all do.
+
+use std::ffi::CStr;
+
+use super::jit::{self, Engine};
+use crate::zend::ast::{Kind, Node};
+
+const CHECKPOINT: &CStr = c"phasync\\ext\\checkpoint";
+/// In a longer loop the check costs next to nothing.
+const MOST_NODES_UNCHECKED: usize = 120;
+const CLASS_ATTRIBUTES: usize = 3;
+
+pub fn add(script: Node) {
+    if jit::engine() != Engine::Interpreter {
+        Walk::default().visit(script);
+    }
+}
+
+#[derive(Default)]
+struct Walk {
+    /// Those of the present function, so far: a goto to one of them goes backward.
+    labels: Vec<Vec<u8>>,
+    /// Under `declare(ticks)` an added statement would tick.
+    ticks: bool,
+}
+
+fn name_in(node: Node) -> Option<Vec<u8>> {
+    node.child(0)?.text().map(<[u8]>::to_vec)
+}
+
+/// Whether a name under `node` is `word`, in any case and namespace.
+fn mentions(node: Node, word: &str) -> bool {
+    let is_word = |text: &[u8]| {
+        text.rsplit(|byte| *byte == b'\\').next().is_some_and(|last| last.eq_ignore_ascii_case(word.as_bytes()))
+    };
+    node.text().is_some_and(is_word) || node.children().any(|child| mentions(child, word))
+}
+
+fn is_small_arithmetic(node: Node, room: &mut usize) -> bool {
+    node.children().all(|child| {
+        *room = room.saturating_sub(1);
+        *room > 0 && child.kind() == Kind::Arithmetic && is_small_arithmetic(child, room)
+    })
+}
+
+/// `do { } while (false)`, which is no loop.
+fn runs_once(do_while: Node) -> bool {
+    let is_false = |condition: Node| {
+        condition.kind() == Kind::Arithmetic
+            && name_in(condition).is_some_and(|name| name.eq_ignore_ascii_case(b"false"))
+    };
+    do_while.child(1).is_some_and(|condition| condition.is_zero() || is_false(condition))
+}
+
+impl Walk {
+    fn visit(&mut self, node: Node) {
+        let kind = node.kind();
+        match kind {
+            // The text of a failed assertion is made from its tree.
+            Kind::Call if node.child(0).is_some_and(|name| name.text().is_some() && mentions(name, "assert")) => return,
+            Kind::Class if node.child(CLASS_ATTRIBUTES).is_some_and(|attributes| mentions(attributes, "LoopCode")) => {
+                return;
+            }
+            Kind::Function => {
+                let outer = std::mem::take(&mut self.labels);
+                node.children().for_each(|child| self.visit(child));
+                self.labels = outer;
+                return;
+            }
+            Kind::Declare => self.ticks |= node.child(0).is_some_and(|directives| mentions(directives, "ticks")),
+            Kind::Label => self.labels.extend(name_in(node)),
+            _ => {}
+        }
+        let is_loop = match kind {
+            Kind::Loop => true,
+            Kind::DoWhile => !runs_once(node),
+            Kind::Foreach => !self.ticks,
+            Kind::Goto => !self.ticks && name_in(node).is_some_and(|label| self.labels.contains(&label)),
+            _ => false,
+        };
+        let needs_check = is_loop
+            && (kind == Kind::Goto
+                || jit::engine() == Engine::FunctionJit
+                || !is_small_arithmetic(node, &mut { MOST_NODES_UNCHECKED }));
+        node.children().for_each(|child| self.visit(child));
+        if needs_check {
+            node.add_check(CHECKPOINT);
+        }
+    }
+}

@@ -1,0 +1,400 @@
+//! Waits on descriptors and on background jobs. Knows nothing of PHP.
+//!
+//! A wait is `begin`, any number of `add`, a park by the caller, and `end`. `poll` fires waits,
+//! and `next_woken` hands out the slot of each fired wait once.
+//!
+//! Registrations are level-triggered and outlive their wait, so a connection that waits again
+//! costs no epoll_ctl. One is trimmed when it reports an event that nobody wants. That is sound
+//! only if the reactor hears of the close, so a descriptor without an `Owner` is dropped at once.
+
+mod epoll;
+pub mod pool;
+mod signals;
+#[cfg(test)]
+mod tests;
+pub mod threads;
+
+use std::collections::VecDeque;
+use std::io;
+use std::num::NonZeroUsize;
+use std::os::fd::RawFd;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use epoll::{Bell, Epoll};
+pub use epoll::{check, is_writable, own};
+use rustc_hash::FxHashMap;
+use slab::Slab;
+use smallvec::SmallVec;
+
+/// A set of the bits below.
+pub type Events = u8;
+pub const READ: Events = 1;
+pub const WRITE: Events = 2;
+pub const URGENT: Events = 4;
+/// Reported beside the others when the descriptor was closed under its waiter.
+pub const CLOSED: Events = 8;
+
+const BELL_TOKEN: u64 = u64::MAX;
+const MOST_EVENTS: usize = 1 << 16;
+
+/// Something whose close is reported through `Reactor::owner_closed`.
+pub type Owner = NonZeroUsize;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct WaitId {
+    index: u32,
+    serial: u32,
+}
+
+impl WaitId {
+    /// Never negative.
+    pub fn to_number(self) -> i64 {
+        i64::from(self.serial) << 32 | i64::from(self.index)
+    }
+
+    pub fn from_number(number: i64) -> Self {
+        Self { index: number as u32, serial: (number >> 32) as u32 }
+    }
+}
+
+#[derive(PartialEq, Eq, Debug)]
+pub enum Added {
+    Watching,
+    /// epoll refuses regular files and some devices, which never make anybody wait.
+    AlwaysReady,
+}
+
+struct Wait {
+    serial: u32,
+    slot: i64,
+    fds: SmallVec<[RawFd; 2]>,
+    /// Empty until the wait has fired.
+    ready: Events,
+}
+
+#[derive(Default)]
+struct Registration {
+    waiters: SmallVec<[(u32, Events); 2]>,
+    owner: Option<Owner>,
+    /// Tells events of this registration from those of an earlier one with the same number.
+    generation: u32,
+    /// What the kernel watches for.
+    armed: Events,
+    /// A listening socket that other processes may share: a connection wakes one of them.
+    exclusive: bool,
+}
+
+/// Fires a wait from another thread.
+pub struct Remote {
+    wait: WaitId,
+    finished: mpsc::Sender<WaitId>,
+    bell: Arc<Bell>,
+}
+
+impl Remote {
+    pub fn fire(self) {
+        if self.finished.send(self.wait).is_ok() {
+            Bell::ring(self.bell.fd());
+        }
+    }
+}
+
+pub struct Reactor {
+    epoll: Epoll,
+    bell: Arc<Bell>,
+    finished: (mpsc::Sender<WaitId>, mpsc::Receiver<WaitId>),
+    registrations: Vec<Registration>,
+    owners: FxHashMap<Owner, RawFd>,
+    waits: Slab<Wait>,
+    woken: VecDeque<WaitId>,
+    events: Vec<libc::epoll_event>,
+    last_serial: u32,
+    fork_depth: u32,
+    #[cfg(test)]
+    controls: usize,
+}
+
+impl Reactor {
+    pub fn new() -> io::Result<Self> {
+        let bell = Arc::new(Bell::new()?);
+        Ok(Self {
+            epoll: Self::new_epoll(&bell)?,
+            bell,
+            finished: mpsc::channel(),
+            registrations: Vec::new(),
+            owners: FxHashMap::default(),
+            waits: Slab::new(),
+            woken: VecDeque::new(),
+            events: Vec::with_capacity(256),
+            last_serial: 0,
+            fork_depth: threads::fork_depth(),
+            #[cfg(test)]
+            controls: 0,
+        })
+    }
+
+    /// A reactor for a forked child, to which none of this one's `WaitId`s mean anything.
+    pub fn successor(&self) -> io::Result<Self> {
+        let mut successor = Self::new()?;
+        successor.last_serial = self.last_serial;
+        Ok(successor)
+    }
+
+    fn new_epoll(bell: &Bell) -> io::Result<Epoll> {
+        let epoll = Epoll::new()?;
+        epoll.control(libc::EPOLL_CTL_ADD, bell.fd(), libc::EPOLLIN as u32, BELL_TOKEN)?;
+        Ok(epoll)
+    }
+
+    /// In a forked child the epoll instance is the parent's, and must be left alone.
+    pub fn is_inherited(&self) -> bool {
+        self.fork_depth != threads::fork_depth()
+    }
+
+    pub fn begin(&mut self, slot: i64) -> WaitId {
+        self.last_serial = (self.last_serial + 1) & i32::MAX as u32;
+        let serial = self.last_serial;
+        let index = self.waits.insert(Wait { serial, slot, fds: SmallVec::new(), ready: 0 }) as u32;
+        WaitId { index, serial }
+    }
+
+    /// The directions in which `fd` has a waiter.
+    pub fn awaited(&self, fd: RawFd) -> Events {
+        self.registrations
+            .get(fd as usize)
+            .map_or(0, |entry| entry.waiters.iter().fold(0, |all, waiter| all | waiter.1))
+    }
+
+    /// `wait` must not have ended.
+    pub fn add(&mut self, wait: WaitId, fd: RawFd, interest: Events, owner: Option<Owner>) -> io::Result<Added> {
+        let index = usize::try_from(fd).map_err(|_| io::Error::from_raw_os_error(libc::EBADF))?;
+        if index >= self.registrations.len() {
+            self.registrations.resize_with(index + 1, Registration::default);
+        }
+        let entry = &self.registrations[index];
+        let known = owner.is_some() && entry.owner == owner;
+        if !known || entry.armed & interest != interest {
+            if !known {
+                self.change_owner(fd, owner);
+            }
+            match self.arm(fd, self.wanted(fd) | interest) {
+                Err(error) if error.raw_os_error() == Some(libc::EPERM) => return Ok(Added::AlwaysReady),
+                result => result?,
+            }
+        }
+        self.registrations[index].waiters.push((wait.index, interest));
+        self.waits[wait.index as usize].fds.push(fd);
+        Ok(Added::Watching)
+    }
+
+    pub fn remote(&self, wait: WaitId) -> Remote {
+        Remote { wait, finished: self.finished.0.clone(), bell: Arc::clone(&self.bell) }
+    }
+
+    /// Withdraws `wait`, and returns what fired it: nothing if it did not fire or has already ended.
+    pub fn end(&mut self, wait: WaitId) -> Events {
+        if self.find(wait).is_none() {
+            return 0;
+        }
+        let ended = self.waits.remove(wait.index as usize);
+        for fd in ended.fds {
+            let entry = &mut self.registrations[fd as usize];
+            entry.waiters.retain(|waiter| waiter.0 != wait.index);
+            // An exclusive registration without a waiter would swallow another process's wake-up.
+            if entry.armed != 0 && (entry.owner.is_none() || entry.exclusive) {
+                self.trim(fd);
+            }
+        }
+        ended.ready
+    }
+
+    /// Call before `fd` is closed: afterwards a duplicate of it would keep the registration alive.
+    pub fn closing(&mut self, fd: RawFd) {
+        let Some(entry) = self.registrations.get_mut(fd as usize) else { return };
+        if let Some(owner) = entry.owner.take() {
+            self.owners.remove(&owner);
+        }
+        for (index, interest) in std::mem::take(&mut entry.waiters) {
+            self.waits[index as usize].fds.retain(|other| *other != fd);
+            self.fire(index, interest | CLOSED);
+        }
+        self.trim(fd);
+    }
+
+    pub fn owner_closed(&mut self, owner: Owner) {
+        if let Some(fd) = self.owners.remove(&owner) {
+            self.closing(fd);
+        }
+    }
+
+    pub fn wake_on_signal(&self, signal: i32) {
+        signals::ring_on(signal, self.bell.fd());
+    }
+
+    /// Waits for events, no longer than `timeout`. A signal ends the wait early.
+    pub fn poll(&mut self, timeout: Option<Duration>) -> io::Result<()> {
+        let timeout = if self.woken.is_empty() { timeout } else { Some(Duration::ZERO) };
+        match self.epoll.wait(&mut self.events, timeout) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => return Ok(()),
+            result => result?,
+        }
+        let mut orphan = false;
+        for position in 0..self.events.len() {
+            let libc::epoll_event { events, u64: token } = self.events[position];
+            if token == BELL_TOKEN {
+                self.collect_jobs();
+            } else if self.registrations[token as u32 as usize].generation == (token >> 32) as u32 {
+                self.deliver(token as RawFd, events as i32);
+            } else {
+                orphan = true;
+            }
+        }
+        if self.events.len() == self.events.capacity() && self.events.len() < MOST_EVENTS {
+            self.events.reserve(self.events.len());
+        }
+        if orphan { self.rebuild() } else { Ok(()) }
+    }
+
+    pub fn next_woken(&mut self) -> Option<i64> {
+        loop {
+            let wait = self.woken.pop_front()?;
+            if let Some(wait) = self.find(wait) {
+                return Some(wait.slot);
+            }
+        }
+    }
+
+    fn find(&self, wait: WaitId) -> Option<&Wait> {
+        self.waits.get(wait.index as usize).filter(|found| found.serial == wait.serial)
+    }
+
+    /// Returns whether this is what fired it.
+    fn fire(&mut self, index: u32, ready: Events) -> bool {
+        let wait = &mut self.waits[index as usize];
+        let first = wait.ready == 0;
+        wait.ready |= ready;
+        if first {
+            self.woken.push_back(WaitId { index, serial: wait.serial });
+        }
+        first
+    }
+
+    fn collect_jobs(&mut self) {
+        self.bell.silence();
+        while let Ok(wait) = self.finished.1.try_recv() {
+            if self.find(wait).is_some() {
+                self.fire(wait.index, READ);
+            }
+        }
+    }
+
+    fn deliver(&mut self, fd: RawFd, events: i32) {
+        let broken = events & (libc::EPOLLERR | libc::EPOLLHUP) != 0;
+        let ready = FLAGS.iter().filter(|flag| broken || events & flag.1 != 0).fold(0, |all, flag| all | flag.0);
+        let mut useful = false;
+        for position in 0..self.registrations[fd as usize].waiters.len() {
+            let (index, interest) = self.registrations[fd as usize].waiters[position];
+            useful |= interest & ready != 0 && self.fire(index, interest & ready);
+        }
+        if !useful {
+            self.trim(fd);
+        }
+    }
+
+    fn change_owner(&mut self, fd: RawFd, owner: Option<Owner>) {
+        let entry = &mut self.registrations[fd as usize];
+        if entry.waiters.is_empty() {
+            if let Some(previous) = entry.owner {
+                self.owners.remove(&previous);
+            }
+            // Only a forked process shares a socket with its like, and only it pays for the question.
+            let exclusive = owner.is_some() && self.fork_depth > 0 && epoll::is_listening(fd);
+            if exclusive != entry.exclusive {
+                self.trim(fd);
+            }
+            self.registrations[fd as usize].exclusive = exclusive;
+        }
+        self.registrations[fd as usize].owner = owner;
+        // A userland wrapper may cast to another descriptor than last time.
+        let before = owner.and_then(|owner| self.owners.insert(owner, fd));
+        if let Some(before) = before.filter(|before| *before != fd) {
+            self.registrations[before as usize].owner = None;
+            self.trim(before);
+        }
+    }
+
+    /// What the waits on `fd` that have not fired ask for.
+    fn wanted(&self, fd: RawFd) -> Events {
+        let waiters = self.registrations[fd as usize].waiters.iter();
+        waiters.filter(|waiter| self.waits[waiter.0 as usize].ready == 0).fold(0, |all, waiter| all | waiter.1)
+    }
+
+    fn trim(&mut self, fd: RawFd) {
+        if self.is_inherited() || self.arm(fd, self.wanted(fd)).is_ok() {
+            return;
+        }
+        // It was closed without a word. Its waiters find that out when they use it.
+        for (index, interest) in self.registrations[fd as usize].waiters.clone() {
+            self.fire(index, interest);
+        }
+    }
+
+    /// Makes the kernel watch `fd` for exactly `interest`, whatever it was last told of that number.
+    fn arm(&mut self, fd: RawFd, interest: Events) -> io::Result<()> {
+        let entry = &mut self.registrations[fd as usize];
+        let was_armed = std::mem::take(&mut entry.armed) != 0;
+        #[cfg(test)]
+        {
+            self.controls += usize::from(was_armed || interest != 0);
+        }
+        let mut events = FLAGS.iter().filter(|flag| interest & flag.0 != 0).fold(0, |all, flag| all | flag.1) as u32;
+        let token = |generation: u32| u64::from(generation) << 32 | fd as u64;
+        if was_armed {
+            // EPOLLEXCLUSIVE cannot be modified.
+            let operation = if interest == 0 || entry.exclusive { libc::EPOLL_CTL_DEL } else { libc::EPOLL_CTL_MOD };
+            let result = self.epoll.control(operation, fd, events, token(entry.generation));
+            if operation == libc::EPOLL_CTL_MOD && result.is_ok() {
+                entry.armed = interest;
+                return Ok(());
+            }
+            entry.generation = entry.generation.wrapping_add(1);
+        }
+        if interest != 0 {
+            if entry.exclusive {
+                events = events & !(libc::EPOLLPRI as u32) | libc::EPOLLEXCLUSIVE as u32;
+            }
+            match self.epoll.control(libc::EPOLL_CTL_ADD, fd, events, token(entry.generation)) {
+                // The same open file is back under the number that it was orphaned with.
+                Err(error) if error.raw_os_error() == Some(libc::EEXIST) => {
+                    self.epoll.control(libc::EPOLL_CTL_DEL, fd, 0, 0)?;
+                    self.epoll.control(libc::EPOLL_CTL_ADD, fd, events, token(entry.generation))?;
+                }
+                result => result?,
+            }
+            entry.armed = interest;
+        }
+        Ok(())
+    }
+
+    /// A descriptor that was closed unannounced while a duplicate lives stays registered under a
+    /// number that no longer names it. Only a new epoll instance is rid of it.
+    fn rebuild(&mut self) -> io::Result<()> {
+        self.epoll = Self::new_epoll(&self.bell)?;
+        for fd in 0..self.registrations.len() {
+            self.registrations[fd].armed = 0;
+            self.trim(fd as RawFd);
+        }
+        Ok(())
+    }
+}
+
+const FLAGS: [(Events, i32); 3] = [(READ, libc::EPOLLIN), (WRITE, libc::EPOLLOUT), (URGENT, libc::EPOLLPRI)];
+
+impl Drop for Reactor {
+    fn drop(&mut self) {
+        if !self.is_inherited() {
+            signals::forget(self.bell.fd());
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The syntax tree of a script, between the parser and the compiler.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char};
+use std::ptr::NonNull;
+
+use ext_php_rs::ffi::{self, zend_ast};
+use ext_php_rs::types::Zval;
+
+use super::bytes;
+use super::interrupt::DUE_IN_CODE;
+
+unsafe extern "C" {
+    fn phasync_ast_children(ast: *mut zend_ast, count: *mut u32) -> *mut *mut zend_ast;
+    fn phasync_ast_value(ast: *mut zend_ast) -> *mut Zval;
+    fn phasync_ast_guarded_call(near: *mut zend_ast, flag: *const c_char, function: *const c_char) -> *mut zend_ast;
+    fn phasync_ast_add_check(node: *mut zend_ast, check: *mut zend_ast) -> *mut zend_ast;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// `for` and `while`.
+    Loop,
+    DoWhile,
+    Foreach,
+    Goto,
+    Label,
+    Function,
+    Class,
+    Call,
+    Declare,
+    /// Variables, arithmetic, comparisons and branches: what the JIT compiles inline.
+    Arithmetic,
+    Other,
+}
+
+/// A place in the tree that holds a node.
+#[derive(Clone, Copy)]
+pub struct Node(NonNull<*mut zend_ast>);
+
+impl Node {
+    fn ast(self) -> *mut zend_ast {
+        // SAFETY: the place is in the tree, which lives while the hook runs.
+        unsafe { self.0.read() }
+    }
+
+    pub fn kind(self) -> Kind {
+        // SAFETY: every node starts with these two.
+        let (kind, attribute) = unsafe { (u32::from((*self.ast()).kind), u32::from((*self.ast()).attr)) };
+        use ffi::*;
+        #[allow(non_upper_case_globals)]
+        match kind {
+            _zend_ast_kind_ZEND_AST_FOR | _zend_ast_kind_ZEND_AST_WHILE => Kind::Loop,
+            _zend_ast_kind_ZEND_AST_DO_WHILE => Kind::DoWhile,
+            _zend_ast_kind_ZEND_AST_FOREACH => Kind::Foreach,
+            _zend_ast_kind_ZEND_AST_GOTO => Kind::Goto,
+            _zend_ast_kind_ZEND_AST_LABEL => Kind::Label,
+            _zend_ast_kind_ZEND_AST_FUNC_DECL | _zend_ast_kind_ZEND_AST_CLOSURE | _zend_ast_kind_ZEND_AST_METHOD => {
+                Kind::Function
+            }
+            _zend_ast_kind_ZEND_AST_CLASS => Kind::Class,
+            _zend_ast_kind_ZEND_AST_CALL => Kind::Call,
+            _zend_ast_kind_ZEND_AST_DECLARE => Kind::Declare,
+            _zend_ast_kind_ZEND_AST_BINARY_OP | _zend_ast_kind_ZEND_AST_ASSIGN_OP if attribute != ZEND_CONCAT => {
+                Kind::Arithmetic
+            }
+            _zend_ast_kind_ZEND_AST_ZVAL
+            | _zend_ast_kind_ZEND_AST_VAR
+            | _zend_ast_kind_ZEND_AST_CONST
+            | _zend_ast_kind_ZEND_AST_CLASS_CONST
+            | _zend_ast_kind_ZEND_AST_DIM
+            | _zend_ast_kind_ZEND_AST_PROP
+            | _zend_ast_kind_ZEND_AST_ASSIGN
+            | _zend_ast_kind_ZEND_AST_GREATER
+            | _zend_ast_kind_ZEND_AST_GREATER_EQUAL
+            | _zend_ast_kind_ZEND_AST_AND
+            | _zend_ast_kind_ZEND_AST_OR
+            | _zend_ast_kind_ZEND_AST_UNARY_OP
+            | _zend_ast_kind_ZEND_AST_UNARY_PLUS
+            | _zend_ast_kind_ZEND_AST_UNARY_MINUS
+            | _zend_ast_kind_ZEND_AST_CAST
+            | _zend_ast_kind_ZEND_AST_PRE_INC
+            | _zend_ast_kind_ZEND_AST_PRE_DEC
+            | _zend_ast_kind_ZEND_AST_POST_INC
+            | _zend_ast_kind_ZEND_AST_POST_DEC
+            | _zend_ast_kind_ZEND_AST_CONDITIONAL
+            | _zend_ast_kind_ZEND_AST_IF
+            | _zend_ast_kind_ZEND_AST_IF_ELEM
+            | _zend_ast_kind_ZEND_AST_BREAK
+            | _zend_ast_kind_ZEND_AST_CONTINUE
+            | _zend_ast_kind_ZEND_AST_RETURN
+            | _zend_ast_kind_ZEND_AST_STMT_LIST
+            | _zend_ast_kind_ZEND_AST_EXPR_LIST => Kind::Arithmetic,
+            _ => Kind::Other,
+        }
+    }
+
+    pub fn child(self, index: usize) -> Option<Self> {
+        let mut count = 0;
+        // SAFETY: the node has `count` places at that address, each null or a node.
+        unsafe {
+            let places = phasync_ast_children(self.ast(), &mut count);
+            (index < count as usize && !places.add(index).read().is_null())
+                .then(|| Self(NonNull::new_unchecked(places.add(index))))
+        }
+    }
+
+    pub fn children(self) -> impl Iterator<Item = Self> {
+        let mut count = 0;
+        // SAFETY: the node is live.
+        unsafe { phasync_ast_children(self.ast(), &mut count) };
+        (0..count as usize).filter_map(move |index| self.child(index))
+    }
+
+    fn value(&self) -> Option<&Zval> {
+        // SAFETY: the node owns its value.
+        unsafe { phasync_ast_value(self.ast()).as_ref() }
+    }
+
+    /// The text of a name or string literal.
+    pub fn text(&self) -> Option<&[u8]> {
+        // SAFETY: the value is a string, which the node owns.
+        self.value().filter(|value| value.is_string()).map(|value| unsafe { bytes(value.value.str_) })
+    }
+
+    pub fn is_zero(self) -> bool {
+        self.value().and_then(Zval::long) == Some(0)
+    }
+
+    /// Has this loop, or backward goto, call `function` between iterations while `DUE` is true.
+    /// `function` must return false.
+    pub fn add_check(self, function: &CStr) {
+        assert!(matches!(self.kind(), Kind::Loop | Kind::DoWhile | Kind::Foreach | Kind::Goto));
+        // SAFETY: the shim knows these kinds, and builds in the compiler's arena, which is the current one.
+        unsafe {
+            let check = phasync_ast_guarded_call(self.ast(), DUE_IN_CODE.as_ptr(), function.as_ptr());
+            self.0.write(phasync_ast_add_check(self.ast(), check));
+        }
+    }
+}
+
+thread_local! {
+    static HOOK: Cell<Option<fn(Node)>> = const { Cell::new(None) };
+    static PREVIOUS: Cell<ffi::zend_ast_process_t> = const { Cell::new(None) };
+}
+
+/// Has `hook` see each script's statements before they are compiled. For module start-up.
+pub fn install(hook: fn(Node)) {
+    unsafe extern "C" fn process(mut root: *mut zend_ast) {
+        if let Some(previous) = PREVIOUS.get() {
+            // SAFETY: called as the engine would have called it.
+            unsafe { previous(root) };
+        }
+        if let Some(hook) = HOOK.get().filter(|_| !root.is_null()) {
+            hook(Node(NonNull::from(&mut root)));
+        }
+    }
+    HOOK.set(Some(hook));
+    // SAFETY: start-up has one thread, and `process` calls the function that it replaces.
+    PREVIOUS.set(unsafe { (&raw mut ffi::zend_ast_process).replace(Some(process)) });
+}

@@ -1,0 +1,91 @@
+//! PHP exceptions. One that is thrown stays pending in the engine; Rust only learns that it is.
+
+use std::ffi::CString;
+
+use ext_php_rs::ffi;
+
+use super::{Class, globals};
+
+/// An exception is pending. It may be the object that unwinds a Fiber, which is no Throwable.
+#[derive(Debug)]
+pub struct Thrown;
+
+pub type Result<T = ()> = std::result::Result<T, Thrown>;
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Error,
+    Type,
+    Value,
+    Logic,
+    Runtime,
+}
+
+unsafe extern "C" {
+    static spl_ce_LogicException: *mut ffi::zend_class_entry;
+    static spl_ce_RuntimeException: *mut ffi::zend_class_entry;
+    fn phasync_is_instance(object: *mut ffi::zend_object, class: *mut ffi::zend_class_entry) -> bool;
+}
+
+fn class_of(kind: Kind) -> *mut ffi::zend_class_entry {
+    // SAFETY: the engine sets these at start-up and never changes them.
+    unsafe {
+        match kind {
+            Kind::Error => ffi::zend_ce_error,
+            Kind::Type => ffi::zend_ce_type_error,
+            Kind::Value => ffi::zend_ce_value_error,
+            Kind::Logic => spl_ce_LogicException,
+            Kind::Runtime => spl_ce_RuntimeException,
+        }
+    }
+}
+
+fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "\\0")).unwrap_or_default()
+}
+
+pub fn throw(kind: Kind, message: &str) -> Thrown {
+    // SAFETY: the format takes exactly the one string that is passed.
+    unsafe { ffi::zend_throw_exception_ex(class_of(kind), 0, c"%s".as_ptr(), c_string(message).as_ptr()) };
+    Thrown
+}
+
+/// Throws "function(): Argument #number ($name) message" for the running function.
+pub fn throw_for_argument(kind: Kind, number: u32, message: &str) -> Thrown {
+    // SAFETY: the format takes exactly the one string that is passed.
+    unsafe { ffi::zend_argument_error(class_of(kind), number, c"%s".as_ptr(), c_string(message).as_ptr()) };
+    Thrown
+}
+
+pub fn check() -> Result {
+    // SAFETY: read on PHP's thread.
+    if unsafe { (*globals()).exception.is_null() } { Ok(()) } else { Err(Thrown) }
+}
+
+/// Clears the pending exception if it is a `class`, and says whether it did.
+pub fn catch(class: Class) -> bool {
+    // SAFETY: the pending exception is a live object, and a `Class` lives as long as the request.
+    unsafe {
+        let pending = (*globals()).exception;
+        let caught = !pending.is_null() && phasync_is_instance(pending, class.as_ptr());
+        if caught {
+            ffi::zend_clear_exception();
+        }
+        caught
+    }
+}
+
+/// Sets which warnings are reported, and returns which were. Each Fiber has its own value.
+pub fn replace_error_reporting(levels: i32) -> i32 {
+    // SAFETY: a plain field, written on PHP's thread.
+    unsafe { (&raw mut (*globals()).error_reporting).replace(levels) }
+}
+
+/// Runs `action` as if under PHP's `@`.
+pub fn silently<T>(action: impl FnOnce() -> T) -> T {
+    const FATAL_LEVELS: i32 = 4437;
+    let levels = replace_error_reporting(FATAL_LEVELS);
+    let result = action();
+    replace_error_reporting(levels);
+    result
+}

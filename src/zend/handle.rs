@@ -1,0 +1,117 @@
+//! Objects of other extensions that stand for a connection or a socket.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{c_int, c_void};
+use std::num::NonZeroUsize;
+use std::os::fd::RawFd;
+use std::ptr::NonNull;
+
+use ext_php_rs::ffi::{self, zend_class_entry, zend_object, zend_object_handlers};
+
+use super::stream::Stream;
+use super::{Object, compiler_globals, find, patch};
+
+unsafe extern "C" {
+    fn phasync_is_instance(object: *mut zend_object, class: *mut zend_class_entry) -> bool;
+    fn phasync_object_start(object: *mut zend_object) -> *mut c_void;
+    fn phasync_connection(object: *mut zend_object, kind: c_int, shared: *mut bool) -> *mut c_void;
+    fn phasync_handlers_of(class: *mut zend_class_entry) -> *mut zend_object_handlers;
+    fn phasync_object_uses_stream(object: *mut zend_object, stream: *mut ffi::php_stream) -> bool;
+}
+
+/// In the order of the shim's kinds, and then the class of ext-sockets.
+const CLASSES: [&str; 8] =
+    ["pdo", "pdostatement", "mysqli", "mysqli_stmt", "mysqli_result", "pgsql\\connection", "pgsql\\lob", "socket"];
+const SOCKET: usize = 7;
+/// Those whose objects talk to the server when they are freed.
+const TALK_WHEN_FREED: std::ops::Range<usize> = 1..5;
+
+type Destructor = unsafe extern "C" fn(*mut zend_object);
+
+thread_local! {
+    static LOADED: Cell<[Option<NonNull<zend_class_entry>>; 8]> = const { Cell::new([None; 8]) };
+    static ON_DESTROY: Cell<Option<fn(Object)>> = const { Cell::new(None) };
+    static DESTRUCTORS: RefCell<Vec<(*const zend_object_handlers, Destructor)>> = const { RefCell::new(Vec::new()) };
+}
+
+/// For start-up, once every module has declared its classes.
+pub fn find_classes() {
+    // SAFETY: the table holds pointers to classes.
+    LOADED.set(CLASSES.map(|name| unsafe { find(compiler_globals.class_table, name) }));
+}
+
+pub enum Connection {
+    /// It is not connected, or needs no connection.
+    None,
+    Exclusive(NonZeroUsize),
+    /// A persistent one, which a constructor elsewhere may pick up at any time.
+    Shared,
+}
+
+impl Object {
+    pub fn id(&self) -> NonZeroUsize {
+        NonZeroUsize::new(self.as_ptr().addr()).unwrap_or(NonZeroUsize::MIN)
+    }
+
+    fn kind(&self) -> Option<usize> {
+        // SAFETY: the object is live, and internal classes live as long as the process.
+        LOADED
+            .get()
+            .iter()
+            .position(|class| class.is_some_and(|class| unsafe { phasync_is_instance(self.as_ptr(), class.as_ptr()) }))
+    }
+
+    /// None unless it is an object of PDO, mysqli or pgsql that can use a connection.
+    pub fn connection(&self) -> Option<Connection> {
+        let (kind, mut shared) = (self.kind().filter(|kind| *kind != SOCKET)?, false);
+        // SAFETY: the object is of that kind.
+        let connection = unsafe { phasync_connection(self.as_ptr(), kind as c_int, &mut shared) };
+        Some(match NonZeroUsize::new(connection.addr()) {
+            _ if shared => Connection::Shared,
+            Some(id) => Connection::Exclusive(id),
+            None => Connection::None,
+        })
+    }
+
+    /// None unless it is an open Socket.
+    pub fn socket_descriptor(&self) -> Option<RawFd> {
+        // SAFETY: a Socket starts with its descriptor.
+        (self.kind() == Some(SOCKET))
+            .then(|| unsafe { phasync_object_start(self.as_ptr()).cast::<c_int>().read() })
+            .filter(|fd| *fd >= 0)
+    }
+
+    /// Whether it holds `stream`, as a curl handle does the file that it writes to.
+    pub fn uses(&self, stream: Stream) -> bool {
+        // SAFETY: both are live.
+        unsafe { phasync_object_uses_stream(self.as_ptr(), stream.0.as_ptr()) }
+    }
+}
+
+/// Shows `destroying` each object that is about to talk to its server by being freed. If it keeps
+/// the reference, the object lives on. Within a request; only the first call does anything.
+pub fn on_destroy(destroying: fn(Object)) {
+    unsafe extern "C" fn destroy(object: *mut zend_object) {
+        // SAFETY: the engine holds a reference while it calls this, and frees the object only if no other is left.
+        unsafe {
+            let original = DESTRUCTORS
+                .with_borrow(|all| all.iter().find(|known| known.0 == (*object).handlers).map(|known| known.1));
+            original.inspect(|original| original(object));
+            ON_DESTROY.get().inspect(|destroying| destroying(Object::share(NonNull::new_unchecked(object))));
+        }
+    }
+    if ON_DESTROY.replace(Some(destroying)).is_some() {
+        return;
+    }
+    for class in LOADED.get()[TALK_WHEN_FREED].iter().flatten() {
+        // SAFETY: these classes make their own objects, and `destroy` calls the function that it replaces.
+        unsafe {
+            let handlers = phasync_handlers_of(class.as_ptr());
+            let ours = destroy as Destructor as usize;
+            if let Some(original) = (*handlers).dtor_obj.filter(|original| *original as usize != ours) {
+                DESTRUCTORS.with_borrow_mut(|all| all.push((handlers, original)));
+                patch::overwrite((&raw mut (*handlers).dtor_obj).cast(), ours);
+            }
+        }
+    }
+}

@@ -1,0 +1,198 @@
+/* Arguments, closures and classes: what the engine offers as macros, or needs setjmp for. */
+
+#include <php.h>
+#include <zend_attributes.h>
+#include <zend_closures.h>
+#include <zend_exceptions.h>
+
+zval *phasync_argument(zend_execute_data *call, uint32_t number)
+{
+	if (number > ZEND_CALL_NUM_ARGS(call)) {
+		return NULL;
+	}
+	zval *argument = ZEND_CALL_ARG(call, number);
+	ZVAL_DEREF(argument);
+	return argument;
+}
+
+zend_object *phasync_this(zend_execute_data *call)
+{
+	return Z_TYPE(call->This) == IS_OBJECT ? Z_OBJ(call->This) : NULL;
+}
+
+bool phasync_parse_float(zval *argument, uint32_t number, double *value)
+{
+	return zend_parse_arg_double(argument, value, NULL, false, number);
+}
+
+bool phasync_parse_int(zval *argument, uint32_t number, zend_long *value)
+{
+	return zend_parse_arg_long(argument, value, NULL, false, number);
+}
+
+const char *phasync_type_name(zval *value)
+{
+	return zend_zval_type_name(value);
+}
+
+void phasync_release(zend_object *object)
+{
+	OBJ_RELEASE(object);
+}
+
+void phasync_call(zend_object *closure, zval *result, uint32_t count, zval *arguments)
+{
+	zend_class_entry *scope;
+	zend_function *function;
+	zend_object *this;
+	closure->handlers->get_closure(closure, &scope, &function, &this, false);
+	zend_call_known_function(function, this, scope, result, count, arguments, NULL);
+	if (Z_ISREF_P(result)) {
+		zend_unwrap_reference(result);
+	}
+}
+
+/* False if a fatal error is on its way out: the caller tidies up, then calls phasync_bail_out(). */
+bool phasync_call_guarded(zend_object *closure, zval *result)
+{
+	volatile bool returned = false;
+	zend_try {
+		phasync_call(closure, result, 0, NULL);
+		returned = true;
+	} zend_end_try();
+	return returned;
+}
+
+ZEND_NORETURN void phasync_bail_out(void)
+{
+	zend_bailout();
+}
+
+zend_class_entry *phasync_find_class(zval *name)
+{
+	zend_class_entry *class = zend_lookup_class(Z_STR_P(name));
+	return class && instanceof_function(class, zend_ce_throwable) ? class : NULL;
+}
+
+bool phasync_is_instance(zend_object *object, zend_class_entry *class)
+{
+	return instanceof_function(object->ce, class);
+}
+
+void phasync_make_attribute(zend_class_entry *class, bool for_classes)
+{
+	zend_internal_attribute_register(class,
+		for_classes ? ZEND_ATTRIBUTE_TARGET_CLASS : ZEND_ATTRIBUTE_TARGET_FUNCTION | ZEND_ATTRIBUTE_TARGET_METHOD);
+}
+
+/* An object with native state, and closures that the cycle collector can see. */
+typedef struct {
+	void *state;
+	void (*free_state)(void *);
+	zval closures[3];
+	zend_object std;
+} native_object;
+
+static zend_object_handlers native_handlers;
+
+static native_object *native(zend_object *object)
+{
+	return (native_object *) ((char *) object - XtOffsetOf(native_object, std));
+}
+
+static zend_object *native_create(zend_class_entry *class)
+{
+	native_object *object = zend_object_alloc(sizeof(native_object), class);
+	zend_object_std_init(&object->std, class);
+	object->std.handlers = &native_handlers;
+	return &object->std;
+}
+
+static void native_free(zend_object *std)
+{
+	native_object *object = native(std);
+	void *state = object->state;
+	object->state = NULL;
+	if (state) {
+		object->free_state(state);
+	}
+	for (int i = 0; i < 3; i++) {
+		zval_ptr_dtor(&object->closures[i]);
+	}
+	zend_object_std_dtor(std);
+}
+
+static HashTable *native_children(zend_object *std, zval **table, int *count)
+{
+	*table = native(std)->closures;
+	*count = 3;
+	return NULL;
+}
+
+void phasync_make_native(zend_class_entry *class)
+{
+	native_handlers = std_object_handlers;
+	native_handlers.offset = XtOffsetOf(native_object, std);
+	native_handlers.free_obj = native_free;
+	native_handlers.get_gc = native_children;
+	native_handlers.clone_obj = NULL;
+	native_handlers.compare = zend_objects_not_comparable;
+	class->create_object = native_create;
+	class->ce_flags |= ZEND_ACC_NOT_SERIALIZABLE | ZEND_ACC_NO_DYNAMIC_PROPERTIES;
+}
+
+void *phasync_native_state(zend_object *object)
+{
+	return object->handlers == &native_handlers ? native(object)->state : NULL;
+}
+
+void phasync_native_init(zend_object *std, void *state, void (*free_state)(void *), zend_object **closures)
+{
+	native_object *object = native(std);
+	object->state = state;
+	object->free_state = free_state;
+	for (int i = 0; i < 3; i++) {
+		ZVAL_OBJ_COPY(&object->closures[i], closures[i]);
+	}
+}
+
+zend_object *phasync_native_closure(zend_object *object, uint32_t index)
+{
+	return Z_OBJ(native(object)->closures[index]);
+}
+
+void phasync_assign_argument(zend_execute_data *call, uint32_t number, zval *value)
+{
+	ZEND_TRY_ASSIGN_REF_COPY(ZEND_CALL_ARG(call, number), value);
+}
+
+/* Makes a by-reference argument an array that is the call's alone, as it was when the call began. */
+void phasync_restore_array(zend_execute_data *call, uint32_t number)
+{
+	zval *reference = ZEND_CALL_ARG(call, number);
+	zval *value = Z_REFVAL_P(reference);
+	if (Z_TYPE_P(value) == IS_ARRAY) {
+		SEPARATE_ARRAY(value);
+		return;
+	}
+	zval old;
+	ZVAL_COPY_VALUE(&old, value);
+	array_init(value);
+	zval_ptr_dtor(&old);
+}
+
+/* The elements of `array` whose place in `keep` is true, under their own keys. */
+void phasync_filter_array(zval *array, const bool *keep, zval *result)
+{
+	zend_ulong index;
+	zend_string *key;
+	zval *element;
+	array_init(result);
+	ZEND_HASH_FOREACH_KEY_VAL(Z_ARRVAL_P(array), index, key, element) {
+		if (*keep++) {
+			ZVAL_DEREF(element);
+			Z_TRY_ADDREF_P(element);
+			key ? zend_hash_add_new(Z_ARRVAL_P(result), key, element) : zend_hash_index_add_new(Z_ARRVAL_P(result), index, element);
+		}
+	} ZEND_HASH_FOREACH_END();
+}

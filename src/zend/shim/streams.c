@@ -1,0 +1,110 @@
+/* Streams and sockets, whose headers ext-php-rs does not bind. */
+
+#include <php.h>
+#include <ext/standard/file.h>
+#include <php_network.h>
+
+php_stream *phasync_stream(zval *value)
+{
+	if (Z_TYPE_P(value) != IS_RESOURCE) {
+		return NULL;
+	}
+	int type = Z_RES_TYPE_P(value);
+	return type == php_file_le_stream() || type == php_file_le_pstream() ? Z_RES_VAL_P(value) : NULL;
+}
+
+/* -1 if there is none. Not php_stream_cast(), which refuses a filtered stream. */
+int phasync_stream_descriptor(php_stream *stream)
+{
+	php_socket_t fd = -1;
+	if (!stream->ops->cast || stream->ops->cast(stream, PHP_STREAM_AS_FD_FOR_SELECT, (void **) &fd) != SUCCESS) {
+		return -1;
+	}
+	return fd;
+}
+
+/* As stream_select() finds it, refusals included. */
+int phasync_stream_select_descriptor(php_stream *stream)
+{
+	php_socket_t fd = -1;
+	int how = PHP_STREAM_AS_FD_FOR_SELECT | PHP_STREAM_CAST_INTERNAL;
+	return php_stream_cast(stream, how, (void **) &fd, false) == SUCCESS ? fd : -1;
+}
+
+bool phasync_stream_is_socket(php_stream *stream)
+{
+	const char *label = stream->ops->label;
+	return !strncmp(label, "tcp_socket", 10) || !strcmp(label, "generic_socket") || !strcmp(label, "unix_socket")
+		|| !strcmp(label, "udp_socket") || !strcmp(label, "udg_socket");
+}
+
+void phasync_stream_socket(php_stream *stream, int *fd, bool *blocking)
+{
+	php_netstream_data_t *socket = stream->abstract;
+	*fd = socket->socket;
+	*blocking = socket->is_blocked;
+}
+
+void phasync_stream_say_blocking(php_stream *stream, bool blocking)
+{
+	((php_netstream_data_t *) stream->abstract)->is_blocked = blocking;
+}
+
+bool phasync_stream_at_end(php_stream *stream)
+{
+	return stream->eof && stream->writepos <= stream->readpos;
+}
+
+/* php_stream_free() leaves a stream alone that says it is being freed. False if this one truly is. */
+bool phasync_stream_hold(php_stream *stream)
+{
+	if (stream->in_free) {
+		return false;
+	}
+	stream->in_free = 1;
+	return true;
+}
+
+void phasync_stream_let_go(php_stream *stream)
+{
+	stream->in_free = 0;
+}
+
+void phasync_stream_close_resource(php_stream *stream)
+{
+	zend_list_close(stream->res);
+}
+
+/* For a stream whose resource was closed while it was held. */
+void phasync_stream_finish_close(php_stream *stream)
+{
+	php_stream_free(stream,
+		PHP_STREAM_FREE_KEEP_RSRC | (stream->is_persistent ? PHP_STREAM_FREE_CLOSE_PERSISTENT : PHP_STREAM_FREE_CLOSE));
+}
+
+/* The options of the context that `call` was given, or of the default one. */
+zval *phasync_context_options(zend_execute_data *call)
+{
+	php_stream_context *context = FG(default_context);
+	for (uint32_t number = 1; number <= ZEND_CALL_NUM_ARGS(call); number++) {
+		zval *argument = ZEND_CALL_ARG(call, number);
+		if (Z_TYPE_P(argument) == IS_RESOURCE && Z_RES_TYPE_P(argument) == php_le_stream_context()) {
+			context = Z_RES_VAL_P(argument);
+		}
+	}
+	return context ? &context->options : NULL;
+}
+
+/* Whether `object` shows the cycle collector a reference to `stream`. */
+bool phasync_object_uses_stream(zend_object *object, php_stream *stream)
+{
+	zval *children;
+	int count;
+	object->handlers->get_gc(object, &children, &count);
+	for (int i = 0; i < count; i++) {
+		if (Z_TYPE(children[i]) == IS_RESOURCE && Z_RES(children[i]) == stream->res) {
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,117 @@
+<?php
+
+/** The API of phasync.so, for editors and analysers. Never load this file. */
+
+declare(strict_types=1);
+
+namespace phasync {
+    /** No preemption in or under the function that carries this. */
+    #[\Attribute(\Attribute::TARGET_FUNCTION | \Attribute::TARGET_METHOD)]
+    final class Uninterruptible {}
+}
+
+namespace phasync\ext {
+    /**
+     * True while a loop that was compiled for the JIT is to call checkpoint().
+     *
+     * @internal
+     */
+    const DUE = false;
+
+    /**
+     * No preemption in the methods of the class that carries this. What they call is not affected.
+     *
+     * @internal
+     */
+    #[\Attribute(\Attribute::TARGET_CLASS)]
+    final class LoopCode {}
+
+    /** Waits on streams with epoll, for any event loop that is built on Fibers. */
+    final class Poller
+    {
+        /**
+         * @param \Closure(): int $getSlot a negative slot makes a hooked call block instead of parking
+         * @param \Closure(int, float): void $park suspends the caller until its slot is unparked, or throws
+         * @param \Closure(int): bool $unpark
+         */
+        public function __construct(\Closure $getSlot, \Closure $park, \Closure $unpark) {}
+
+        /** Waits up to $maxTime seconds, then unparks each waiter whose stream is ready, at its end, failed or closed. */
+        public function poll(float $maxTime): void {}
+
+        public function readable(mixed $stream, float $timeout = PHP_FLOAT_MAX): void {}
+
+        public function writable(mixed $stream, float $timeout = PHP_FLOAT_MAX): void {}
+
+        /**
+         * Has poll() unpark $slot when $stream is readable (1), writable (2) or either (3).
+         *
+         * @internal
+         * @return int a watch for unwatch(), or minus the directions that are ready without a wait
+         */
+        public function watch(mixed $stream, int $mode, int $slot): int {}
+
+        /**
+         * Ends a watch and returns the directions that became ready.
+         *
+         * @internal
+         */
+        public function unwatch(int $watch): int {}
+
+        /**
+         * In a forked child, gives this Poller an epoll instance of its own, with no watches.
+         *
+         * @internal
+         */
+        public function reopen(): void {}
+
+        /**
+         * Makes poll() return for $signal, even if it came just before. Call after pcntl_signal().
+         *
+         * @internal
+         */
+        public function wakeOnSignal(int $signal): void {}
+    }
+
+    /**
+     * Has $fn called between two iterations of a loop, in code that has run for $minInterval seconds
+     * without a switch of Fibers. Returns the previous closure; null turns it off.
+     */
+    function set_preempt_function(?\Closure $fn, float $minInterval = 0.1): ?\Closure {}
+
+    /**
+     * Runs $task. Meanwhile a blocking call in a Fiber waits through $poller or $sleep.
+     *
+     * @param \Closure(int): mixed $sleep takes microseconds; by returning false it makes the call block instead
+     * @param class-string<\Throwable> $timeoutException what the Poller's $park throws when its time is up
+     */
+    function manage(\Closure $task, Poller $poller, \Closure $sleep, string $timeoutException): mixed {}
+
+    /**
+     * The $minInterval that set_preempt_function() was last given.
+     *
+     * @internal
+     */
+    function preempt_function_interval(): float {}
+
+    /**
+     * The setting phasync.preempt_interval.
+     *
+     * @internal
+     */
+    function preempt_interval(): float {}
+
+    /**
+     * Whether the Fiber of the caller may be preempted where it is.
+     *
+     * @internal
+     */
+    function may_preempt(): bool {}
+
+    /**
+     * What a loop that was compiled for the JIT calls between iterations. Returns false.
+     *
+     * @internal
+     */
+    function checkpoint(): bool {}
+}
