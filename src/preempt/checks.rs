@@ -2,7 +2,7 @@
 //!
 //! A trace tests the interrupt flag at the end of its loop, for free. But a call in the body tests
 //! it first, where nothing can be done. So under the tracing JIT a small loop of plain arithmetic
-//! is left as it is, and every other loop gets `DUE && checkpoint()`. Under the function JIT all do.
+//! is left as it is, and every other loop gets `DUE && checkpoint()`. Where the flag is not used, all do.
 
 use std::ffi::CStr;
 
@@ -84,7 +84,7 @@ impl Walk {
         };
         let needs_check = is_loop
             && (kind == Kind::Goto
-                || jit::engine() == Engine::FunctionJit
+                || jit::engine() == Engine::FragileJit
                 || !is_small_arithmetic(node, &mut { MOST_NODES_UNCHECKED }));
         node.children().for_each(|child| self.visit(child));
         if needs_check {

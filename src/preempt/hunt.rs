@@ -38,7 +38,7 @@ pub fn landed(landing: Landing) {
     match jit::engine() {
         Engine::Interpreter => landed_in_interpreter(&landing, top),
         Engine::TracingJit => landed_in_trace(&landing, top),
-        Engine::FunctionJit => {}
+        Engine::FragileJit => {}
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use crate::zend::settings;
+use crate::zend::{module, settings};
 
 /// Ordered by how little may be done to it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -10,15 +10,16 @@ pub enum Engine {
     Interpreter,
     /// The flag may be raised, but the frame may not be moved.
     TracingJit,
-    /// Serving the flag loses variables that are in registers, so it is never raised.
-    FunctionJit,
+    /// Serving the flag, for a signal just as for us, gives wrong values, so it is never raised.
+    /// That is the function JIT, and the tracing JIT of PHP 8.4 and later.
+    FragileJit,
 }
 
 /// The strictest so far: code that was compiled under a mode outlives a change of the setting.
 static STRICTEST: AtomicU8 = AtomicU8::new(Engine::Interpreter as u8);
 
 pub fn engine() -> Engine {
-    [Engine::Interpreter, Engine::TracingJit, Engine::FunctionJit][usize::from(STRICTEST.load(Relaxed))]
+    [Engine::Interpreter, Engine::TracingJit, Engine::FragileJit][usize::from(STRICTEST.load(Relaxed))]
 }
 
 /// For start-up, once OPcache has its settings.
@@ -40,11 +41,14 @@ fn note(mode: &str) {
 
 fn engine_for(mode: &str) -> Engine {
     const TRACING_TRIGGER: u32 = 5;
+    /// PHP 8.4, whose JIT is a new one.
+    const FIRST_WITH_IR: u32 = 20240924;
     match (mode, settings::as_switch(mode)) {
         ("disable", _) | (_, Some(false)) => Engine::Interpreter,
+        _ if module::api_version() >= FIRST_WITH_IR => Engine::FragileJit,
         ("tracing", _) | (_, Some(true)) => Engine::TracingJit,
         // The four digits are CRTO, where T is the trigger.
         _ if mode.parse::<u32>().is_ok_and(|digits| digits / 10 % 10 == TRACING_TRIGGER) => Engine::TracingJit,
-        _ => Engine::FunctionJit,
+        _ => Engine::FragileJit,
     }
 }

@@ -70,6 +70,8 @@ pub fn functions() -> [FunctionBuilder<'static>; 5] {
 pub fn start(module_number: i32) -> ext_php_rs::error::Result<()> {
     interrupt::register(module_number);
     ast::install(checks::add);
+    // Code that was compiled without a JIT has no checks.
+    [c"opcache.jit", c"opcache.jit_buffer_size"].into_iter().for_each(settings::separate_cached_code_by);
     threads::before_fork(stop_for_fork);
     module::declare_attribute::<false>("phasync\\Uninterruptible")?;
     module::declare_attribute::<true>("phasync\\ext\\LoopCode")
@@ -106,10 +108,8 @@ pub fn describe() -> String {
     match jit::engine() {
         _ if CONFIGURED_INTERVAL.get() == 0.0 => "off (phasync.preempt_interval is 0)",
         Engine::Interpreter => "on, by the VM interrupt flag",
-        Engine::TracingJit => "on, by the VM interrupt flag and compiled checks (tracing JIT)",
-        Engine::FunctionJit => {
-            "on, by compiled checks alone (function JIT); off in code compiled before that mode was set"
-        }
+        Engine::TracingJit => "on, by the VM interrupt flag and compiled checks (JIT)",
+        Engine::FragileJit => "on, by compiled checks alone (JIT); off in code compiled before the JIT's mode was set",
     }
     .into()
 }
@@ -175,7 +175,7 @@ extern "C" fn stop_for_fork() {
 /// Asks for PHP's attention, from any thread.
 fn ring() {
     interrupt::set_due(true);
-    if jit::engine() != Engine::FunctionJit {
+    if jit::engine() != Engine::FragileJit {
         interrupt::raise();
     }
 }

@@ -51,6 +51,10 @@ pub fn after_startup(ready: fn()) {
     CHAIN.set((Some(ready), unsafe { (&raw mut ffi::zend_post_startup_cb).replace(Some(started)) }));
 }
 
+pub fn api_version() -> u32 {
+    ffi::ZEND_MODULE_API_NO
+}
+
 /// Says why the module cannot start.
 pub fn refuse(reason: &str) -> c_int {
     let reason = CString::new(reason).unwrap_or_default();

@@ -1,7 +1,7 @@
 //! INI settings: the extension's own, and a look at those of others.
 
 use std::cell::Cell;
-use std::ffi::{CStr, CString, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 
 use ext_php_rs::ffi::{self, zend_ini_entry, zend_string};
 use ext_php_rs::flags::IniEntryPermission;
@@ -112,4 +112,25 @@ pub fn is_command_line() -> bool {
     // SAFETY: every SAPI has a static name.
     let name = unsafe { CStr::from_ptr(ext_php_rs::zend::SapiModule::get().name) };
     name == c"cli" || name == c"phpdbg"
+}
+
+/// Keeps OPcache from loading files that it cached under another value of the setting `name`.
+/// For module start-up, when only the configured text of another module's setting is known.
+pub fn separate_cached_code_by(name: &CStr) {
+    unsafe extern "C" {
+        fn cfg_get_string(name: *const c_char, value: *mut *const c_char) -> c_int;
+        fn zend_add_system_entropy(
+            module: *const c_char,
+            hook: *const c_char,
+            data: *const c_char,
+            size: usize,
+        ) -> c_int;
+    }
+    let mut value = c"".as_ptr();
+    // SAFETY: a configured value is a C string that lives as long as the process.
+    unsafe {
+        if cfg_get_string(name.as_ptr(), &mut value) == 0 {
+            zend_add_system_entropy(c"phasync".as_ptr(), name.as_ptr(), value, CStr::from_ptr(value).count_bytes());
+        }
+    }
 }

@@ -1,0 +1,15 @@
+--TEST--
+Random programs give the same results with preemption as without, in each engine
+--FILE--
+<?php
+require __DIR__ . '/../support/random-programs.php';
+
+foreach (compare_programs(1, 200) as $engine => $switches) {
+    echo $engine, ': ', $switches > 200 ? 'preempted' : "only $switches switches", "\n";
+}
+?>
+--EXPECT--
+interpreter: preempted
+optimiser: preempted
+tracing JIT: preempted
+function JIT: preempted

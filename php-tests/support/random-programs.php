@@ -1,0 +1,94 @@
+<?php
+
+/**
+ * Runs random programs in each engine, preempted at a very short interval and not at all.
+ *
+ *   PHASYNC_TEST_SETTINGS="-d extension=modules/phasync.so" php php-tests/support/random-programs.php FIRST_SEED COUNT
+ */
+
+declare(strict_types=1);
+
+require_once __DIR__ . '/engines.php';
+require_once __DIR__ . '/RandomProgram.php';
+
+const PROGRAMS_PER_PROCESS = 25;
+
+function probe(): object
+{
+    return (object) ['fuel' => 2500, 'torn' => 0, 'open' => 0];
+}
+
+/** Prints the digest of two runs in two scopes at once. Then stops a third with an exception from between iterations. */
+function run_program(Closure $main): int
+{
+    $probes = [probe(), probe()];
+    $switches = 0;
+    $digests = phasync::run(static function () use ($main, $probes, &$switches): array {
+        $start = static fn(object $probe): Fiber => phasync::go(static fn(): int => phasync::scope(
+            static fn(): int => $main($probe),
+        ));
+        $runs = array_map($start, $probes);
+        for (; !$runs[0]->isTerminated() || !$runs[1]->isTerminated(); phasync::sleep(1e-6)) {
+            echo ($probes[0]->torn + $probes[1]->torn) === 0 ? '' : 'torn ';
+            (++$switches % 64) === 0 && gc_collect_cycles();
+        }
+        return array_map(phasync::await(...), $runs);
+    });
+    $probe = probe();
+    try {
+        phasync::run($main, [$probe], 1e-4);
+    } catch (phasync\TimeoutException) {
+        gc_collect_cycles();
+    }
+    echo implode(' ', $digests), " {$probe->torn} {$probe->open}\n";
+    return $switches;
+}
+
+/** @return array{list<string>, int} a line for each program, and how often they were switched */
+function run_batch(string $folder, array $seeds, string ...$options): array
+{
+    $code = "require '" . __FILE__ . "'; \$switches = 0;";
+    foreach ($seeds as $seed) {
+        $code .= "require '{$folder}/{$seed}.php'; \$switches += run_program(p{$seed}\\main(...));";
+    }
+    $lines = explode(
+        "\n",
+        run_php("{$code} echo \$switches;", '-d', 'error_reporting=' . (E_ALL & ~E_DEPRECATED), ...$options)[0],
+    );
+    $switches = (int) array_pop($lines);
+    return [$lines, $switches];
+}
+
+/** @return array<string, int> how often the programs were switched in each engine */
+function compare_programs(int $first, int $count): array
+{
+    $folder = sys_get_temp_dir() . '/phasync-programs-' . getmypid();
+    mkdir($folder);
+    $switches = array_fill_keys(array_keys(engines()), 0);
+    foreach (array_chunk(range($first, $first + $count - 1), PROGRAMS_PER_PROCESS) as $seeds) {
+        foreach ($seeds as $seed) {
+            file_put_contents("{$folder}/{$seed}.php", (new RandomProgram($seed))->source());
+        }
+        foreach (engines() as $engine => $options) {
+            [$expected] = run_batch($folder, $seeds, ...$options, ...['-d', 'phasync.preempt_interval=0']);
+            [$actual, $made] = run_batch($folder, $seeds, ...$options, ...['-d', 'phasync.preempt_interval=0.00003']);
+            $switches[$engine] += $made;
+            foreach ($seeds as $line => $seed) {
+                [$wanted, $got] = [$expected[$line] ?? 'nothing', $actual[$line] ?? 'nothing'];
+                if ($got !== $wanted || preg_match('/^(\d+) \1 0 0$/', $got) !== 1) {
+                    echo "seed {$seed}, {$engine}: '{$got}' when preempted, '{$wanted}' when not\n";
+                    break;
+                }
+            }
+        }
+        array_map(unlink(...), glob("{$folder}/*"));
+    }
+    rmdir($folder);
+    return $switches;
+}
+
+if (realpath($_SERVER['SCRIPT_FILENAME']) === __FILE__) {
+    foreach (compare_programs((int) ($argv[1] ?? 1), (int) ($argv[2] ?? 100)) as $engine => $switches) {
+        echo "{$engine}: {$switches} switches\n";
+    }
+}
