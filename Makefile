@@ -23,5 +23,11 @@ lint:
 	@scripts/require build lint
 	@scripts/lint
 
+bench:
+	@scripts/require build bench
+	@$(MAKE) --no-print-directory all
+	@"$$($(PHP_CONFIG) --php-binary)" bench/run.php \
+		$(if $(ONLY),'--only=$(ONLY)') $(if $(ROUNDS),'--rounds=$(ROUNDS)') $(if $(RUNTIMES),'--columns=$(RUNTIMES)')
+
 clean:
 	rm -rf target modules dist

@@ -1,0 +1,114 @@
+<?php
+
+declare(strict_types=1);
+
+namespace bench;
+
+/** An HTTP server on loopback, and the ways to measure it. */
+final class Server
+{
+    public readonly string $address;
+    private readonly Process $process;
+
+    public function __construct(array $command)
+    {
+        $this->process = new Process($command);
+        $this->address = $this->process->readAfter('Listening on http://');
+    }
+
+    /** On a core that wrk does not use. */
+    public static function pinned(array $command): self
+    {
+        return new self(['taskset', '-c', Machine::outerCores()[0], ...$command]);
+    }
+
+    /** Server CPU time for each request, and the 99th percentile of latency. */
+    public function cost(int $connections, float $seconds): array
+    {
+        $wrk = $this->connect($connections);
+        $before = $this->process->cpu();
+        $load = $this->load($wrk, $seconds);
+        return ['ns' => ($this->process->cpu() - $before) / $load['sent'], 'p99' => $load['p99']];
+    }
+
+    /** By a kernel counter: strace would slow the server so much that it never had to wait. */
+    public function systemCalls(int $connections, float $seconds): array
+    {
+        $wrk = $this->connect($connections);
+        $counter = ['perf', 'stat', '-x,', '--log-fd', '1', '-e', 'raw_syscalls:sys_enter'];
+        $perf = new Process([...$counter, '-p', $this->process->id, 'sh', '-c', 'echo Counting; cat']);
+        $perf->readAfter('Counting');
+        $sent = $this->load($wrk, $seconds)['sent'];
+        $calls = (int) $perf->finish() ?: throw new \RuntimeException('perf counted nothing');
+        return ['calls' => $calls / $sent];
+    }
+
+    /** Requests a second. */
+    public function throughput(int $connections, float $seconds): float
+    {
+        $this->checkReplies(10);
+        $load = $this->load($this->startWrk($connections), $seconds);
+        return $load['answered'] / $load['seconds'];
+    }
+
+    /** Wake-ups in one second of rest, after some work. */
+    public function wakeUps(): array
+    {
+        $this->checkReplies(10);
+        usleep(200_000);
+        $before = $this->process->sleeps();
+        sleep(1);
+        return ['wake-ups' => $this->process->sleeps() - $before];
+    }
+
+    /** Also warms the server up. */
+    private function checkReplies(int $count): void
+    {
+        $client = stream_socket_client("tcp://{$this->address}");
+        for ($i = 0; $i < $count; ++$i) {
+            fwrite($client, "GET / HTTP/1.1\r\nHost: bench\r\n\r\n");
+            $reply = (string) fread($client, 8192);
+            if (!str_starts_with($reply, 'HTTP/1.1 200 ') || !str_ends_with($reply, "\r\n\r\nHello, world!\n")) {
+                throw new \RuntimeException("Wrong reply: {$reply}");
+            }
+        }
+    }
+
+    private function startWrk(int $connections): Process
+    {
+        $options = ['-t1', "-c{$connections}", '-d2m', '--timeout', '10s', '-s', __DIR__ . '/wrk.lua'];
+        $wrk = new Process(['taskset', '-c', Machine::outerCores()[1], 'wrk', ...$options, "http://{$this->address}/"]);
+        $wrk->readAfter('Connected');
+        return $wrk;
+    }
+
+    /** Returns a wrk whose connections are all accepted, and which has sent nothing yet. */
+    private function connect(int $connections): Process
+    {
+        if (posix_getrlimit()['soft openfiles'] < ($connections + 100)) {
+            throw new \RuntimeException("The hard limit of open files is too low for {$connections} connections");
+        }
+        $this->checkReplies(2000);
+        $this->process->waitUntilIdle();
+        $wanted = $this->process->descriptors() + $connections;
+        $wrk = $this->startWrk($connections);
+        $this->process->waitUntil(fn() => $this->process->descriptors() >= $wanted, 'accept every connection');
+        $this->process->waitUntilIdle();
+        return $wrk;
+    }
+
+    private function load(Process $wrk, float $seconds): array
+    {
+        $start = hrtime(true);
+        $wrk->writeLine();
+        usleep((int) (max($seconds, 0.2) * 1e6));
+        $wrk->signal(SIGINT);
+        $load = json_decode($wrk->readAfter('Figures:'), associative: true);
+        $load['seconds'] = (hrtime(true) - $start) / 1e9;
+        if ($load['errors'] > 0 || $load['answered'] === 0) {
+            throw new \RuntimeException("wrk saw {$load['errors']} errors and {$load['answered']} replies");
+        }
+        $this->process->waitUntilIdle(); // It answers what is still under way.
+        return $load;
+    }
+}

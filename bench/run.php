@@ -1,0 +1,105 @@
+<?php
+
+/**
+ * Runs the benchmarks and prints their table. With no option, also rewrites the figures in docs/.
+ *
+ *   --only=PATTERN     the benchmarks whose name matches, such as http or micro/(go|channel)
+ *   --rounds=N         instead of 5
+ *   --columns=A,B      of phasync, swoole, revolt, fibers, node, go and c
+ *   --smoke            a hundredth of the work: checks the programs, and its figures mean nothing
+ */
+
+declare(strict_types=1);
+
+namespace bench;
+
+const PAGE = __DIR__ . '/../docs/performance.md';
+
+const CHART = __DIR__ . '/../docs/performance.svg';
+
+spl_autoload_register(static fn(string $class) => require __DIR__ . '/harness/' . explode('\\', $class)[1] . '.php');
+require __DIR__ . '/benchmarks.php';
+
+function fail(string $message): never
+{
+    fwrite(STDERR, "{$message}\n");
+    exit(1);
+}
+
+function options(array $arguments): array
+{
+    $options = [];
+    foreach ($arguments as $argument) {
+        if (preg_match('/^--(?|(only|columns)=(.+)|(rounds)=([1-9]\d*)|(smoke)())$/D', $argument, $match) !== 1) {
+            fail("Bad option {$argument}. Usage: run.php [--only=PATTERN] [--rounds=N] [--columns=A,B] [--smoke]");
+        }
+        $options[$match[1]] = $match[2];
+    }
+    return $options;
+}
+
+/** @return list<Runtime> */
+function columns(?string $names): array
+{
+    if ($names === null) {
+        return array_values(array_filter(Runtime::cases(), static fn(Runtime $runtime) => $runtime->isInstalled()));
+    }
+    $named = static fn(string $name): Runtime => Runtime::tryFrom($name)?->isInstalled()
+        ? Runtime::from($name)
+        : fail("No column {$name}. There are: " . implode(', ', array_column(columns(null), 'value')));
+    return array_map($named, explode(',', $names));
+}
+
+/** @return array<string, Benchmark> */
+function select(string $pattern, float $scale): array
+{
+    $all = iterator_to_array(benchmarks($scale));
+    $names = @preg_grep("~{$pattern}~", array_keys($all)) ?: fail(
+        "No benchmark matches {$pattern}. There are: " . implode(', ', array_keys($all)),
+    );
+    return array_intersect_key($all, array_flip($names));
+}
+
+/** @param list<Runtime> $columns */
+function setting(array $columns): string
+{
+    $parts = [Machine::describe()];
+    foreach ($columns as $runtime) {
+        $version = $runtime->version();
+        $parts[] = $version === null ? null : "{$runtime->title()} {$version}";
+    }
+    return implode(', ', array_filter($parts)) . '.';
+}
+
+/** @param list<Row> $rows */
+function publish(array $rows, string $report, string $setting): void
+{
+    $between = '/<!-- figures -->\n\K.*(?=<!-- end of figures -->)/s';
+    $page = preg_replace_callback($between, static fn() => "\n{$report}\n", file_get_contents(PAGE), count: $found);
+    $found === 1 ? file_put_contents(PAGE, $page) : fail('docs/performance.md has lost the markers of its figures');
+    $charted = array_filter($rows, static fn(Row $row) => $row->isCharted && $row->figures !== []);
+    file_put_contents(CHART, Chart::of($charted, $setting));
+}
+
+$options = options(\array_slice($argv, 1));
+$columns = columns($options['columns'] ?? null);
+$rounds = (int) ($options['rounds'] ?? 5);
+$setting = setting($columns);
+Machine::raiseFileLimit();
+
+$rows = [];
+foreach (select($options['only'] ?? '', isset($options['smoke']) ? 0.01 : 1.0) as $name => $benchmark) {
+    $start = hrtime(true);
+    $benchmark->run($columns, $rounds);
+    fprintf(STDERR, "%s: %.1f s\n", $name, (hrtime(true) - $start) / 1e9);
+    $rows = [...$rows, ...$benchmark->rows];
+}
+$report = Table::of($rows, $columns) . "\nRounds: {$rounds}. {$setting}\n";
+echo $report;
+
+if (array_filter(array_column($rows, 'failed')) !== []) {
+    fail('Some programs failed.');
+}
+if ($options === []) {
+    publish($rows, $report, $setting);
+}
