@@ -87,7 +87,7 @@ function measure(string $label, string $interval, int $count, int $milliseconds)
             throw new \RuntimeException('Not every connection was answered');
         }
     } finally {
-        proc_terminate($server);
+        proc_terminate($server, 9); // It has nothing left to drain.
         proc_close($server);
     }
 }

@@ -26,9 +26,9 @@ require __DIR__ . '/support/process.php';
  */
 function next_request(mixed $client, string &$buffer): Generator
 {
-    $deadline = (hrtime(true) / 1e9) + Http::IDLE_SECONDS;
+    $deadline = now() + Http::IDLE_SECONDS;
     while (($request = Http::take($buffer)) === null) {
-        $now = hrtime(true) / 1e9;
+        $now = now();
         $deadline = $buffer === '' ? $deadline : min($deadline, $now + Http::REQUEST_SECONDS);
         try {
             yield Op::readable($client, max(0, $deadline - $now));

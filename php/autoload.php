@@ -46,7 +46,20 @@ require_once __DIR__ . '/src/WriteChannel.php';
 require_once __DIR__ . '/src/WaitGroup.php';
 require_once __DIR__ . '/src/Semaphore.php';
 require_once __DIR__ . '/src/Pool.php';
+require_once __DIR__ . '/src/ProcessException.php';
+require_once __DIR__ . '/src/Internal/OnExit.php';
+require_once __DIR__ . '/src/Internal/Report.php';
+require_once __DIR__ . '/src/Internal/Parcel.php';
+require_once __DIR__ . '/src/Internal/Child.php';
+require_once __DIR__ . '/src/Internal/ChildSide.php';
+require_once __DIR__ . '/src/Internal/Fork.php';
+require_once __DIR__ . '/src/Internal/Warden.php';
+require_once __DIR__ . '/src/Internal/Worker.php';
+require_once __DIR__ . '/src/Internal/WorkerSide.php';
+require_once __DIR__ . '/src/Internal/Supervisor.php';
+require_once __DIR__ . '/src/Workers.php';
 require_once __DIR__ . '/src/phasync.php';
 
 // @mago-expect analysis:redundant-null-coalesce It is uninitialised unless this file has run before.
 phasync\Internal\Scheduler::$instance ??= new phasync\Internal\Scheduler();
+phasync\Internal\ChildSide::goFirstAtShutdown();

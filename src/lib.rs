@@ -1,5 +1,6 @@
 //! phasync.so: the module's start and end, and what it registers.
 
+mod child;
 mod hooks;
 mod poller;
 mod preempt;
@@ -33,7 +34,11 @@ pub extern "C" fn get_module() -> *mut ModuleEntry {
         .post_deactivate_function(forget_request)
         .info_function(info);
     zend::module::entry(
-        preempt::functions().into_iter().chain(hooks::functions()).fold(module, ModuleBuilder::function),
+        preempt::functions()
+            .into_iter()
+            .chain(hooks::functions())
+            .chain(child::functions())
+            .fold(module, ModuleBuilder::function),
     )
 }
 

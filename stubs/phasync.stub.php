@@ -114,4 +114,20 @@ namespace phasync\ext {
      * @internal
      */
     function checkpoint(): bool {}
+
+    /**
+     * In a forked child: drops the parent's destructors, shutdown functions, output buffers and accepted
+     * connections, but for those of $keep, and has the kernel kill this process when the parent ends.
+     *
+     * @internal
+     * @param array<array-key, mixed> $keep
+     */
+    function detach(array $keep): void {}
+
+    /**
+     * Ends a forked child at once, with none of PHP's shutdown.
+     *
+     * @internal
+     */
+    function quit(): void {}
 }

@@ -16,6 +16,12 @@ function raise_limits(): int
     return posix_setrlimit(POSIX_RLIMIT_NOFILE, $hard, $hard) ? $hard : 1024;
 }
 
+/** Seconds on the monotonic clock. */
+function now(): float
+{
+    return hrtime(true) / 1e9;
+}
+
 function fail(string $message): never
 {
     fwrite(STDERR, "{$message}\n");

@@ -6,6 +6,7 @@ use phasync\EventLoop;
 use phasync\Internal\Argument;
 use phasync\Internal\Channel;
 use phasync\Internal\Dump;
+use phasync\Internal\Fork;
 use phasync\Internal\Runs;
 use phasync\Internal\Scheduler;
 use phasync\Internal\Select;
@@ -181,6 +182,12 @@ final class phasync
     public static function signal(int ...$signals): int
     {
         return Scheduler::$instance->signals->await(array_values(array_unique($signals)));
+    }
+
+    /** Runs $fn in a child process, on another core, and returns its result or throws its exception. */
+    public static function fork(Closure $fn, mixed ...$args): mixed
+    {
+        return Fork::call($fn, $args);
     }
 
     /** Every coroutine and task: what it waits for, since when, and where. */

@@ -22,7 +22,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use epoll::{Bell, Epoll};
-pub use epoll::{check, is_writable, own};
+pub use epoll::{check, is_listening, is_writable, own};
 use rustc_hash::FxHashMap;
 use slab::Slab;
 use smallvec::SmallVec;

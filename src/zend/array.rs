@@ -53,6 +53,18 @@ impl Array {
         self.values().map(selectable).collect()
     }
 
+    /// Of the elements that are socket streams or Sockets. Runs nothing.
+    pub fn socket_descriptors(&self) -> Vec<RawFd> {
+        let descriptor = |value: &Zval| {
+            if !value.is_object() {
+                return Stream::of(value)?.socket();
+            }
+            // SAFETY: the array holds the object.
+            unsafe { Object::share(NonNull::new(value.value.obj)?) }.socket_descriptor()
+        };
+        self.values().map(Zval::dereference).filter_map(descriptor).collect()
+    }
+
     /// The elements whose place in `keep` is true, under their own keys.
     pub fn filter(&self, keep: &[bool]) -> Self {
         assert_eq!(self.0.array().map(|array| array.len()), Some(keep.len()));

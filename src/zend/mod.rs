@@ -13,6 +13,7 @@ pub mod fiber;
 pub mod frame;
 pub mod handle;
 pub mod held;
+pub mod inheritance;
 pub mod interrupt;
 pub mod module;
 mod object;

@@ -1,0 +1,191 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Internal;
+
+use Closure;
+use phasync;
+use phasync\ProcessException;
+use phasync\TimeoutException;
+use Throwable;
+
+/**
+ * Keeps a worker in each place, replaces them on SIGHUP, and stops them on SIGTERM or SIGINT.
+ *
+ * @internal
+ */
+final class Supervisor
+{
+    private const FIRST_PAUSE = 0.1;
+    private const LONGEST_PAUSE = 5.0;
+
+    /** A worker that has lived this many seconds shows that $main can start. */
+    private const STEADY_AGE = 1.0;
+
+    /** Of a place that has never had a steady worker. */
+    private const MOST_FAILED_STARTS = 5;
+
+    /** How long a replacement gets to come to its first wait, and how long it must last after that. */
+    private const BOOT_SECONDS = 5.0;
+    private const TRIAL_SECONDS = 0.2;
+
+    /** @var array<int, Worker> by index */
+    private array $places = [];
+
+    /** @var array<int, Worker> by process id, with those that drain or are on trial */
+    private array $living = [];
+
+    private int $unfinished = 0;
+    private bool $stopping = false;
+    private bool $reloadWanted = false;
+    private ?Throwable $failure = null;
+    private ?Warden $warden = null;
+
+    public function __construct(
+        private readonly Closure $main,
+        private readonly float $drain,
+    ) {}
+
+    public function run(int $count): void
+    {
+        $this->warden = Warden::startIfNeeded();
+        $listener = phasync::go($this->listen(...));
+        $starters = [phasync::go($this->reloadOnRequest(...))];
+        $this->unfinished = $count;
+        try {
+            for ($index = 0; $index < $count; ++$index) {
+                $starters[] = phasync::go($this->keepFilled(...), [$index]);
+            }
+            $this->until(fn(): bool => $this->stopping || $this->unfinished === 0);
+        } catch (Throwable $error) {
+            $this->failure ??= $error; // Not a `finally`: after exit(), nothing may wait.
+        }
+        array_map(phasync::cancel(...), $starters);
+        phasync::shield($this->stopAll(...));
+        phasync::cancel($listener);
+        if ($this->failure !== null) {
+            throw $this->failure;
+        }
+    }
+
+    private function stopAll(): void
+    {
+        foreach ($this->living as $worker) {
+            $worker->stop();
+        }
+        $this->until(fn(): bool => $this->living === []);
+        $this->warden?->dismiss();
+    }
+
+    private function listen(): never
+    {
+        while (true) {
+            if (phasync::signal(SIGTERM, SIGINT, SIGHUP) === SIGHUP) {
+                $this->reloadWanted = true;
+            } else {
+                $this->stopping = true;
+            }
+            phasync::raiseFlag($this);
+        }
+    }
+
+    private function keepFilled(int $index): void
+    {
+        $pause = self::FIRST_PAUSE;
+        $failedStarts = 0;
+        $hasBeenSteady = false;
+        while (true) {
+            $error = null;
+            try {
+                $first = $this->places[$index] = $this->start($index);
+                $this->until(fn(): bool => !$this->places[$index]->isServing());
+                $worker = $this->places[$index];
+                if (!$worker->leaving && $worker->error === null) {
+                    break;
+                }
+                if ($first->age() >= self::STEADY_AGE) {
+                    [$hasBeenSteady, $pause] = [true, self::FIRST_PAUSE];
+                }
+                $error = $worker->mainFailed ? $worker->error : null;
+            } catch (ProcessException $error) {
+                error_log("phasync: worker {$index} is not running. {$error->getMessage()}");
+            }
+            $failedStarts = $error === null || $hasBeenSteady ? 0 : $failedStarts + 1;
+            if ($failedStarts === self::MOST_FAILED_STARTS) {
+                $this->failure ??= $error;
+                $this->stopping = true;
+                break;
+            }
+            phasync::sleep($pause);
+            $pause = min($pause * 2, self::LONGEST_PAUSE);
+        }
+        --$this->unfinished;
+        phasync::raiseFlag($this);
+    }
+
+    private function reloadOnRequest(): never
+    {
+        while (true) {
+            $this->until(fn(): bool => $this->reloadWanted);
+            $this->reloadWanted = false;
+            try {
+                array_map($this->replace(...), array_keys($this->places));
+            } catch (ProcessException $error) {
+                error_log("phasync: the reload is given up, and the present workers go on. {$error->getMessage()}");
+            }
+        }
+    }
+
+    /** The new worker serves before the old one stops, so that somebody always accepts. */
+    private function replace(int $index): void
+    {
+        $old = $this->places[$index];
+        if (!$old->isServing()) {
+            return;
+        }
+        $new = $this->start($index);
+        $this->until(static fn(): bool => $new->ready || $new->ended, self::BOOT_SECONDS);
+        $this->until(static fn(): bool => $new->ended, self::TRIAL_SECONDS);
+        if ($new->error !== null) {
+            throw new ProcessException("The replacement of worker {$index} did not start");
+        }
+        // If the old one has died meanwhile, its place is being filled already.
+        $spare = $old->isServing() ? $old : $new;
+        if ($spare === $old) {
+            $this->places[$index] = $new;
+        }
+        $spare->stop();
+        $this->until(static fn(): bool => $spare->ended);
+    }
+
+    private function start(int $index): Worker
+    {
+        $worker = new Worker($index, $this->main, $this->drain, $this->changed(...));
+        $this->changed($worker);
+        return $worker;
+    }
+
+    private function changed(Worker $worker): void
+    {
+        $this->living[$worker->child->id] = $worker;
+        if ($worker->ended) {
+            unset($this->living[$worker->child->id]);
+        }
+        $this->warden?->guard(array_keys($this->living));
+        phasync::raiseFlag($this);
+    }
+
+    /** @param Closure(): bool $condition is waited for, no longer than $seconds */
+    private function until(Closure $condition, float $seconds = PHP_FLOAT_MAX): void
+    {
+        $deadline = ((int) hrtime(true) / 1e9) + $seconds;
+        try {
+            while (!$condition()) {
+                phasync::awaitFlag($this, max(0.0, $deadline - ((int) hrtime(true) / 1e9)));
+            }
+        } catch (TimeoutException) {
+            return;
+        }
+    }
+}

@@ -1,0 +1,33 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync;
+
+use Closure;
+use phasync\Internal\Argument;
+use phasync\Internal\Child;
+use phasync\Internal\Runs;
+use phasync\Internal\Supervisor;
+
+/** A process for each core, each with a loop of its own. */
+final class Workers
+{
+    /**
+     * Forks $count workers, each of which runs $main($index) in its own run(), and returns when none is left.
+     *
+     * One that dies is restarted; one whose $main returns is done. SIGTERM and SIGINT cancel each $main, and
+     * give the coroutines that it started $drain seconds. SIGHUP replaces the workers one by one.
+     *
+     * @param Closure(int): mixed $main
+     */
+    public static function run(int $count, Closure $main, float $drain = 10.0): void
+    {
+        if ($count < 1) {
+            throw new \ValueError('Argument $count must be 1 or more');
+        }
+        $supervisor = new Supervisor($main, Argument::seconds($drain, 'drain'));
+        Child::requireSupport('phasync\Workers::run()');
+        Runs::run($supervisor->run(...), [$count], PHP_FLOAT_MAX);
+    }
+}
