@@ -24,7 +24,7 @@ lint:
 	@scripts/lint
 
 bench:
-	@scripts/require build bench
+	@scripts/require build test bench
 	@$(MAKE) --no-print-directory all
 	@"$$($(PHP_CONFIG) --php-binary)" bench/run.php \
 		$(if $(ONLY),'--only=$(ONLY)') $(if $(ROUNDS),'--rounds=$(ROUNDS)') $(if $(RUNTIMES),'--columns=$(RUNTIMES)')

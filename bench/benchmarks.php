@@ -21,6 +21,7 @@ function benchmarks(float $scale): \Generator
     yield from preemption($scale);
     yield from hooks($scale);
     yield from workers($scale);
+    yield from databases($scale);
 }
 
 /** One run of a case of a program, $count times over. */
@@ -92,13 +93,29 @@ function micro(float $scale): \Generator
     yield 'micro/go' => new Benchmark($all, $spawn, [
         new Row('`go()` of a closure that returns at once', Unit::Nanoseconds, $targets, isCharted: true),
     ]);
-    yield 'micro/parked' => new Benchmark([...HOOKED, Runtime::Go], program('micro', 'parked', 200_000 * $scale), [
-        new Row('200,000 parked coroutines: resident, each', Unit::Kibibytes, [new Target('<', 12)], 'resident', true),
-        new Row('200,000 parked coroutines: page tables, each', Unit::Kibibytes, figure: 'tables'),
-    ]);
-    yield 'micro/tasks' => new Benchmark([...OURS, Runtime::Node], program('micro', 'tasks', 1_000_000 * $scale), [
-        new Row('1,000,000 sleeping tasks: resident, each', Unit::Bytes, [new Target('<', 1024)], 'resident'),
-    ]);
+    yield 'micro/parked' => new Benchmark(
+        [...HOOKED, Runtime::Go],
+        program('micro', 'parked', 200_000 * $scale),
+        [
+            new Row(
+                '200,000 parked coroutines: resident, each',
+                Unit::Kibibytes,
+                [new Target('<', 12)],
+                'resident',
+                true,
+            ),
+            new Row('200,000 parked coroutines: page tables, each', Unit::Kibibytes, figure: 'tables'),
+        ],
+        runsPerRound: 0.2,
+    );
+    yield 'micro/tasks' => new Benchmark(
+        [...OURS, Runtime::Node],
+        program('micro', 'tasks', 1_000_000 * $scale),
+        [
+            new Row('1,000,000 sleeping tasks: resident, each', Unit::Bytes, [new Target('<', 1024)], 'resident'),
+        ],
+        runsPerRound: 0.2,
+    );
 }
 
 function growth(float $scale): \Generator
@@ -178,6 +195,29 @@ function hooks(float $scale): \Generator
             runsPerRound: 2,
         );
     }
+}
+
+/** Last, since the servers stay until the harness ends. */
+function databases(float $scale): \Generator
+{
+    // Swoole hooks libpq only if it was built to.
+    $cases = ['mysql' => ['MariaDB', HOOKED], 'pgsql' => ['PostgreSQL', OURS], 'redis' => ['Redis', HOOKED]];
+    foreach ($cases as $case => [$name, $runtimes]) {
+        yield "hooks/database/{$case}" => new Benchmark(
+            $runtimes,
+            static fn(Runtime $it) => program('blocking/clients', $case, 50 * $scale, [database_port($case)])($it),
+            [new Row("50 queries of 100 ms at once, {$name}", Unit::Milliseconds, [new Target('<', 500)])],
+        );
+    }
+}
+
+function database_port(string $name): string
+{
+    static $servers = null;
+    $answer = 'while read name; do echo "Port: $(printenv "$name")"; done';
+    $servers ??= new Process([__DIR__ . '/../scripts/with-servers', 'sh', '-c', $answer]);
+    $servers->writeLine('PHASYNC_' . strtoupper($name) . '_PORT');
+    return $servers->readAfter('Port:');
 }
 
 function workers(float $scale): \Generator

@@ -11,13 +11,13 @@ final class Benchmark
      * @param list<Runtime> $runtimes
      * @param \Closure(Runtime): array<string, float> $measure One run.
      * @param list<Row> $rows
-     * @param int $runsPerRound More than one where the target is finer than the noise.
+     * @param float $runsPerRound More than one where the target is finer than the noise, less where there is none.
      */
     public function __construct(
         private readonly array $runtimes,
         private readonly \Closure $measure,
         public readonly array $rows,
-        private readonly int $runsPerRound = 1,
+        private readonly float $runsPerRound = 1,
     ) {}
 
     /**

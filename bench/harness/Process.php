@@ -26,6 +26,7 @@ final class Process
     public function __destruct()
     {
         if (\is_resource($this->handle)) {
+            array_map(fclose(...), array_filter($this->pipes, \is_resource(...)));
             // A supervisor needs the chance to end its workers.
             foreach ([SIGTERM, SIGKILL] as $signal) {
                 $this->signal($signal);
@@ -43,9 +44,9 @@ final class Process
         }
     }
 
-    public function writeLine(): void
+    public function writeLine(string $text = ''): void
     {
-        fwrite($this->pipes[0], "\n");
+        @fwrite($this->pipes[0], "{$text}\n"); // If it has ended, the next read says why.
     }
 
     /** Skips to the next line of output that holds $marker, and returns what follows that. */

@@ -34,4 +34,31 @@ function curl(int $count, string $address): array
     });
 }
 
+function query(int $count, string $source, string $sql): array
+{
+    return overlap($count, 'awake', static fn() => (new \PDO($source, 'test'))
+        ->query($sql)
+        ->fetchColumn());
+}
+
+function mysql(int $count, int $port): array
+{
+    return query($count, "mysql:host=127.0.0.1;port={$port}", "SELECT 'awake', SLEEP(0.1)");
+}
+
+function pgsql(int $count, int $port): array
+{
+    return query($count, "pgsql:host=127.0.0.1;port={$port};dbname=postgres", "SELECT 'awake', pg_sleep(0.1)");
+}
+
+/** Waits for a replica that is not there. Redis looks at such timeouts ten times a second. */
+function redis(int $count, int $port): array
+{
+    return overlap($count, 0, static function () use ($port): mixed {
+        $redis = new \Redis();
+        $redis->connect('127.0.0.1', $port);
+        return $redis->rawCommand('WAIT', 1, 101);
+    });
+}
+
 main(__NAMESPACE__, run(...));
