@@ -27,7 +27,8 @@ final class Server
     {
         $wrk = $this->connect($connections);
         $before = $this->process->cpu();
-        $load = $this->load($wrk, $seconds);
+        // wrk sends on every connection before it reads a reply.
+        $load = $this->load($wrk, max($seconds, $connections / 10_000));
         return ['ns' => ($this->process->cpu() - $before) / $load['sent'], 'p99' => $load['p99']];
     }
 
