@@ -7,7 +7,7 @@ namespace bench;
 /** A child process, which ends with this object at the latest. */
 final class Process
 {
-    private const PATIENCE_SECONDS = 60;
+    private const PATIENCE_SECONDS = 120;
 
     public readonly int $id;
     /** @var resource */

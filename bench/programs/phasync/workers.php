@@ -30,9 +30,11 @@ function serve(mixed $client): void
 }
 
 $server = listen();
+stream_set_blocking($server, enable: false);
 Workers::run((int) $argv[1], static function () use ($server): void {
     while (true) {
-        $client = @stream_socket_accept($server, timeout: 3600);
+        // One connection a round, as in the example server, so that no worker takes a whole burst.
+        $client = @stream_socket_accept(phasync::readable($server), timeout: 0);
         if ($client !== false) {
             phasync::go(static fn() => phasync::scope(static fn() => serve($client)));
         }
