@@ -77,7 +77,9 @@ extern "C" fn end_request(_: i32, _: i32) -> i32 {
 
 /// The request's objects and streams are gone.
 extern "C" fn forget_request() -> i32 {
+    preempt::forget_request();
     poller::forget_request();
+    stacks::forget_request();
     zend::output::forget_request();
     SUCCESS
 }

@@ -7,7 +7,6 @@ use ext_php_rs::flags::{DataType, MethodFlags};
 use super::{Poller, failure};
 use crate::reactor::{Added, Events, READ, WRITE, WaitId, is_writable};
 use crate::zend::exception::{self, Kind, throw, throw_for_argument};
-use crate::zend::stream::Stream;
 use crate::zend::{Call, Result, handler, module};
 
 const STREAM: u32 = 1;
@@ -119,11 +118,12 @@ enum Begun {
 /// Starts a wait on the stream that is the call's first argument.
 fn begin(call: Call, poller: &Poller, interest: Events, slot: i64) -> Result<Begun> {
     let open = || call.stream(STREAM).ok_or_else(|| call.wrong_type(STREAM, "an open stream"));
-    if open()?.is_in_memory() {
+    let stream = open()?;
+    if stream.is_in_memory() {
         return Ok(Begun::Ready(interest));
     }
     // A wrapper that has no stream_cast() gets the exception below, without a warning before it.
-    let fd = exception::silently(|| open().map(Stream::descriptor))?;
+    let fd = if stream.is_userland() { exception::silently(|| stream.descriptor()) } else { stream.descriptor() };
     // A userland wrapper has just run, and may have thrown, forked or closed the stream.
     exception::check()?;
     poller.require_own_process()?;
@@ -138,7 +138,8 @@ fn begin(call: Call, poller: &Poller, interest: Events, slot: i64) -> Result<Beg
         return Ok(Begun::Ready(if writable { READ | WRITE } else { READ }));
     }
     let fd = fd.ok_or_else(|| throw_for_argument(Kind::Value, STREAM, "has no descriptor to wait on"))?;
-    let owner = stream.report_close().then(|| stream.id());
+    // A wrapper can close the stream that it casts to, and stay open itself.
+    let owner = (!stream.is_userland() && stream.report_close()).then(|| stream.id());
     let added = poller.with_reactor(|reactor| {
         let wait = reactor.begin(slot);
         let added = reactor.add(wait, fd, interest, owner);

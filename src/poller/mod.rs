@@ -12,7 +12,7 @@ pub use class::declare;
 use ext_php_rs::types::Zval;
 
 use crate::reactor::{Events, Owner, Reactor, WaitId};
-use crate::zend::exception::{Kind, throw};
+use crate::zend::exception::{self, Kind, throw};
 use crate::zend::{Closure, Native, Object, Result, Thrown, stream};
 
 const GET_SLOT: usize = 0;
@@ -129,7 +129,8 @@ impl Poller {
         while let Some(slot) =
             self.with_reactor(|reactor| if reactor.is_inherited() { None } else { reactor.next_woken() })
         {
-            unpark.call([int(slot)])?;
+            drop(unpark.call([int(slot)])?);
+            exception::check()?; // From a destructor of what it returned.
         }
         Ok(())
     }

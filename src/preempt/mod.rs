@@ -95,6 +95,12 @@ pub fn end_request() {
     RESUMERS.take();
 }
 
+/// A session handler or a stream wrapper can set a closure after `end_request`. It has gone with the request.
+pub fn forget_request() {
+    std::mem::forget(replace_closure(None));
+    end_request();
+}
+
 /// The setting `phasync.preempt_interval`.
 pub fn configure_interval(value: &str) -> std::result::Result<(), String> {
     let seconds = value.parse().ok().or(settings::as_switch(value).filter(|on| !on).map(|_| 0.0));

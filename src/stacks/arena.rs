@@ -144,6 +144,14 @@ impl Arena {
         let _ = advise(stack + page_size(), self.size - page_size(), libc::MADV_DONTNEED);
     }
 
+    /// Takes back the stacks that were never given back. No Fiber may be left that uses one.
+    pub fn reclaim(&mut self) {
+        if self.chunks.iter().map(|chunk| chunk.busy).sum::<usize>() > self.warm.len() {
+            self.chunks.iter().for_each(|chunk| unmap(chunk.start, self.size * STACKS_PER_CHUNK));
+            *self = Self::new(self.size);
+        }
+    }
+
     /// Deep calls leave return addresses all the way down. Reading a page that was never written costs no memory.
     fn was_used_deeply(&self, stack: usize) -> bool {
         // SAFETY: the words lie above the guard of a stack that nothing is using.

@@ -20,15 +20,16 @@ const REFUSAL: &CStr = c"no more memory mappings: raise the sysctl vm.max_map_co
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
-    Off,
-    Wanted,
+    Absent,
     CheapGuards,
     ProtectedGuards,
 }
 
 thread_local! {
-    /// Off on every thread but PHP's.
-    static MODE: Cell<Mode> = const { Cell::new(Mode::Off) };
+    /// Absent on every thread but PHP's.
+    static MODE: Cell<Mode> = const { Cell::new(Mode::Absent) };
+    /// A pool of php-fpm applies its own value after start-up.
+    static WANTED: Cell<bool> = const { Cell::new(false) };
     /// Never dropped: exit() may be called on one of these stacks.
     static ARENAS: ManuallyDrop<RefCell<Vec<Arena>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
     /// The stack that the engine is setting up. It has its guard, and needs no name.
@@ -38,17 +39,14 @@ thread_local! {
 
 /// The setting `phasync.stack_pool`.
 pub fn configure(value: &str) -> Result<(), String> {
-    let wanted = settings::as_switch(value).ok_or("must be On or Off")?;
-    if matches!(MODE.get(), Mode::Off | Mode::Wanted) {
-        MODE.set(if wanted { Mode::Wanted } else { Mode::Off });
-    }
+    WANTED.set(settings::as_switch(value).ok_or("must be On or Off")?);
     Ok(())
 }
 
 pub fn install() {
     // Until both of these are ours, no stack may come from the pool.
     let releasing = redirects!["munmap" => munmap, "mprotect" => mprotect];
-    if MODE.get() != Mode::Wanted || patch::redirect_in_engine(&releasing) < releasing.len() {
+    if !WANTED.get() || patch::redirect_in_engine(&releasing) < releasing.len() {
         return;
     }
     patch::redirect_in_engine(&redirects!["prctl" => prctl, "madvise" => madvise, "strerror" => strerror]);
@@ -57,24 +55,29 @@ pub fn install() {
     }
 }
 
+/// After a fatal error the engine frees suspended Fibers without their stacks.
+pub fn forget_request() {
+    ARENAS.with(|arenas| arenas.borrow_mut().iter_mut().for_each(Arena::reclaim));
+}
+
 pub fn describe() -> String {
     match MODE.get() {
-        Mode::Off => "not pooled (phasync.stack_pool is off)",
-        Mode::Wanted => "not pooled (this PHP does not import mmap)",
+        _ if !WANTED.get() => "not pooled (phasync.stack_pool is off)",
+        Mode::Absent => "not pooled (it was off at start-up, or this PHP does not import mmap)",
         Mode::CheapGuards => "pooled, with guard regions",
         Mode::ProtectedGuards => "pooled, with protected pages (limited by vm.max_map_count)",
     }
     .into()
 }
 
-/// None if the pool does not serve that size.
-fn take(size: usize, cheap_guards: bool) -> Option<std::io::Result<usize>> {
+/// None if the pool does not serve that size, or gets no chunk. There may still be room for a single stack.
+fn take(size: usize, cheap_guards: bool) -> Option<usize> {
     ARENAS.with(|arenas| {
         let mut arenas = arenas.borrow_mut();
         if arenas.len() < MOST_SIZES && size <= LARGEST_STACK && arenas.iter().all(|arena| arena.size() != size) {
             arenas.push(Arena::new(size));
         }
-        Some(arenas.iter_mut().find(|arena| arena.size() == size)?.take(cheap_guards))
+        arenas.iter_mut().find(|arena| arena.size() == size)?.take(cheap_guards).ok()
     })
 }
 
@@ -87,34 +90,32 @@ unsafe extern "C" fn mmap(
     offset: libc::off_t,
 ) -> *mut c_void {
     let mode = MODE.get();
-    let pooled =
-        matches!(mode, Mode::CheapGuards | Mode::ProtectedGuards) && flags & libc::MAP_STACK != 0 && at.is_null();
-    let refusal = match pooled.then(|| take(size, mode == Mode::CheapGuards)).flatten() {
-        Some(Ok(stack)) => {
-            NEWEST.set(stack);
-            return std::ptr::with_exposed_provenance_mut(stack);
-        }
-        Some(Err(refusal)) => refusal,
-        // SAFETY: the engine's own call, unchanged.
-        None => return unsafe { libc::mmap(at, size, protection, flags, fd, offset) },
-    };
-    REFUSED.set(refusal.raw_os_error() == Some(libc::ENOMEM));
-    libc::MAP_FAILED
+    let pooled = WANTED.get() && mode != Mode::Absent && flags & libc::MAP_STACK != 0 && at.is_null();
+    let stack = pooled.then(|| take(size, mode == Mode::CheapGuards)).flatten();
+    if pooled {
+        NEWEST.set(stack.unwrap_or(0));
+    }
+    if let Some(stack) = stack {
+        return std::ptr::with_exposed_provenance_mut(stack);
+    }
+    // SAFETY: the engine's own call, unchanged.
+    let start = unsafe { libc::mmap(at, size, protection, flags, fd, offset) };
+    REFUSED.set(pooled && start == libc::MAP_FAILED);
+    start
 }
 
 unsafe extern "C" fn mprotect(start: *mut c_void, size: usize, protection: c_int) -> c_int {
-    if protection == libc::PROT_NONE
-        && size == patch::page_size()
-        && !start.is_null()
-        && NEWEST.replace(0) == start.addr()
-    {
+    let is_guard = protection == libc::PROT_NONE && size == patch::page_size() && !start.is_null();
+    if is_guard && NEWEST.replace(0) == start.addr() {
         return 0;
     }
     // SAFETY: the engine's own call, unchanged.
-    unsafe { libc::mprotect(start, size, protection) }
+    let result = unsafe { libc::mprotect(start, size, protection) };
+    REFUSED.set(is_guard && result != 0);
+    result
 }
 
-/// The engine words its exception with this, right after a failed mmap().
+/// The engine words its exception with this, right after a failed mmap() or mprotect().
 extern "C" fn strerror(error: c_int) -> *const c_char {
     // SAFETY: the engine's own call, unchanged.
     if error == libc::ENOMEM && REFUSED.take() { REFUSAL.as_ptr() } else { unsafe { libc::strerror(error) } }

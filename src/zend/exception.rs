@@ -24,6 +24,7 @@ pub enum Kind {
 unsafe extern "C" {
     static spl_ce_LogicException: *mut ffi::zend_class_entry;
     static spl_ce_RuntimeException: *mut ffi::zend_class_entry;
+    fn phasync_begin_silence() -> i32;
     fn phasync_is_instance(object: *mut ffi::zend_object, class: *mut ffi::zend_class_entry) -> bool;
 }
 
@@ -83,8 +84,8 @@ pub fn replace_error_reporting(levels: i32) -> i32 {
 
 /// Runs `action` as if under PHP's `@`.
 pub fn silently<T>(action: impl FnOnce() -> T) -> T {
-    const FATAL_LEVELS: i32 = 4437;
-    let levels = replace_error_reporting(FATAL_LEVELS);
+    // SAFETY: touches the engine's settings, on PHP's thread.
+    let levels = unsafe { phasync_begin_silence() };
     let result = action();
     replace_error_reporting(levels);
     result

@@ -8,6 +8,7 @@ use super::code::Code;
 use super::{Call, bytes, globals};
 
 const INTERNAL_FUNCTION: u8 = 1;
+const CALL_DYNAMIC: u32 = 1 << 25;
 /// PHP passes an error handler the level, the message, the file and the line.
 const ERROR_HANDLER_ARGUMENTS: u32 = 4;
 
@@ -169,8 +170,10 @@ impl Frame {
     fn may_be_handler(self) -> bool {
         // SAFETY: read on PHP's thread.
         let no_error_handler = unsafe { (*globals()).user_error_handler.u1.type_info } == 0;
-        self.name().eq_ignore_ascii_case(b"__destruct")
-            || (no_error_handler && self.argument_count() == ERROR_HANDLER_ARGUMENTS)
+        // Every call from C is dynamic. Under a debugger, that is all that tells it from a call by name.
+        self.has_flag(CALL_DYNAMIC)
+            && (self.name().eq_ignore_ascii_case(b"__destruct")
+                || (no_error_handler && self.argument_count() == ERROR_HANDLER_ARGUMENTS))
     }
 }
 

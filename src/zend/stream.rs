@@ -65,6 +65,11 @@ impl Stream {
         initial.is_ascii_uppercase() && [c"MEMORY", c"TEMP", c"RFC2397", c"Input"].contains(&self.label())
     }
 
+    /// Whether a class of PHP code implements it.
+    pub fn is_userland(self) -> bool {
+        self.label() == c"user-space"
+    }
+
     pub fn has_buffered_data(self) -> bool {
         self.data().writepos > self.data().readpos
     }

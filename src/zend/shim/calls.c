@@ -79,6 +79,21 @@ bool phasync_is_instance(zend_object *object, zend_class_entry *class)
 	return instanceof_function(object->ce, class);
 }
 
+/* Returns the levels that were reported. Goes through the setting, which the engine restores even after a fatal error. */
+int phasync_begin_silence(void)
+{
+	int levels = EG(error_reporting);
+	zend_string *name = ZSTR_KNOWN(ZEND_STR_ERROR_REPORTING);
+	zend_ini_entry *setting = zend_hash_find_ptr(EG(ini_directives), name);
+	if (setting && !setting->modified) {
+		zend_string *value = setting->value ? zend_string_copy(setting->value) : zend_long_to_str(E_ALL);
+		zend_alter_ini_entry_ex(name, value, ZEND_INI_USER, ZEND_INI_STAGE_RUNTIME, true);
+		zend_string_release(value);
+	}
+	EG(error_reporting) = levels & E_FATAL_ERRORS;
+	return levels;
+}
+
 void phasync_make_attribute(zend_class_entry *class, bool for_classes)
 {
 	zend_internal_attribute_register(class,
