@@ -4,7 +4,7 @@ PHP_CONFIG ?= php-config
 CARGO ?= cargo
 export PHP_CONFIG
 
-.PHONY: all demo test lint bench clean
+.PHONY: all demo test lint bench conformance memcheck soak clean
 
 all:
 	@CARGO="$(CARGO)" scripts/build
@@ -28,6 +28,21 @@ bench:
 	@$(MAKE) --no-print-directory all
 	@"$$($(PHP_CONFIG) --php-binary)" bench/run.php \
 		$(if $(ONLY),'--only=$(ONLY)') $(if $(ROUNDS),'--rounds=$(ROUNDS)') $(if $(RUNTIMES),'--columns=$(RUNTIMES)')
+
+conformance:
+	@scripts/require build test conformance
+	@$(MAKE) --no-print-directory all
+	@scripts/conformance
+
+memcheck:
+	@scripts/require build test memcheck
+	@$(MAKE) --no-print-directory all
+	@scripts/memcheck $(if $(QUICK),--quick)
+
+soak:
+	@scripts/require build
+	@$(MAKE) --no-print-directory all
+	@"$$($(PHP_CONFIG) --php-binary)" -d extension="$(CURDIR)/modules/phasync.so" checks/soak/run.php $(or $(DURATION),600)
 
 clean:
 	rm -rf target modules dist

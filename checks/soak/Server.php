@@ -1,0 +1,88 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\soak;
+
+use phasync;
+use RuntimeException;
+
+/** The example server in its own processes, and what they hold. */
+final class Server
+{
+    public const WORKERS = 2;
+    public const OPEN_FILES = 200;
+
+    public readonly string $address;
+    private readonly int $pid;
+    private readonly mixed $process;
+    private readonly mixed $log;
+
+    public function __construct()
+    {
+        $root = dirname(__DIR__, 2);
+        $php = [PHP_BINARY, '-d', "extension={$root}/modules/phasync.so", '-d', 'display_errors=stderr'];
+        $limited = ['sh', '-c', 'ulimit -n ' . self::OPEN_FILES . ' && exec "$@"', 'sh'];
+        $command = [...$limited, ...$php, "{$root}/examples/http-server.php", '0', (string) self::WORKERS];
+        $this->log = tmpfile();
+        $pipes = [];
+        $this->process = proc_open($command, [1 => ['pipe', 'w'], 2 => $this->log], $pipes);
+        $this->pid = proc_get_status($this->process)['pid'];
+        $this->address = explode('http://', trim((string) fgets($pipes[1])))[1] ?? throw new RuntimeException(
+            'No server',
+        );
+    }
+
+    /** Replaces the workers, and returns once the old ones have gone. */
+    public function reload(): void
+    {
+        $old = $this->workers();
+        posix_kill($this->pid, SIGHUP);
+        phasync::run(function () use ($old): void {
+            while (array_intersect($old, $this->workers()) !== [] || count($this->workers()) < self::WORKERS) {
+                phasync::sleep(0.1);
+            }
+        }, timeout: 60);
+    }
+
+    /** @return array<int, array{kilobytes: int, descriptors: int, threads: int}> by process id */
+    public function holdings(): array
+    {
+        $holdings = [];
+        foreach ([$this->pid, ...$this->workers()] as $pid) {
+            $status = file_get_contents("/proc/{$pid}/status");
+            $holdings[$pid] = [
+                'kilobytes' => (int) explode('RssAnon:', $status)[1],
+                'descriptors' => count(glob("/proc/{$pid}/fd/*")),
+                'threads' => (int) explode('Threads:', $status)[1],
+            ];
+        }
+        return $holdings;
+    }
+
+    /** @return list<string> what went wrong, by its exit code and its log */
+    public function stop(): array
+    {
+        posix_kill($this->pid, SIGTERM);
+        $status = proc_close($this->process);
+        rewind($this->log);
+        $lines = preg_grep(
+            '/^$|^Dropped a connection/',
+            explode("\n", stream_get_contents($this->log)),
+            PREG_GREP_INVERT,
+        );
+        return [...array_unique($lines), ...($status === 0 ? [] : ["The server ended with {$status}"])];
+    }
+
+    /** @return list<int> */
+    private function workers(): array
+    {
+        $isChild = fn(string $stat): bool => (
+            (int) substr(strrchr((string) @file_get_contents($stat), ')') ?: '', 4) === $this->pid
+        );
+        return array_map(
+            static fn(string $stat): int => (int) substr($stat, 6),
+            array_values(array_filter(glob('/proc/[0-9]*/stat'), $isChild)),
+        );
+    }
+}

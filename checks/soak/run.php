@@ -1,0 +1,109 @@
+<?php
+
+/**
+ * Keeps the example server under good and bad clients, on loopback. Every reply must be right,
+ * and memory, descriptors and threads must end flat.
+ *
+ *   php -d extension=modules/phasync.so checks/soak/run.php SECONDS
+ */
+
+declare(strict_types=1);
+
+namespace phasync\soak;
+
+use Closure;
+use phasync;
+use RuntimeException;
+
+require __DIR__ . '/../../php/autoload.php';
+require __DIR__ . '/Clients.php';
+require __DIR__ . '/Server.php';
+
+/** How many clients of each kind visit at a time. */
+const MIX = ['keepAlive' => 8, 'hog' => 1, 'reset' => 4, 'stall' => 10, 'crowd' => 1];
+
+/** Allocators keep some of what they have once needed. */
+const KILOBYTES_OF_SLACK = 1024;
+
+/**
+ * Repeats each visit until the time is up.
+ *
+ * @param list<Closure> $visits
+ * @return list<string> what went wrong
+ */
+function load(array $visits, float $seconds): array
+{
+    $end = hrtime(true) + ($seconds * 1e9);
+    $problems = [];
+    $repeat = static function (Closure $visit) use ($end, &$problems): void {
+        while (hrtime(true) < $end && count($problems) < 20) {
+            try {
+                $visit();
+            } catch (RuntimeException $problem) {
+                $problems[] = (new \ReflectionFunction($visit))->name . ": {$problem->getMessage()}";
+            }
+        }
+    };
+    phasync::run(static fn(): array => array_map(static fn(Closure $visit) => phasync::go($repeat, [$visit]), $visits));
+    sleep(2); // For the server to notice who has left.
+    return $problems;
+}
+
+/** @return list<string> */
+function growth(array $before, array $after): array
+{
+    $problems = array_keys($before) === array_keys($after) ? [] : ['A worker died'];
+    foreach (array_intersect_key($after, $before) as $pid => $holdings) {
+        foreach ($holdings as $name => $amount) {
+            echo "  process {$pid}, {$name}: {$before[$pid][$name]}, then {$amount}\n";
+            if ($amount > ($before[$pid][$name] + ($name === 'kilobytes' ? KILOBYTES_OF_SLACK : 0))) {
+                $problems[] = "Process {$pid} grew in {$name}";
+            }
+        }
+    }
+    return $problems;
+}
+
+$seconds = (float) ($argv[1] ?? 0);
+if ($seconds < 30 || $seconds > 86_400) {
+    fwrite(STDERR, "Usage: run.php SECONDS, from 30 to 86400\n");
+    exit(2);
+}
+$hard = posix_getrlimit()['hard openfiles'];
+posix_setrlimit(POSIX_RLIMIT_NOFILE, $hard, $hard);
+
+$server = new Server();
+$clients = new Clients($server->address);
+$visits = [];
+foreach (MIX as $kind => $count) {
+    array_push($visits, ...array_fill(0, $count, $clients->$kind(...)));
+}
+$reloads = 0;
+$reload = static function () use ($server, &$reloads): void {
+    phasync::sleep(2);
+    $server->reload();
+    $reloads++;
+};
+
+$problems = [];
+try {
+    // A reload hides a leak, so the workers that are measured are left in place.
+    $reloading = array_filter(
+        $visits,
+        static fn(Closure $visit): bool => (new \ReflectionFunction($visit))->name !== 'stall',
+    );
+    $problems = load([...$reloading, $clients->outstay(...), $reload], 0.3 * $seconds);
+    array_push($problems, ...load($visits, 0.2 * $seconds));
+    $before = $server->holdings();
+    array_push($problems, ...load($visits, 0.5 * $seconds));
+    array_push($problems, ...growth($before, $server->holdings()));
+} finally {
+    array_push($problems, ...$server->stop());
+}
+echo
+    implode("\n", [
+        ...$problems,
+        "soak: {$clients->replies} right replies, {$reloads} reloads, " . count($problems) . " problems\n",
+    ])
+;
+exit((int) ($problems !== [] || $clients->replies === 0));
