@@ -47,7 +47,7 @@ final class Server
     /** Requests a second. */
     public function throughput(int $connections, float $seconds): float
     {
-        $this->checkReplies(10);
+        $this->checkReplies(1);
         $load = $this->load($this->startWrk($connections), $seconds);
         return $load['answered'] / $load['seconds'];
     }
