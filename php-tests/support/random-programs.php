@@ -75,7 +75,7 @@ function compare_programs(int $first, int $count): array
             $switches[$engine] += $made;
             foreach ($seeds as $line => $seed) {
                 [$wanted, $got] = [$expected[$line] ?? 'nothing', $actual[$line] ?? 'nothing'];
-                if ($got !== $wanted || preg_match('/^(\d+) \1 0 0$/', $got) !== 1) {
+                if ($got !== $wanted || preg_match('/^(-?\d+) \1 0 0$/', $got) !== 1) {
                     echo "seed {$seed}, {$engine}: '{$got}' when preempted, '{$wanted}' when not\n";
                     break;
                 }

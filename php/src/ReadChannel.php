@@ -4,8 +4,12 @@ declare(strict_types=1);
 
 namespace phasync;
 
+use Fiber;
 use phasync\ext\LoopCode;
 use phasync\Internal\Channel;
+use phasync\Internal\Handback;
+use phasync\Internal\Scheduler;
+use phasync\Internal\Wait;
 use phasync\Internal\Wake;
 
 /**
@@ -29,19 +33,54 @@ final class ReadChannel implements \IteratorAggregate
      */
     public function read(?float $timeout = null): mixed
     {
-        $message = $this->channel->read($timeout);
-        if ($message === Wake::Closed) {
-            throw new ChannelClosedException('The channel is closed and has no more messages');
+        $channel = $this->channel;
+        $scheduler = Scheduler::$instance;
+        $caller = $scheduler->current;
+        if (
+            $timeout !== null
+            || $channel->busy
+            || $channel->loneReader !== null
+            || $caller === null
+            || $caller->cancellation
+            || $caller->fiber !== Fiber::getCurrent()
+        ) {
+            $message = $channel->read($timeout);
+        } else {
+            // Scheduler::block(), inlined.
+            $channel->loneReader = $caller;
+            $caller->since = $scheduler->now;
+            $caller->wait = Wait::CHANNEL_READ;
+            try {
+                Fiber::suspend(Handback::Parked);
+            } catch (\Throwable $error) {
+                $channel->loneReader = null;
+                $caller->wait = Wait::NONE;
+                throw $error;
+            }
+            $message = $caller->value;
+            $caller->value = null;
         }
-        return $message;
+        if (!$message instanceof Wake) {
+            return $message;
+        }
+        if ($channel->loneReader === $caller) {
+            $channel->loneReader = null;
+        }
+        throw $message === Wake::Closed
+            ? new ChannelClosedException('The channel is closed and has no more messages')
+            : Wake::cancellation();
     }
 
     /** Each message, until the channel is closed and drained. */
     #[\Override]
     public function getIterator(): \Generator
     {
-        while (($message = $this->channel->read(null)) !== Wake::Closed) {
-            yield $message;
+        try {
+            while (true) {
+                yield $this->read();
+            }
+        } catch (ChannelClosedException) {
+            return;
         }
     }
 

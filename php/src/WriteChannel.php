@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace phasync;
 
 use phasync\Internal\Channel;
+use phasync\Internal\Scheduler;
 
 /** The end of a channel that messages go into. */
 final class WriteChannel
@@ -21,7 +22,18 @@ final class WriteChannel
      */
     public function write(mixed $value, ?float $timeout = null): void
     {
-        $this->channel->write($value, $timeout);
+        $channel = $this->channel;
+        $reader = $channel->loneReader;
+        if ($reader !== null && $timeout === null && $reader->wait) {
+            // Scheduler::wake(), inlined.
+            $channel->loneReader = null;
+            $reader->wait = 0;
+            $reader->value = $value;
+            $scheduler = Scheduler::$instance;
+            $scheduler->ring[$scheduler->tail++ & $scheduler->mask] = $reader;
+            return;
+        }
+        $channel->write($value, $timeout);
     }
 
     public function close(): void

@@ -27,6 +27,12 @@ final class Channel
     /** @var \SplQueue<mixed> */
     private readonly \SplQueue $buffer;
 
+    /** @var ?Coroutine a reader that came when nothing else was going on, and so is first. The two ends handle it inline */
+    public $loneReader = null;
+
+    /** @var int how many messages, queued coroutines and closes there are. At 0 a reader may be the lone one */
+    public $busy = 0;
+
     private int $buffered = 0;
     private bool $closed = false;
 
@@ -46,10 +52,11 @@ final class Channel
     public function read(?float $timeout): mixed
     {
         $timeout = $timeout === null ? \PHP_FLOAT_MAX : Argument::seconds($timeout);
-        $writer = $this->writers->waiters === [] ? null : $this->writers->wakeOne();
+        $writer = $this->writers->waiters ? $this->writers->wakeOne() : null;
         if ($this->buffered > 0) {
             if ($writer === null) {
                 --$this->buffered;
+                --$this->busy;
             } else {
                 $this->buffer->enqueue($writer->subject);
             }
@@ -58,7 +65,7 @@ final class Channel
         if ($writer !== null) {
             return $writer->subject;
         }
-        return $this->closed ? Wake::Closed : $this->readers->wait(Wait::CHANNEL_READ, $timeout);
+        return $this->closed ? Wake::Closed : $this->queue($this->readers, Wait::CHANNEL_READ, $timeout);
     }
 
     public function write(mixed $message, ?float $timeout): void
@@ -67,18 +74,22 @@ final class Channel
         if ($this->closed) {
             throw new ChannelClosedException('Cannot write to a closed channel');
         }
-        if ($this->readers->waiters !== [] && $this->readers->wakeOne($message) !== null) {
+        if ($this->loneReader !== null && $this->wakeLoneReader($message)) {
             return;
         }
-        if ($this->watchers->waiters !== []) {
+        if (\count($this->readers->waiters) > 0 && $this->readers->wakeOne($message) !== null) {
+            return;
+        }
+        if ($this->watchers->waiters) {
             $this->watchers->wakeAll();
         }
         if ($this->buffered < $this->capacity) {
             ++$this->buffered;
+            ++$this->busy;
             $this->buffer->enqueue($message);
             return;
         }
-        if ($this->writers->wait(Wait::CHANNEL_WRITE, $timeout, $message) === Wake::Closed) {
+        if ($this->queue($this->writers, Wait::CHANNEL_WRITE, $timeout, $message) === Wake::Closed) {
             throw new ChannelClosedException('The channel was closed before a reader took the message');
         }
     }
@@ -92,8 +103,27 @@ final class Channel
     public function close(): void
     {
         $this->closed = true;
+        ++$this->busy;
+        $this->wakeLoneReader(Wake::Closed);
         $this->readers->wakeAll(Wake::Closed);
         $this->writers->wakeAll(Wake::Closed);
         $this->watchers->wakeAll();
+    }
+
+    private function wakeLoneReader(mixed $message): bool
+    {
+        $reader = $this->loneReader;
+        $this->loneReader = null;
+        return $reader !== null && Scheduler::$instance->wake($reader, $message);
+    }
+
+    private function queue(WaitQueue $queue, int $wait, float $timeout, mixed $message = null): mixed
+    {
+        ++$this->busy;
+        try {
+            return $queue->wait($wait, $timeout, $message);
+        } finally {
+            --$this->busy;
+        }
     }
 }

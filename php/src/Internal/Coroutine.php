@@ -9,6 +9,9 @@ use Fiber;
 /**
  * The loop's record of one coroutine. Each property costs 16 bytes for each of a million tasks.
  *
+ * Here and in the classes around it, what is assigned on each switch has its type in a comment:
+ * PHP checks a declared type on every assignment, which more than doubles its cost.
+ *
  * The body of a nested run() has a record of its own on its caller's Fiber.
  *
  * @internal
@@ -21,25 +24,26 @@ class Coroutine
     /** Each shield adds this to $cancellation. */
     public const SHIELD = 2;
 
-    /** Null once it has ended, and for a task that holds no stack. */
-    public ?Fiber $fiber = null;
+    /** @var ?Fiber null once it has ended, and for a task that holds no stack */
+    public $fiber = null;
 
-    public Group $group;
+    /** @var Group */
+    public $group;
 
-    /** One of Wait. Whoever sets it back to NONE queues the coroutine, so it is queued once. */
-    public int $wait = Wait::NONE;
+    /** @var int one of Wait. Whoever sets it back to NONE queues the coroutine, so it is queued once */
+    public $wait = Wait::NONE;
 
-    /** The message of a waiting writer, or the unfinished Op of a task. */
-    public mixed $subject = null;
+    /** @var mixed the message of a waiting writer, or the unfinished Op of a task */
+    public $subject = null;
 
-    /** What its waker left for it. */
-    public mixed $value = null;
+    /** @var mixed what its waker left for it */
+    public $value = null;
 
-    /** When it began to wait, in nanoseconds. */
-    public int $since = 0;
+    /** @var int when it began to wait, in nanoseconds */
+    public $since = 0;
 
-    /** In nanoseconds; 0 for none. */
-    public int $deadline = 0;
+    /** @var int in nanoseconds; 0 for none */
+    public $deadline = 0;
 
     /** Its place in the heap of timers; 0 for none. */
     public int $timer = 0;

@@ -34,7 +34,7 @@ final class Driver
     public function drive(Group $root): void
     {
         $this->deadlocked = false;
-        while ($root->members !== []) {
+        while ($root->members) {
             try {
                 if (!$this->round()) {
                     $this->breakDeadlock($root);
@@ -75,7 +75,7 @@ final class Driver
     private function round(): bool
     {
         $scheduler = $this->scheduler;
-        if ($scheduler->deferred !== []) {
+        if ($scheduler->deferred) {
             $this->runDeferred();
         }
         if ($scheduler->head === $scheduler->tail && $scheduler->preemptedCount === 0) {

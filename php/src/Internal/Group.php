@@ -16,7 +16,7 @@ use Throwable;
 final class Group
 {
     /** @var array<int, Coroutine> by the id of the Fiber or Generator */
-    public array $members = [];
+    public $members = [];
 
     public bool $cancelled = false;
     public bool $timedOut = false;

@@ -19,13 +19,14 @@ final class Io
     /** Tells the extension that the caller cannot be parked, so that its blocking call blocks. */
     private const NO_SLOT = -1;
 
-    public int $lastSlot = 0;
+    /** @var int */
+    public $lastSlot = 0;
 
-    /** How many waits the poller can end. */
-    public int $waits = 0;
+    /** @var int how many waits the poller can end */
+    public $waits = 0;
 
     /** @var array<int, Coroutine> */
-    private array $slots = [];
+    private $slots = [];
 
     private Poller|StreamSelectPoller|null $poller = null;
     private int|false $process;
@@ -48,7 +49,7 @@ final class Io
         return $this->poller;
     }
 
-    public function park(int $slot, float $timeout, int $wait = Wait::SLOT): void
+    public function park(int $slot, float $timeout): void
     {
         $caller = $this->scheduler->caller();
         if (isset($this->slots[$slot]) && $this->slots[$slot]->wait !== Wait::NONE) {
@@ -56,7 +57,7 @@ final class Io
         }
         $this->slots[$slot] = $caller;
         try {
-            $this->scheduler->block($caller, $wait, $timeout);
+            $this->scheduler->block($caller, Wait::SLOT, $timeout);
         } finally {
             // @mago-expect analysis:redundant-null-coalesce unpark() empties the slot during the wait.
             if (($this->slots[$slot] ?? null) === $caller) {
@@ -170,15 +171,19 @@ final class Io
 
     private function slotForPoller(): int
     {
-        return $this->scheduler->inCoroutine() ? ++$this->lastSlot : self::NO_SLOT;
+        $current = $this->scheduler->current;
+        return $current !== null && $current->fiber === \Fiber::getCurrent() ? ++$this->lastSlot : self::NO_SLOT;
     }
 
     private function parkForPoller(int $slot, float $timeout): void
     {
+        $scheduler = $this->scheduler;
+        $this->slots[$slot] = $caller = $scheduler->caller();
         ++$this->waits;
         try {
-            $this->park($slot, $timeout, Wait::POLLER);
+            $scheduler->block($caller, Wait::POLLER, $timeout);
         } finally {
+            unset($this->slots[$slot]);
             --$this->waits;
         }
     }

@@ -21,7 +21,7 @@ use WeakMap;
 final class Lifecycle
 {
     /** @var array<int, Coroutine> by the id of the Fiber, until it ends */
-    public array $fibers = [];
+    public $fibers = [];
 
     /** @var WeakMap<Fiber, OnFree<Failure>> */
     private WeakMap $failures;
@@ -42,7 +42,14 @@ final class Lifecycle
         $child = new Coroutine();
         $child->fiber = $fiber;
         $this->fibers[$id] = $child;
-        $this->adopt($starter, $child, $id);
+        $group = $starter->group;
+        if ($starter->cancellation || $group->cancelled || !$scheduler->room) {
+            $this->adopt($starter, $child, $id);
+        } else {
+            $child->group = $group;
+            $group->members[$id] = $child;
+            --$scheduler->room;
+        }
 
         $scheduler->current = $child;
         try {
@@ -52,7 +59,13 @@ final class Lifecycle
             return $fiber;
         }
         if ($handback === null && $fiber->isTerminated()) {
-            $this->fiberEnded($child, null);
+            // It never waited, and its starter is still a member. So nearly all of fiberEnded() is moot.
+            if ($child->timer || $child->awaiters !== null) {
+                $this->fiberEnded($child, null);
+            } else {
+                unset($this->fibers[$id], $group->members[$id]);
+                ++$scheduler->room;
+            }
         } elseif ($handback !== Handback::Parked) {
             $this->carry($starter, $handback);
         }
@@ -103,7 +116,7 @@ final class Lifecycle
         $child = $scheduler->current;
         while ($handback === Handback::Preempted && $child->group->scope === $starter->group->scope) {
             $scheduler->current = $starter;
-            if ($scheduler->inCoroutine() && \phasync\ext\may_preempt()) {
+            if ($scheduler->inCoroutine() && (!\extension_loaded('phasync') || \phasync\ext\may_preempt())) {
                 Fiber::suspend(Handback::Preempted);
             }
             $scheduler->current = $child;
@@ -184,7 +197,7 @@ final class Lifecycle
             $scheduler->timers->remove($coroutine);
         }
         $coroutine->awaiters?->wakeAll();
-        if ($group->closing && $group->members === []) {
+        if ($group->closing && !$group->members) {
             $scheduler->wake($group->owner);
         }
     }

@@ -17,17 +17,19 @@ use Throwable;
 final class Scheduler
 {
     private const SMALLEST_RING = 64;
+    private const MOST_WITHOUT_ROUND = 32;
 
     /** Replaced only where the old loop can never run again: after exit(), and in a child process. */
     public static self $instance;
 
-    public ?Coroutine $current = null;
+    /** @var ?Coroutine */
+    public $current = null;
 
     /** The group of the outermost run(); null outside it. */
     public ?Group $root = null;
 
-    /** The start of this round, in nanoseconds. */
-    public int $now = 0;
+    /** @var int the start of this round, in nanoseconds */
+    public $now = 0;
 
     /** @var array<array-key, \Closure(): mixed> work that destructors and signal handlers left for the next round */
     public array $deferred = [];
@@ -37,12 +39,13 @@ final class Scheduler
 
     public int $preemptedCount = 0;
 
-    /** The ready queue is $ring from $head up to $tail. */
-    public int $head = 0;
-    public int $tail = 0;
+    /** @var int the ready queue is $ring from $head up to $tail */
+    public $head = 0;
+    /** @var int */
+    public $tail = 0;
 
-    /** How many more coroutines the ring has room for. */
-    public int $room = self::SMALLEST_RING;
+    /** @var int how many more coroutines the ring has room for */
+    public $room = self::SMALLEST_RING;
 
     /**
      * Has a place for every coroutine, so a wake neither allocates nor branches, and a signal
@@ -50,9 +53,9 @@ final class Scheduler
      *
      * @var array<int, ?Coroutine>
      */
-    private array $ring;
+    public $ring;
 
-    private int $mask = self::SMALLEST_RING - 1;
+    public int $mask = self::SMALLEST_RING - 1;
 
     public readonly Timers $timers;
     public readonly Lifecycle $lifecycle;
@@ -127,7 +130,7 @@ final class Scheduler
     /** Ends the wait of $waiter with $value. False if something else has ended it. */
     public function wake(Coroutine $waiter, mixed $value = null): bool
     {
-        if ($waiter->wait !== Wait::NONE) {
+        if ($waiter->wait) {
             $waiter->wait = Wait::NONE;
             $waiter->deadline = 0;
             $waiter->value = $value;
@@ -144,8 +147,18 @@ final class Scheduler
 
     public function yield(): void
     {
-        $caller = $this->caller();
-        $this->requeue($caller);
+        // caller() and requeue(), inlined.
+        $caller = $this->current;
+        if ($caller === null || $caller->fiber !== Fiber::getCurrent() || $caller->cancellation) {
+            $caller = $this->caller();
+        }
+        $this->ring[$this->tail++ & $this->mask] = $caller;
+        try {
+            Fiber::suspend(Handback::Parked);
+        } catch (\FiberError $error) {
+            $this->ring[--$this->tail & $this->mask] = null;
+            throw $error;
+        }
         if ($caller->cancellation === Coroutine::CANCELLED) {
             throw Wake::cancellation();
         }
@@ -182,16 +195,28 @@ final class Scheduler
         }
     }
 
-    /** Runs the coroutines that are ready now. Those that they wake come in the next round. */
+    /**
+     * Runs the coroutines that are ready now. Those that they wake come in the next round, which
+     * follows in here, a few times over, while there is no stream, timer or hog to look at between.
+     */
     public function runReady(): void
     {
         $end = $this->tail;
-        while ($this->head < $end) {
+        $limit = $end + self::MOST_WITHOUT_ROUND;
+        $io = $this->io;
+        $timers = $this->timers;
+        while (true) {
+            if ($this->head >= $end) {
+                $end = $this->tail;
+                if ($this->head >= $end || $end > $limit || $io->waits | $timers->count | $this->preemptedCount) {
+                    break;
+                }
+            }
             $place = $this->head++ & $this->mask;
             /** @var Coroutine $next */
             $next = $this->ring[$place];
             $this->ring[$place] = null;
-            if ($this->preemptedCount > 0 && $next->group->scope->held !== null) {
+            if ($this->preemptedCount && $next->group->scope->held !== null) {
                 $next->group->scope->held[] = $next;
                 continue;
             }

@@ -52,7 +52,7 @@ final class WaitQueue
     /** The coroutine that wakeOne() would wake. */
     public function first(): ?Coroutine
     {
-        while ($this->waiters !== [] && $this->head < $this->tail) {
+        while (\count($this->waiters) > 0 && $this->head < $this->tail) {
             $waiter = $this->waiters[$this->head] ?? null;
             if ($waiter !== null && $waiter->wait !== Wait::NONE) {
                 return $waiter;
