@@ -19,7 +19,7 @@ use crate::zend::frame::Frame;
 use crate::zend::handle::{self, Connection};
 use crate::zend::held::{Doomed, Held, ReadPosition};
 use crate::zend::stream::Stream;
-use crate::zend::{Call, Object, Result, Thrown};
+use crate::zend::{Array, Call, Object, Result, Thrown};
 
 /// Two uses of one thing conflict if they have a bit in common.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +36,8 @@ type Id = NonZeroUsize;
 
 /// Stands for all connections of pgsql together, since any of them may be the default one.
 const ANY_PGSQL: Id = Id::MIN;
+const IN_USE: &str = "is in use by another coroutine: \
+    give each coroutine its own, or share it through a phasync\\Pool or phasync\\Semaphore";
 const TURN: Duration = Duration::from_millis(1);
 
 enum Thing {
@@ -58,11 +60,13 @@ struct Claim {
 thread_local! {
     static CLAIMS: RefCell<FxHashMap<Id, Claim>> = RefCell::default();
     static PARKED: Cell<usize> = const { Cell::new(0) };
-    /// Whether either list below has something.
+    /// Whether a list below has something.
     static UNFINISHED: Cell<bool> = const { Cell::new(false) };
     static DOOMED: RefCell<Vec<Doomed>> = const { RefCell::new(Vec::new()) };
     /// Objects that would have talked on a claimed connection by being freed.
     static SPARED: RefCell<Vec<(Id, Object)>> = const { RefCell::new(Vec::new()) };
+    /// The values that were bound to a parked PDOStatement: its driver points into them until the call ends.
+    static PINNED: RefCell<Vec<(Frame, Array)>> = const { RefCell::new(Vec::new()) };
 }
 
 pub fn any() -> bool {
@@ -71,6 +75,19 @@ pub fn any() -> bool {
 
 fn connection_of(call: Call) -> Option<Connection> {
     call.this().or_else(|| call.object(1))?.connection()
+}
+
+/// A persistent connection is listed before it is made, so that another call would pick it up half made.
+fn opens_persistent(call: Call) -> bool {
+    const STREAM_CLIENT_PERSISTENT: i64 = 1;
+    let is_persistent = |flags| flags & STREAM_CLIENT_PERSISTENT != 0;
+    call.frame().name() == b"stream_socket_client" && call.count() >= 5 && call.exact_int(5).is_none_or(is_persistent)
+}
+
+/// PDO::connect(), which has no object yet, for a connection that is not persistent.
+fn connects_privately(call: Call) -> bool {
+    const PDO_ATTR_PERSISTENT: i64 = 12;
+    call.frame().name() == b"connect" && !call.array(4).is_some_and(|options| options.has(PDO_ATTR_PERSISTENT))
 }
 
 /// Shows `visit` what `call` uses.
@@ -83,7 +100,9 @@ fn each_use(call: Call, role: Role, mut visit: impl FnMut(Thing, Access)) {
         }
     };
     match role {
-        Role::Free | Role::Opens | Role::Exec | Role::Connects => {}
+        Role::Opens if opens_persistent(call) => visit(Thing::Unclaimable, Access::SHARED),
+        Role::Free | Role::Opens | Role::Fills | Role::Connects | Role::CurlSelect | Role::MysqliPoll => {}
+        Role::Socket(access) => call.object(1).into_iter().for_each(|socket| visit(Thing::Other(socket.id()), access)),
         Role::Stream(access) => stream(1, access),
         Role::Closes | Role::TestsEnd => stream(1, Access::SHARED),
         Role::ReadsSecond => stream(2, Access::READ),
@@ -108,6 +127,11 @@ fn each_use(call: Call, role: Role, mut visit: impl FnMut(Thing, Access)) {
                 Some(Connection::None) => {
                     call.this().into_iter().for_each(|this| visit(Thing::Other(this.id()), Access::WHOLE))
                 }
+                Some(Connection::Borrowed(id)) => {
+                    visit(Thing::Other(id), Access::WHOLE);
+                    visit(Thing::Unclaimable, Access::SHARED);
+                }
+                None if connects_privately(call) => {}
                 Some(Connection::Shared) | None => visit(Thing::Unclaimable, Access::SHARED),
             }
         }
@@ -174,11 +198,21 @@ pub fn admit(call: Call, role: Role) -> Result {
             }
             Some((Thing::Stream(_), _)) => "stream",
             Some(_) if role == Role::FileObject => "file",
+            Some(_) if matches!(role, Role::Socket(_)) => "socket",
             Some((Thing::Curl(_), _)) => "handle",
             Some(_) => "connection",
         };
-        let advice = "give each coroutine its own, or share it through a phasync\\Pool or phasync\\Semaphore";
-        return Err(refuse(call, &format!("the {what} is in use by another coroutine: {advice}"), Kind::Logic));
+        return Err(refuse(call, &format!("the {what} {IN_USE}"), Kind::Logic));
+    }
+}
+
+/// As `admit`, for a step of `foreach` over a statement or a result.
+pub fn admit_iteration(rows: Object) -> Result {
+    match any().then(|| rows.connection()).flatten() {
+        Some(Connection::Exclusive(id)) if conflicts(id, Access::WHOLE) => {
+            Err(throw(Kind::Logic, &format!("foreach: the connection {IN_USE}")))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -229,6 +263,13 @@ impl Claims {
             let Some(role) = role_of(call) else { continue };
             if role == Role::Database {
                 handle::on_destroy(spare_if_claimed);
+                if let Some(values) = call.this().and_then(|this| this.bound_values()) {
+                    for stream in values.open_streams() {
+                        complete &= claims.add(Thing::Stream(stream), Access::READ, polled).is_some();
+                    }
+                    PINNED.with_borrow_mut(|all| all.push((call.frame(), values)));
+                    UNFINISHED.set(true);
+                }
             }
             each_use(call, role, |thing, access| complete &= claims.add(thing, access, polled).is_some());
         }
@@ -318,17 +359,25 @@ pub fn call_ended(call: Call, role: Role) {
     if !UNFINISHED.get() {
         return;
     }
-    let is_argument = |doomed: &mut Doomed| (1..=2).any(|number| call.is_resource(number, doomed.resource()));
-    let doomed: Vec<Doomed> = DOOMED.with_borrow_mut(|all| all.extract_if(.., is_argument).collect());
+    let pinned: Vec<_> = PINNED.with_borrow_mut(|all| all.extract_if(.., |pin| pin.0 == call.frame()).collect());
+    let was_used = |doomed: &mut Doomed| {
+        (1..=2).any(|number| call.is_resource(number, doomed.resource()))
+            || pinned.iter().any(|pin| pin.1.has_resource(doomed.resource()))
+    };
+    let doomed: Vec<Doomed> = DOOMED.with_borrow_mut(|all| all.extract_if(.., was_used).collect());
     let spared: Vec<(Id, Object)> = match connection_of(call).filter(|_| role == Role::Database) {
         Some(Connection::Exclusive(id)) => {
             SPARED.with_borrow_mut(|all| all.extract_if(.., |spared| spared.0 == id).collect())
         }
         _ => Vec::new(),
     };
-    UNFINISHED.set(DOOMED.with_borrow(|all| !all.is_empty()) || SPARED.with_borrow(|all| !all.is_empty()));
+    UNFINISHED.set(
+        DOOMED.with_borrow(|all| !all.is_empty())
+            || SPARED.with_borrow(|all| !all.is_empty())
+            || PINNED.with_borrow(|all| !all.is_empty()),
+    );
     doomed.into_iter().for_each(Doomed::finish_close);
-    drop(spared);
+    drop((pinned, spared));
 }
 
 /// For when no parked call will go on. A stream that stayed held would never be closed.
@@ -337,5 +386,5 @@ pub fn release_all() {
     UNFINISHED.set(false);
     let held = CLAIMS.take().into_values().filter_map(|claim| claim.stream?.let_go());
     held.chain(DOOMED.take()).collect::<Vec<_>>().into_iter().for_each(Doomed::finish_close);
-    drop(SPARED.take());
+    drop((PINNED.take(), SPARED.take()));
 }

@@ -3,9 +3,9 @@
 //! A function that is not here always blocks: nothing is known of the state that it keeps.
 
 use super::claims::{self, Access};
-use super::{MANAGED, select, wait};
-use crate::zend::Call;
+use super::{MANAGED, outside, select, wait};
 use crate::zend::wrap::{self, Function, Wrapped};
+use crate::zend::{Call, stream};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -13,8 +13,10 @@ pub enum Role {
     Free,
     /// Opens a stream, which only it can reach, with a context, which others can.
     Opens,
-    /// exec(), which adds to its second argument as it goes.
-    Exec,
+    /// Keeps a pointer into an argument that is passed by reference, as exec() does.
+    Fills,
+    /// Uses the Socket that is its first argument.
+    Socket(Access),
     /// Uses the stream that is its first argument.
     Stream(Access),
     /// Reads the stream that is its second argument.
@@ -28,6 +30,8 @@ pub enum Role {
     Redis,
     /// Uses the handles among its first two arguments.
     Curl,
+    CurlSelect,
+    MysqliPoll,
     /// Uses the connection behind its object or first argument.
     Database,
     /// As `Database`, with the default connection if it is given none.
@@ -36,20 +40,23 @@ pub enum Role {
 }
 
 /// A role's tag is its place here, plus one. 0 is for functions that other parts wrap.
-const ROLES: [(Role, &str); 16] = [
+const ROLES: [(Role, &str); 20] = [
     (
         Role::Free,
         "sleep usleep time_nanosleep time_sleep_until gethostbyname gethostbynamel gethostbyaddr \
-         system passthru shell_exec popen proc_close pcntl_wait pcntl_waitpid \
-         socket_accept socket_connect socket_read socket_recv socket_recvfrom socket_recvmsg \
-         socket_write socket_send socket_sendto socket_sendmsg socket_addrinfo_lookup socket_addrinfo_connect",
+         dns_get_record dns_check_record checkdnsrr dns_get_mx getmxrr system passthru shell_exec popen proc_close \
+         socket_accept socket_connect socket_addrinfo_lookup socket_addrinfo_connect",
     ),
     (
         Role::Opens,
         "fopen file file_get_contents readfile copy get_headers get_meta_tags md5_file sha1_file hash_file \
-         fsockopen pfsockopen stream_socket_client stream_socket_server",
+         fsockopen stream_socket_client stream_socket_server",
     ),
-    (Role::Exec, "exec"),
+    (Role::Fills, "exec pcntl_wait pcntl_waitpid"),
+    (Role::Socket(Access::READ), "socket_read socket_recv socket_recvfrom socket_recvmsg"),
+    (Role::Socket(Access::WRITE), "socket_write socket_send socket_sendto socket_sendmsg"),
+    (Role::CurlSelect, "curl_multi_select"),
+    (Role::MysqliPoll, "mysqli_poll mysqli::poll"),
     (
         Role::Stream(Access::READ),
         "fread fgets fgetc fgetcsv fscanf fpassthru stream_get_contents stream_get_line stream_socket_recvfrom",
@@ -70,7 +77,7 @@ const ROLES: [(Role, &str); 16] = [
     (
         Role::Curl,
         "curl_exec curl_setopt curl_setopt_array curl_reset curl_pause curl_upkeep curl_copy_handle curl_close \
-         curl_multi_add_handle curl_multi_remove_handle curl_multi_select curl_multi_exec curl_multi_setopt curl_multi_close",
+         curl_multi_add_handle curl_multi_remove_handle curl_multi_exec curl_multi_setopt curl_multi_close",
     ),
     (Role::Database, "pdo:: pdostatement:: mysqli:: mysqli_stmt:: mysqli_result:: mysqli_*"),
 ];
@@ -90,6 +97,8 @@ const PGSQL_OFFLINE: [&str; 12] = [
     "pg_escape_",
     "pg_pconnect",
 ];
+/// Those among them that ask the server all the same.
+const PGSQL_ONLINE: [&[u8]; 3] = [b"pg_field_type", b"pg_fieldtype", b"pg_field_table"];
 const PGSQL_TAG: u32 = ROLES.len() as u32 + 1;
 
 fn role_for(tag: u32) -> Option<Role> {
@@ -108,10 +117,14 @@ pub fn wrap_all() {
     const FREE_TAG: u32 = 1;
     Function::named("stream_select").inspect(|function| function.wrap(select::streams, FREE_TAG));
     Function::named("socket_select").inspect(|function| function.wrap(select::sockets, FREE_TAG));
+    Function::named("get_resources").inspect(|function| function.wrap(list_resources, 0));
     for (tag, (_, names)) in (1..).zip(ROLES) {
         for name in names.split_whitespace() {
-            let functions = match (name.strip_suffix("::"), name.strip_suffix('*')) {
-                (Some(class), _) => Function::methods_of(class),
+            let functions = match (name.split_once("::"), name.strip_suffix('*')) {
+                (Some((class, method)), _) => Function::methods_of(class)
+                    .into_iter()
+                    .filter(|function| method.is_empty() || function.name() == method.as_bytes())
+                    .collect(),
                 (_, Some(prefix)) => starting_with(prefix),
                 _ => Function::named(name).into_iter().collect(),
             };
@@ -119,9 +132,18 @@ pub fn wrap_all() {
         }
     }
     for function in starting_with("pg_") {
-        if !PGSQL_OFFLINE.iter().any(|prefix| function.name().starts_with(prefix.as_bytes())) {
+        let is_offline = PGSQL_OFFLINE.iter().any(|prefix| function.name().starts_with(prefix.as_bytes()));
+        if !is_offline || PGSQL_ONLINE.contains(&function.name()) {
             function.wrap(around, PGSQL_TAG);
         }
+    }
+}
+
+/// The stream of a parked file_get_contents() is in PHP's list too, and must not be closed under it.
+fn list_resources(mut wrapped: Wrapped) {
+    wrapped.proceed();
+    if claims::any() {
+        stream::remove_private(wrapped.result());
     }
 }
 
@@ -143,11 +165,16 @@ fn around(mut wrapped: Wrapped) {
                 return wrapped.result().set_bool(call.stream(1).is_none_or(|stream| stream.is_at_end()));
             }
             _ if claims::admit(call, role).is_err() => return,
+            Role::Curl => outside::note_change(call),
             _ => {}
         }
     }
     let options = matches!(role, Role::Opens | Role::ReadsSecond).then(|| call.context_options());
-    wrapped.proceed();
+    if matches!(role, Role::CurlSelect | Role::MysqliPoll) {
+        outside::run(&wrapped)
+    } else {
+        wrapped.proceed()
+    }
     drop(options);
     wait::call_ended(call);
     claims::call_ended(call, role);

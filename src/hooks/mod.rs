@@ -9,6 +9,7 @@ mod claims;
 mod files;
 mod functions;
 mod names;
+mod outside;
 mod processes;
 mod rule;
 mod select;
@@ -100,9 +101,11 @@ pub fn describe() -> String {
 /// For start-up, once every module has been loaded.
 pub fn install() {
     handle::find_classes();
+    handle::before_iterating(claims::admit_iteration);
     functions::wrap_all();
     sleep::install();
     sockets::install();
+    outside::install();
     names::install();
     processes::install();
     files::install();
@@ -118,6 +121,7 @@ pub fn end_request() {
 fn abandon_all() {
     MANAGED.set(false);
     wait::forget();
+    outside::forget();
     claims::release_all();
     drop(MANAGERS.take());
 }

@@ -1,7 +1,7 @@
 //! Name resolution: libc's own functions, on a thread.
 
 use std::cell::Cell;
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::net::IpAddr;
 use std::ptr::{null, null_mut};
 
@@ -21,12 +21,30 @@ unsafe extern "C" {
         result: *mut *mut hostent,
         error: *mut c_int,
     ) -> c_int;
+    fn phasync_search_records(
+        name: *const c_char,
+        class: c_int,
+        kind: c_int,
+        answer: *mut u8,
+        size: c_int,
+        error: *mut c_int,
+    ) -> c_int;
+    fn phasync_search_records_with(
+        state: *mut c_void,
+        name: *const c_char,
+        class: c_int,
+        kind: c_int,
+        answer: *mut u8,
+        size: c_int,
+    ) -> c_int;
+    fn phasync_set_resolver_error(state: *mut c_void, error: c_int);
 }
 
 pub fn install() {
     let redirects =
         redirects!["getaddrinfo" => getaddrinfo, "getnameinfo" => getnameinfo, "gethostbyname_r" => gethostbyname];
     patch::redirect_in_engine(&redirects);
+    patch::redirect_in_engine(&redirects!["res_nsearch" => search_records, "__res_nsearch" => search_records]);
     patch::redirect_in_libraries(&["sockets.so", "libpq."], &redirects);
 }
 
@@ -200,6 +218,37 @@ unsafe extern "C" fn gethostbyname(
                 fail::<c_int>(libc::ECANCELED);
                 libc::ECANCELED
             }
+        }
+    }
+}
+
+unsafe extern "C" fn search_records(
+    state: *mut c_void,
+    name: *const c_char,
+    class: c_int,
+    kind: c_int,
+    answer: *mut u8,
+    size: c_int,
+) -> c_int {
+    // SAFETY: the caller passes a resolver state, a C string and a buffer of `size` bytes. The job has its own.
+    unsafe {
+        let native = || phasync_search_records_with(state, name, class, kind, answer, size);
+        let Some((hooked, owned)) = Hooked::of(Family::Dns).filter(|_| size > 0).zip(copy(name)) else {
+            return native();
+        };
+        let job = move || {
+            let (mut reply, mut error) = (vec![0; size as usize], 0);
+            let length = phasync_search_records(owned.as_ptr(), class, kind, reply.as_mut_ptr(), size, &mut error);
+            (length, error, reply)
+        };
+        match hooked.job(Family::Dns, job) {
+            Ok((length, error, reply)) => {
+                answer.copy_from(reply.as_ptr(), reply.len());
+                phasync_set_resolver_error(state, error);
+                length
+            }
+            Err(Stop::Block) => native(),
+            Err(_) => -1,
         }
     }
 }

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use libc::{MSG_DONTWAIT, msghdr, pollfd, sockaddr, socklen_t};
 use smallvec::SmallVec;
 
-use super::Family;
 use super::functions::Role;
 use super::wait::{Hooked, Interest, Stop, Waited, deadline_after, errno, fail};
+use super::{Family, outside};
 use crate::poller;
 use crate::reactor::{Events, READ, URGENT, WRITE, own};
 use crate::zend::patch::{self, redirects};
@@ -113,15 +113,20 @@ unsafe extern "C" fn poll(fds: *mut pollfd, count: libc::nfds_t, timeout: c_int)
     if (ready != 0 || timeout == 0) && !is_accept {
         return ready;
     }
+    if hooked.role == Role::CurlSelect {
+        outside::ask(fds, timeout);
+        return 0;
+    }
     let deadline = u64::try_from(timeout).ok().map(Duration::from_millis).and_then(deadline_after);
     let waited = if ready != 0 || timeout == 0 { Ok(ready) } else { wait_for_any(hooked, fds, deadline) };
     POLL_DEADLINE.set(deadline);
     match waited {
         Ok(ready) => ready,
         Err(Stop::TimedOut) => 0,
-        Err(Stop::Block) => native(timeout),
+        Err(Stop::Block) => native(deadline.map_or(timeout, milliseconds_until)),
         Err(Stop::Abort) if hooked.role == Role::Curl => fail(libc::ECANCELED),
         Err(Stop::Abort) => {
+            hooked.expire_read();
             fds.iter().filter(|entry| entry.fd >= 0).for_each(|entry| abandon(hooked, entry.fd));
             // To a stream, a timeout is the one failure that leaves it as it was.
             if hooked.is_database() { probe(fds) } else { 0 }
@@ -129,7 +134,12 @@ unsafe extern "C" fn poll(fds: *mut pollfd, count: libc::nfds_t, timeout: c_int)
     }
 }
 
-fn wait_for_any(hooked: Hooked, fds: &mut [pollfd], deadline: Option<Instant>) -> Waited<c_int> {
+fn milliseconds_until(deadline: Instant) -> c_int {
+    let left = deadline.saturating_duration_since(Instant::now());
+    c_int::try_from(left.as_micros().div_ceil(1000)).unwrap_or(c_int::MAX)
+}
+
+pub fn interests(hooked: Hooked, fds: &[pollfd]) -> SmallVec<[Interest; 4]> {
     let wanted = |entry: &pollfd| {
         let flags = [
             (libc::POLLIN | libc::POLLRDNORM, READ),
@@ -139,8 +149,11 @@ fn wait_for_any(hooked: Hooked, fds: &mut [pollfd], deadline: Option<Instant>) -
         flags.iter().filter(|flag| entry.events & flag.0 != 0).fold(0, |all, flag| all | flag.1)
     };
     let live = fds.iter().filter(|entry| entry.fd >= 0);
-    let interests: SmallVec<[Interest; 4]> =
-        live.map(|entry| hooked.interest(entry.fd, wanted(entry).max(READ))).collect();
+    live.map(|entry| hooked.interest(entry.fd, wanted(entry).max(READ))).collect()
+}
+
+fn wait_for_any(hooked: Hooked, fds: &mut [pollfd], deadline: Option<Instant>) -> Waited<c_int> {
+    let interests = interests(hooked, fds);
     loop {
         hooked.descriptors(&interests, deadline, (fds.len() == 1).then(|| fds[0].fd))?;
         // A claimed stream has one reader, whose recv() finds out the rest. That saves a system call for each request.
@@ -325,7 +338,7 @@ unsafe extern "C" fn accept4(fd: c_int, from: *mut sockaddr, from_size: *mut soc
     // A stream keeps its own record of whether it blocks, so its descriptor can stay non-blocking.
     // Switching it back and forth would race with the other processes, which share the flag.
     let stream = hooked.call.stream(1);
-    if !stream.map_or_else(|| is_blocking(fd), |stream| stream.is_blocking_socket()) {
+    if stream.is_none() && !is_blocking(fd) {
         return native();
     }
     let deadline = if stream.is_some() { POLL_DEADLINE.get() } else { kernel_deadline(fd, READ) };

@@ -7,14 +7,15 @@ use std::rc::Rc;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use super::claims::Claims;
+use super::claims::{Access, Claims};
 use super::functions::{Role, role_of};
 use super::{Family, MANAGED, MANAGERS, Manager, rule};
 use crate::poller::int;
 use crate::reactor::pool::Pool;
-use crate::reactor::{Added, CLOSED, Events, Owner, WaitId, threads};
+use crate::reactor::{Added, CLOSED, Events, Owner, Reactor, Remote, WaitId, threads};
 use crate::zend::frame::Frame;
-use crate::zend::{Call, Result, exception, fiber};
+use crate::zend::stream::Timeout;
+use crate::zend::{Call, Object, Result, exception, fiber};
 
 /// Apart, so that slow name servers cannot hold up files, nor the reverse.
 const NAME_THREADS: usize = 64;
@@ -47,10 +48,14 @@ struct Aborted {
     frame: Frame,
     error_reporting: i32,
     waits: u32,
+    /// That of its stream, while a shorter one stands in for it.
+    timeout: Option<Timeout>,
 }
 
 thread_local! {
     static ABORTED: Cell<Option<Aborted>> = const { Cell::new(None) };
+    /// What aborted it. Drivers throw their own exceptions over this on their way out.
+    static CAUSE: Cell<Option<Object>> = const { Cell::new(None) };
     static POOLS: RefCell<[Pool; 2]> = RefCell::new([Pool::new("phasync-dns", NAME_THREADS), Pool::new("phasync-file", FILE_THREADS)]);
     /// Has no destructor, so it can be read on any thread at any time.
     static POOLS_USED: Cell<bool> = const { Cell::new(false) };
@@ -80,10 +85,15 @@ pub fn call_ended(call: Call) {
     if let Some(aborted) = ABORTED.get().filter(|aborted| aborted.frame == call.frame()) {
         exception::replace_error_reporting(aborted.error_reporting);
         ABORTED.set(None);
+        if let Some((stream, timeout)) = call.stream(1).zip(aborted.timeout) {
+            stream.replace_timeout(timeout);
+        }
+        CAUSE.take().into_iter().for_each(Object::make_pending);
     }
 }
 
 pub fn forget() {
+    CAUSE.take();
     ABORTED.set(None);
 }
 
@@ -101,7 +111,8 @@ pub struct Hooked {
 impl Hooked {
     /// Cheap, and None on every thread but PHP's.
     pub fn now() -> Option<Self> {
-        if !MANAGED.get() || !fiber::is_inside() {
+        // A Fiber that is destroyed at the end of the script aborts its call after manage() has returned.
+        if !(MANAGED.get() || ABORTED.get().is_some()) || !fiber::is_inside() {
             return None;
         }
         let call = Frame::current()?.as_call()?;
@@ -111,7 +122,7 @@ impl Hooked {
     /// As `now`, for a call into libc that belongs to `family` unless curl or a database makes it.
     pub fn of(family: Family) -> Option<Self> {
         Self::now().filter(|hooked| match hooked.role {
-            Role::Curl => Family::Curl.is_enabled(),
+            Role::Curl | Role::CurlSelect => Family::Curl.is_enabled(),
             _ if hooked.is_database() => {
                 Family::Databases.is_enabled() && (family == Family::Sockets || family.is_enabled())
             }
@@ -120,12 +131,20 @@ impl Hooked {
     }
 
     pub fn is_database(self) -> bool {
-        matches!(self.role, Role::Database | Role::Pgsql | Role::Redis | Role::Connects)
+        matches!(self.role, Role::Database | Role::Pgsql | Role::Redis | Role::Connects | Role::MysqliPoll)
     }
 
     /// How often the C code has tried to wait since its call was aborted.
     pub fn waits_since_abort(self) -> u32 {
         ABORTED.get().map_or(0, |aborted| aborted.waits)
+    }
+
+    /// Makes an aborted read run out of time: the one way out of PHP's TLS loop that leaves the stream usable.
+    pub fn expire_read(self) {
+        let stream = self.call.stream(1).filter(|_| self.role == Role::Stream(Access::READ));
+        if let Some((stream, aborted)) = stream.zip(ABORTED.get().filter(|aborted| aborted.timeout.is_none())) {
+            ABORTED.set(Some(Aborted { timeout: stream.replace_timeout(Timeout::SHORTEST), ..aborted }));
+        }
     }
 
     /// The interest of this call in `fd`, which is its stream's if the reactor will hear of that one's close.
@@ -139,6 +158,10 @@ impl Hooked {
             ABORTED.set(Some(Aborted { waits: aborted.waits + 1, ..aborted }));
             return Err(Stop::Abort);
         }
+        // A callback has thrown, or was cancelled. The rest of the transfer could only block, and for nothing.
+        if self.role == Role::Curl && exception::check().is_err() {
+            return Err(Stop::Abort);
+        }
         let manager = MANAGERS.with_borrow(|managers| managers.last().cloned());
         manager.filter(|manager| !manager.poller.is_inherited() && rule::may_park(self.call.frame())).ok_or(Stop::Block)
     }
@@ -146,17 +169,18 @@ impl Hooked {
     /// Runs `wait`, during which other coroutines run. It returns whether a descriptor was closed under it.
     fn parked(self, polled: Option<RawFd>, wait: impl FnOnce() -> Result<Waited<bool>>) -> Waited {
         let claims = Claims::take(self.call.frame(), polled).ok_or(Stop::Block)?;
+        let references = matches!(self.role, Role::Fills | Role::Redis).then(|| self.call.reference_types());
         let outcome = fiber::with_globals_aside(wait);
-        let released = claims.release(self.call, matches!(outcome, Ok(Ok(true))));
-        if self.role == Role::Exec {
-            self.call.restore_array(2);
-        }
+        references.into_iter().for_each(|types| self.call.restore_references(types));
+        let waits_outside = matches!(self.role, Role::CurlSelect | Role::MysqliPoll);
+        let released = claims.release(self.call, matches!(outcome, Ok(Ok(true))) && !waits_outside);
         match (outcome, released) {
             (Ok(waited), Ok(())) => waited.map(drop),
             _ => {
                 // The warnings of the C code on its way out would describe a failure that did not happen.
                 let error_reporting = exception::replace_error_reporting(0);
-                ABORTED.set(Some(Aborted { frame: self.call.frame(), error_reporting, waits: 0 }));
+                ABORTED.set(Some(Aborted { frame: self.call.frame(), error_reporting, waits: 0, timeout: None }));
+                CAUSE.set(Object::pending());
                 Err(Stop::Abort)
             }
         }
@@ -192,20 +216,24 @@ impl Hooked {
 
     /// Parks until one of `interests` is ready. `polled` is for a call of poll() on that one descriptor.
     pub fn descriptors(self, interests: &[Interest], deadline: Option<Instant>, polled: Option<RawFd>) -> Waited {
-        let begin = |manager: &Manager, slot| {
-            manager.poller.with_reactor(|reactor| {
-                let wait = reactor.begin(slot);
-                for interest in interests {
-                    if !matches!(reactor.add(wait, interest.fd, interest.events, interest.owner), Ok(Added::Watching)) {
-                        reactor.end(wait);
-                        return Err(Stop::Block);
-                    }
-                }
-                Ok(wait)
-            })
-        };
-        while !self.park(polled, deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())), begin)? {}
+        let begin = |manager: &Manager, slot| manager.poller.with_reactor(|reactor| watch(reactor, slot, interests));
+        while !self.park(polled, time_left(deadline), begin)? {}
         Ok(())
+    }
+
+    /// As `descriptors`, and gives `keep` the means to end the wait early.
+    pub fn descriptors_or_remote(
+        self,
+        interests: &[Interest],
+        deadline: Option<Instant>,
+        keep: impl FnOnce(Remote),
+    ) -> Waited {
+        let begin = |manager: &Manager, slot| {
+            manager
+                .poller
+                .with_reactor(|reactor| watch(reactor, slot, interests).inspect(|wait| keep(reactor.remote(*wait))))
+        };
+        self.park(None, time_left(deadline), begin).map(drop)
     }
 
     pub fn sleep(self, time: Duration) -> Waited {
@@ -262,6 +290,21 @@ impl Hooked {
             Err(stop) => Err(stop),
         }
     }
+}
+
+fn time_left(deadline: Option<Instant>) -> Option<Duration> {
+    deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+}
+
+fn watch(reactor: &mut Reactor, slot: i64, interests: &[Interest]) -> Waited<WaitId> {
+    let wait = reactor.begin(slot);
+    for interest in interests {
+        if !matches!(reactor.add(wait, interest.fd, interest.events, interest.owner), Ok(Added::Watching)) {
+            reactor.end(wait);
+            return Err(Stop::Block);
+        }
+    }
+    Ok(wait)
 }
 
 /// A `$sleep` that returns false has not slept: the running Fiber is not its loop's.

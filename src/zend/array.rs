@@ -1,4 +1,4 @@
-//! A private copy of a PHP array of streams or sockets.
+//! A private copy of a PHP array, mostly of streams or sockets.
 
 use std::os::fd::RawFd;
 use std::ptr::NonNull;
@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use ext_php_rs::types::Zval;
 
 use super::Object;
-use super::stream::Stream;
+use super::stream::{ResourceId, Stream};
 
 unsafe extern "C" {
     fn phasync_filter_array(array: *const Zval, keep: *const bool, result: *mut Zval);
@@ -26,6 +26,19 @@ pub struct Selectable {
 impl Array {
     fn values(&self) -> impl Iterator<Item = &Zval> {
         self.0.array().into_iter().flat_map(|array| array.values())
+    }
+
+    pub fn has(&self, index: i64) -> bool {
+        self.0.array().is_some_and(|array| array.get_index(index).is_some())
+    }
+
+    pub fn has_resource(&self, resource: ResourceId) -> bool {
+        // SAFETY: the value is a resource, and only the address is used.
+        self.values().any(|value| value.is_resource() && unsafe { value.value.res.addr() } == resource.0)
+    }
+
+    pub fn open_streams(&self) -> impl Iterator<Item = Stream> {
+        self.values().filter_map(Stream::of)
     }
 
     /// None if an element is not a stream that has a descriptor. May run a userland wrapper.

@@ -18,7 +18,8 @@ unsafe extern "C" {
     fn phasync_parse_int(argument: *mut Zval, number: u32, value: *mut i64) -> bool;
     fn phasync_type_name(value: *const Zval) -> *const c_char;
     fn phasync_assign_argument(call: *mut zend_execute_data, number: u32, value: *const Zval);
-    fn phasync_restore_array(call: *mut zend_execute_data, number: u32);
+    fn phasync_reference_type(call: *mut zend_execute_data, number: u32) -> u8;
+    fn phasync_restore_reference(call: *mut zend_execute_data, number: u32, kind: u8);
     fn phasync_context_options(call: *mut zend_execute_data) -> *const Zval;
     fn phasync_find_class(name: *const Zval) -> *mut ffi::zend_class_entry;
 }
@@ -204,11 +205,17 @@ impl Call {
         }
     }
 
-    /// For a function that is adding to a by-reference array, to which other code may have assigned.
-    pub fn restore_array(self, number: u32) {
-        if self.is_by_reference(number) {
+    /// The types of those among the first arguments that were passed by reference.
+    pub fn reference_types(self) -> [u8; 4] {
+        // SAFETY: the frame is live, and the shim checks the number.
+        [1, 2, 3, 4].map(|number| unsafe { phasync_reference_type(self.0.as_ptr(), number) })
+    }
+
+    /// For a function that takes its arrays and integers to be still that, though other code may have assigned to them.
+    pub fn restore_references(self, types: [u8; 4]) {
+        for (number, kind) in (1..).zip(types).filter(|(number, _)| self.is_by_reference(*number)) {
             // SAFETY: the argument is a reference.
-            unsafe { phasync_restore_array(self.0.as_ptr(), number) };
+            unsafe { phasync_restore_reference(self.0.as_ptr(), number, kind) };
         }
     }
 

@@ -1,10 +1,11 @@
 //! PHP exceptions. One that is thrown stays pending in the engine; Rust only learns that it is.
 
 use std::ffi::CString;
+use std::ptr::NonNull;
 
 use ext_php_rs::ffi;
 
-use super::{Class, globals};
+use super::{Class, Object, globals};
 
 /// An exception is pending. It may be the object that unwinds a Fiber, which is no Throwable.
 #[derive(Debug)]
@@ -25,6 +26,7 @@ unsafe extern "C" {
     static spl_ce_LogicException: *mut ffi::zend_class_entry;
     static spl_ce_RuntimeException: *mut ffi::zend_class_entry;
     fn phasync_begin_silence() -> i32;
+    fn phasync_release(object: *mut ffi::zend_object);
     fn phasync_is_instance(object: *mut ffi::zend_object, class: *mut ffi::zend_class_entry) -> bool;
 }
 
@@ -73,6 +75,26 @@ pub fn catch(class: Class) -> bool {
             ffi::zend_clear_exception();
         }
         caught
+    }
+}
+
+impl Object {
+    /// The pending exception, which stays pending.
+    pub fn pending() -> Option<Self> {
+        // SAFETY: the pending exception is a live object.
+        unsafe { NonNull::new((*globals()).exception).map(|pending| Self::share(pending)) }
+    }
+
+    /// Makes an exception that was pending in the running internal function take the place of any thrown since.
+    pub fn make_pending(self) {
+        // SAFETY: the engine takes over this reference, and gives up the one that it had.
+        unsafe {
+            let later = (&raw mut (*globals()).exception).replace(self.as_ptr());
+            std::mem::forget(self);
+            if !later.is_null() {
+                phasync_release(later);
+            }
+        }
     }
 }
 

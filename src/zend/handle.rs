@@ -7,29 +7,49 @@ use std::os::fd::RawFd;
 use std::ptr::NonNull;
 
 use ext_php_rs::ffi::{self, zend_class_entry, zend_object, zend_object_handlers};
+use ext_php_rs::types::Zval;
 
 use super::stream::Stream;
-use super::{Object, compiler_globals, find, patch};
+use super::{Array, Object, Result, compiler_globals, find, patch};
 
 unsafe extern "C" {
     fn phasync_is_instance(object: *mut zend_object, class: *mut zend_class_entry) -> bool;
     fn phasync_object_start(object: *mut zend_object) -> *mut c_void;
     fn phasync_connection(object: *mut zend_object, kind: c_int, shared: *mut bool) -> *mut c_void;
+    fn phasync_bound_values(statement: *mut zend_object, values: *mut Zval);
+    fn phasync_check_iteration(
+        class: *mut zend_class_entry,
+        kind: c_int,
+        check: extern "C" fn(NonNull<zend_object>) -> bool,
+    );
     fn phasync_handlers_of(class: *mut zend_class_entry) -> *mut zend_object_handlers;
     fn phasync_object_uses_stream(object: *mut zend_object, stream: *mut ffi::php_stream) -> bool;
 }
 
 /// In the order of the shim's kinds, and then the class of ext-sockets.
-const CLASSES: [&str; 8] =
-    ["pdo", "pdostatement", "mysqli", "mysqli_stmt", "mysqli_result", "pgsql\\connection", "pgsql\\lob", "socket"];
-const SOCKET: usize = 7;
+const CLASSES: [&str; 9] = [
+    "pdo",
+    "pdostatement",
+    "mysqli",
+    "mysqli_stmt",
+    "mysqli_result",
+    "pgsql\\connection",
+    "pgsql\\lob",
+    "pgsql\\result",
+    "socket",
+];
+const PDO_STATEMENT: usize = 1;
+const MYSQLI_RESULT: usize = 4;
+const PGSQL: usize = 5;
+const SOCKET: usize = 8;
 /// Those whose objects talk to the server when they are freed.
 const TALK_WHEN_FREED: std::ops::Range<usize> = 1..5;
 
 type Destructor = unsafe extern "C" fn(*mut zend_object);
 
 thread_local! {
-    static LOADED: Cell<[Option<NonNull<zend_class_entry>>; 8]> = const { Cell::new([None; 8]) };
+    static LOADED: Cell<[Option<NonNull<zend_class_entry>>; CLASSES.len()]> = const { Cell::new([None; CLASSES.len()]) };
+    static BEFORE_ITERATING: Cell<Option<fn(Object) -> Result>> = const { Cell::new(None) };
     static ON_DESTROY: Cell<Option<fn(Object)>> = const { Cell::new(None) };
     static DESTRUCTORS: RefCell<Vec<(*const zend_object_handlers, Destructor)>> = const { RefCell::new(Vec::new()) };
 }
@@ -44,6 +64,8 @@ pub enum Connection {
     /// It is not connected, or needs no connection.
     None,
     Exclusive(NonZeroUsize),
+    /// One that it uses and does not keep alive.
+    Borrowed(NonZeroUsize),
     /// A persistent one, which a constructor elsewhere may pick up at any time.
     Shared,
 }
@@ -68,9 +90,18 @@ impl Object {
         let connection = unsafe { phasync_connection(self.as_ptr(), kind as c_int, &mut shared) };
         Some(match NonZeroUsize::new(connection.addr()) {
             _ if shared => Connection::Shared,
+            Some(id) if kind > PGSQL => Connection::Borrowed(id),
             Some(id) => Connection::Exclusive(id),
             None => Connection::None,
         })
+    }
+
+    /// What is bound to a PDOStatement and within reach of other code: variables and streams. None if nothing is.
+    pub fn bound_values(&self) -> Option<Array> {
+        let mut values = Zval::new();
+        // SAFETY: the object is a PDOStatement.
+        (self.kind() == Some(PDO_STATEMENT)).then(|| unsafe { phasync_bound_values(self.as_ptr(), &mut values) })?;
+        values.is_array().then(|| Array(values))
     }
 
     /// None unless it is an open Socket.
@@ -113,5 +144,18 @@ pub fn on_destroy(destroying: fn(Object)) {
                 patch::overwrite((&raw mut (*handlers).dtor_obj).cast(), ours);
             }
         }
+    }
+}
+
+/// Lets `check` refuse each step of an iteration over a PDOStatement or a mysqli_result. For start-up.
+pub fn before_iterating(check: fn(Object) -> Result) {
+    extern "C" fn passes(rows: NonNull<zend_object>) -> bool {
+        // SAFETY: the iterator, or the code that asks for one, holds the object.
+        BEFORE_ITERATING.get().is_none_or(|check| check(unsafe { Object::share(rows) }).is_ok())
+    }
+    BEFORE_ITERATING.set(Some(check));
+    for kind in [PDO_STATEMENT, MYSQLI_RESULT] {
+        // SAFETY: the class is of that kind, and nothing has inherited from it yet.
+        LOADED.get()[kind].inspect(|class| unsafe { phasync_check_iteration(class.as_ptr(), kind as c_int, passes) });
     }
 }

@@ -17,6 +17,8 @@ unsafe extern "C" {
     fn phasync_stream_select_descriptor(stream: *mut php_stream) -> c_int;
     fn phasync_stream_is_socket(stream: *mut php_stream) -> bool;
     fn phasync_stream_socket(stream: *mut php_stream, fd: *mut c_int, blocking: *mut bool);
+    fn phasync_stream_swap_timeout(stream: *mut php_stream, timeout: *mut libc::timeval);
+    fn phasync_remove_private_streams(resources: *mut Zval);
     fn phasync_stream_at_end(stream: *mut php_stream) -> bool;
     fn phasync_stream_descriptor(stream: *mut php_stream) -> c_int;
 }
@@ -32,6 +34,19 @@ thread_local! {
 /// Names a resource, open or closed, while something holds it.
 #[derive(Clone, Copy)]
 pub struct ResourceId(pub(super) usize);
+
+#[derive(Clone, Copy)]
+pub struct Timeout(libc::timeval);
+
+impl Timeout {
+    pub const SHORTEST: Self = Self(libc::timeval { tv_sec: 0, tv_usec: 1 });
+}
+
+/// Takes from the result of get_resources() the streams that C code has opened for itself.
+pub fn remove_private(resources: &mut Zval) {
+    // SAFETY: the value is live, and the shim checks its type.
+    unsafe { phasync_remove_private_streams(resources) };
+}
 
 /// An open stream. Good until the next call into PHP, which may close it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,8 +106,12 @@ impl Stream {
         self.socket_state().map(|state| state.0)
     }
 
-    pub fn is_blocking_socket(self) -> bool {
-        self.socket_state().is_some_and(|state| state.1)
+    /// Sets the timeout of a socket stream and returns the last one. It no longer counts as timed out.
+    pub fn replace_timeout(self, mut timeout: Timeout) -> Option<Timeout> {
+        self.socket()?;
+        // SAFETY: the stream is open, and is a socket.
+        unsafe { phasync_stream_swap_timeout(self.0.as_ptr(), &mut timeout.0) };
+        Some(timeout)
     }
 
     /// The descriptor, and whether the stream says that it blocks.

@@ -1,6 +1,7 @@
 /* Globals that a C function sets for the length of its call, and that Fibers do not switch. */
 
 #include <php.h>
+#include <ext/standard/basic_functions.h>
 #include <ext/standard/file.h>
 
 typedef struct {
@@ -27,9 +28,19 @@ void phasync_with_globals_aside(void (*wait)(void *), void *argument)
 	FG(tmp_host_buf) = NULL;
 	FG(tmp_host_buf_len) = 0;
 	FG(pclose_wait) = 0;
+#if PHP_VERSION_ID >= 80400
+	/* The http wrapper clears these when it starts, and overwrites them unseen when it ends. */
+	zval http_headers;
+	ZVAL_COPY_VALUE(&http_headers, &BG(last_http_headers));
+	ZVAL_UNDEF(&BG(last_http_headers));
+#endif
 
 	wait(argument);
 
+#if PHP_VERSION_ID >= 80400
+	zval_ptr_dtor(&BG(last_http_headers));
+	ZVAL_COPY_VALUE(&BG(last_http_headers), &http_headers);
+#endif
 	EG(error_handling) = saved.error_handling;
 	EG(exception_class) = saved.exception_class;
 	FG(user_stream_current_filename) = saved.user_stream_filename;

@@ -181,19 +181,29 @@ void phasync_assign_argument(zend_execute_data *call, uint32_t number, zval *val
 	ZEND_TRY_ASSIGN_REF_COPY(ZEND_CALL_ARG(call, number), value);
 }
 
-/* Makes a by-reference argument an array that is the call's alone, as it was when the call began. */
-void phasync_restore_array(zend_execute_data *call, uint32_t number)
+uint8_t phasync_reference_type(zend_execute_data *call, uint32_t number)
 {
-	zval *reference = ZEND_CALL_ARG(call, number);
-	zval *value = Z_REFVAL_P(reference);
-	if (Z_TYPE_P(value) == IS_ARRAY) {
-		SEPARATE_ARRAY(value);
-		return;
+	bool is_reference = number <= ZEND_CALL_NUM_ARGS(call) && Z_ISREF_P(ZEND_CALL_ARG(call, number));
+	return is_reference ? Z_TYPE_P(Z_REFVAL_P(ZEND_CALL_ARG(call, number))) : IS_UNDEF;
+}
+
+/* Makes a by-reference argument an integer again, or an array that is the call's alone. */
+void phasync_restore_reference(zend_execute_data *call, uint32_t number, uint8_t type)
+{
+	zval *value = Z_REFVAL_P(ZEND_CALL_ARG(call, number));
+	while ((type == IS_ARRAY || type == IS_LONG) && Z_TYPE_P(value) != type) {
+		zval old;
+		ZVAL_COPY_VALUE(&old, value);
+		if (type == IS_ARRAY) {
+			array_init(value);
+		} else {
+			ZVAL_LONG(value, 0);
+		}
+		zval_ptr_dtor(&old); /* a destructor may assign again */
 	}
-	zval old;
-	ZVAL_COPY_VALUE(&old, value);
-	array_init(value);
-	zval_ptr_dtor(&old);
+	if (type == IS_ARRAY) {
+		SEPARATE_ARRAY(value);
+	}
 }
 
 /* The elements of `array` whose place in `keep` is true, under their own keys. */

@@ -13,9 +13,9 @@
 #endif
 
 /* In the order of `Kind` in handle.rs. */
-enum { PDO, PDO_STATEMENT, MYSQLI, MYSQLI_STATEMENT, MYSQLI_RESULT, PGSQL, PGSQL_LOB };
+enum { PDO, PDO_STATEMENT, MYSQLI, MYSQLI_STATEMENT, MYSQLI_RESULT, PGSQL, PGSQL_LOB, PGSQL_RESULT };
 
-/* ext-pgsql installs no header. This is the start of its link, and the first field of its large object. */
+/* ext-pgsql installs no header. This is the start of its link, and the first field of its other objects. */
 typedef struct {
 	void *connection;
 	zend_string *hash;
@@ -79,4 +79,83 @@ zend_object_handlers *phasync_handlers_of(zend_class_entry *class)
 	zend_object_handlers *handlers = (zend_object_handlers *) sample->handlers;
 	OBJ_RELEASE(sample);
 	return handlers;
+}
+
+/* Leaves `values` alone if there are none. */
+void phasync_bound_values(zend_object *statement, zval *values)
+{
+#ifdef KNOWS_PDO
+	HashTable *bound = php_pdo_stmt_fetch_object(statement)->bound_params;
+	struct pdo_bound_param_data *parameter;
+	if (!bound) {
+		return;
+	}
+	ZEND_HASH_FOREACH_PTR(bound, parameter) {
+		zval *value = &parameter->parameter;
+		if (Z_ISREF_P(value) || Z_TYPE_P(value) == IS_RESOURCE) {
+			if (Z_TYPE_P(values) != IS_ARRAY) {
+				array_init(values);
+			}
+			ZVAL_DEREF(value);
+			Z_TRY_ADDREF_P(value);
+			zend_hash_next_index_insert(Z_ARRVAL_P(values), value);
+		}
+	} ZEND_HASH_FOREACH_END();
+#endif
+}
+
+/* An iterator points at `checked`, and so finds the rest. */
+typedef struct {
+	zend_object_iterator_funcs checked;
+	const zend_object_iterator_funcs *original;
+	zend_object_iterator *(*get_iterator)(zend_class_entry *, zval *, int);
+} iteration;
+
+static iteration statements, results;
+static bool (*may_iterate)(zend_object *);
+
+static void checked_step(zend_object_iterator *iterator)
+{
+	if (may_iterate(Z_OBJ(iterator->data))) {
+		((const iteration *) iterator->funcs)->original->move_forward(iterator);
+	}
+}
+
+static void checked_rewind(zend_object_iterator *iterator)
+{
+	if (may_iterate(Z_OBJ(iterator->data))) {
+		((const iteration *) iterator->funcs)->original->rewind(iterator);
+	}
+}
+
+static zend_object_iterator *checked_iterator(iteration *kind, zend_class_entry *class, zval *rows, int by_reference)
+{
+	zend_object_iterator *iterator = may_iterate(Z_OBJ_P(rows)) ? kind->get_iterator(class, rows, by_reference) : NULL;
+	if (iterator) {
+		kind->original = iterator->funcs;
+		kind->checked = *iterator->funcs;
+		kind->checked.move_forward = checked_step;
+		kind->checked.rewind = kind->original->rewind ? checked_rewind : NULL;
+		iterator->funcs = &kind->checked;
+	}
+	return iterator;
+}
+
+static zend_object_iterator *statement_iterator(zend_class_entry *class, zval *rows, int by_reference)
+{
+	return checked_iterator(&statements, class, rows, by_reference);
+}
+
+static zend_object_iterator *result_iterator(zend_class_entry *class, zval *rows, int by_reference)
+{
+	return checked_iterator(&results, class, rows, by_reference);
+}
+
+void phasync_check_iteration(zend_class_entry *class, int kind, bool (*check)(zend_object *))
+{
+	may_iterate = check;
+	if (class->get_iterator != statement_iterator && class->get_iterator != result_iterator) {
+		(kind == PDO_STATEMENT ? &statements : &results)->get_iterator = class->get_iterator;
+		class->get_iterator = kind == PDO_STATEMENT ? statement_iterator : result_iterator;
+	}
 }

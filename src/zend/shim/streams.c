@@ -50,6 +50,29 @@ void phasync_stream_say_blocking(php_stream *stream, bool blocking)
 	((php_netstream_data_t *) stream->abstract)->is_blocked = blocking;
 }
 
+void phasync_stream_swap_timeout(php_stream *stream, struct timeval *timeout)
+{
+	php_netstream_data_t *socket = stream->abstract;
+	struct timeval last = socket->timeout;
+	socket->timeout = *timeout;
+	socket->timeout_event = 0;
+	*timeout = last;
+}
+
+static int remove_if_private(zval *resource)
+{
+	php_stream *stream = phasync_stream(resource);
+	return stream && !stream->__exposed ? ZEND_HASH_APPLY_REMOVE : ZEND_HASH_APPLY_KEEP;
+}
+
+void phasync_remove_private_streams(zval *resources)
+{
+	if (Z_TYPE_P(resources) == IS_ARRAY) {
+		SEPARATE_ARRAY(resources);
+		zend_hash_apply(Z_ARRVAL_P(resources), remove_if_private);
+	}
+}
+
 bool phasync_stream_at_end(php_stream *stream)
 {
 	return stream->eof && stream->writepos <= stream->readpos;
