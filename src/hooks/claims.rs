@@ -74,7 +74,13 @@ pub fn any() -> bool {
 }
 
 fn connection_of(call: Call) -> Option<Connection> {
-    call.this().or_else(|| call.object(1))?.connection()
+    let of_argument = || call.object(1)?.connection();
+    match call.this().map(|this| this.connection()) {
+        // The constructor of a mysqli_stmt or a mysqli_result is given its link.
+        Some(Some(Connection::None)) => of_argument().or(Some(Connection::None)),
+        Some(connection) => connection,
+        None => of_argument(),
+    }
 }
 
 /// A persistent connection is listed before it is made, so that another call would pick it up half made.
@@ -105,6 +111,11 @@ fn each_use(call: Call, role: Role, mut visit: impl FnMut(Thing, Access)) {
         Role::Socket(access) => call.object(1).into_iter().for_each(|socket| visit(Thing::Other(socket.id()), access)),
         Role::Stream(access) => stream(1, access),
         Role::Closes | Role::TestsEnd => stream(1, Access::SHARED),
+        Role::RemovesFilter => {
+            call.filtered_stream(1).into_iter().for_each(|stream| visit(Thing::Stream(stream), Access::WHOLE));
+            // A filter does not keep its stream alive.
+            visit(Thing::Unclaimable, Access::SHARED);
+        }
         Role::ReadsSecond => stream(2, Access::READ),
         Role::Copies => {
             stream(1, Access::READ);
@@ -216,18 +227,24 @@ pub fn admit_iteration(rows: Object) -> Result {
     }
 }
 
+pub fn is_claimed(call: Call) -> bool {
+    call.this().is_some_and(|this| conflicts(this.id(), Access::WHOLE))
+}
+
 pub fn is_being_read(call: Call) -> bool {
     call.stream(1).is_some_and(|stream| conflicts(stream.id(), Access::READ))
 }
 
 /// Closes the call's stream for PHP code if it is claimed. The parked calls fail, and the last one frees it.
 pub fn close_in_use(call: Call) -> bool {
-    let Some(id) = call.stream(1).map(Stream::id) else { return false };
+    let Some((id, socket)) = call.stream(1).map(|stream| (stream.id(), stream.socket())) else { return false };
     let claimed = CLAIMS.with_borrow(|claims| {
         claims.get(&id).and_then(|claim| claim.stream.as_ref()).map(Held::close_resource).is_some()
     });
     if claimed {
         poller::stream_closing(id);
+        // A call that did not get the stream as an argument waits on the bare descriptor.
+        socket.into_iter().for_each(poller::closing);
     }
     claimed
 }
@@ -382,7 +399,9 @@ pub fn call_ended(call: Call, role: Role) {
 
 /// For when no parked call will go on. A stream that stayed held would never be closed.
 pub fn release_all() {
-    PARKED.set(0);
+    if PARKED.replace(0) > 0 {
+        handle::forget_pgsql_results(|connection| conflicts(connection, Access::WHOLE));
+    }
     UNFINISHED.set(false);
     let held = CLAIMS.take().into_values().filter_map(|claim| claim.stream?.let_go());
     held.chain(DOOMED.take()).collect::<Vec<_>>().into_iter().for_each(Doomed::finish_close);

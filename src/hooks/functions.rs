@@ -24,6 +24,7 @@ pub enum Role {
     /// Reads its first argument and writes its second.
     Copies,
     Closes,
+    RemovesFilter,
     TestsEnd,
     /// A method that uses its object.
     FileObject,
@@ -40,7 +41,7 @@ pub enum Role {
 }
 
 /// A role's tag is its place here, plus one. 0 is for functions that other parts wrap.
-const ROLES: [(Role, &str); 20] = [
+const ROLES: [(Role, &str); 21] = [
     (
         Role::Free,
         "sleep usleep time_nanosleep time_sleep_until gethostbyname gethostbynamel gethostbyaddr \
@@ -70,6 +71,7 @@ const ROLES: [(Role, &str); 20] = [
     (Role::ReadsSecond, "file_put_contents hash_update_stream"),
     (Role::Copies, "stream_copy_to_stream"),
     (Role::Closes, "fclose pclose"),
+    (Role::RemovesFilter, "stream_filter_remove"),
     (Role::TestsEnd, "feof"),
     (Role::FileObject, "splfileobject::"),
     (Role::Redis, "redis:: rediscluster:: redissentinel::"),
@@ -164,6 +166,8 @@ fn around(mut wrapped: Wrapped) {
             Role::TestsEnd if claims::is_being_read(call) => {
                 return wrapped.result().set_bool(call.stream(1).is_none_or(|stream| stream.is_at_end()));
             }
+            // At the end of the script PHP runs destructors before it unwinds the parked Fibers.
+            Role::Redis if call.frame().name() == b"__destruct" && claims::is_claimed(call) => return,
             _ if claims::admit(call, role).is_err() => return,
             Role::Curl => outside::note_change(call),
             _ => {}
@@ -176,6 +180,7 @@ fn around(mut wrapped: Wrapped) {
         wrapped.proceed()
     }
     drop(options);
-    wait::call_ended(call);
+    // In this order, so that closing the pipe of an aborted call does not wait for its process.
     claims::call_ended(call, role);
+    wait::call_ended(call);
 }

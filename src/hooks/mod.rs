@@ -122,6 +122,7 @@ fn abandon_all() {
     MANAGED.set(false);
     wait::forget();
     outside::forget();
+    sockets::abandon_queries();
     claims::release_all();
     drop(MANAGERS.take());
 }

@@ -38,6 +38,8 @@ pub fn may_park(top: Frame) -> bool {
 fn allows(frame: Frame) -> bool {
     match frame.entry() {
         Entry::Direct | Entry::Callback | Entry::Iteration => true,
+        // It has the four arguments of an error handler, and so is taken for one.
+        Entry::Engine if frame.name() == b"stream_open" => frame.caller().and_then(Frame::as_call).is_some(),
         Entry::IncludedOnce | Entry::Engine => false,
         Entry::Internal if frame.as_call().and_then(role_of).is_some() => true,
         Entry::Internal if frame.class_name().is_empty() => PLAIN_CALLERS.contains(&frame.name()),

@@ -1,19 +1,21 @@
 //! Sockets. PHP's streams, TLS, mysqlnd, phpredis, libpq and libcurl all wait in poll().
 //! ext-sockets, and a stream without a timeout, block in the transfer itself.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{c_int, c_void};
 use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use libc::{MSG_DONTWAIT, msghdr, pollfd, sockaddr, socklen_t};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::functions::Role;
 use super::wait::{Hooked, Interest, Stop, Waited, deadline_after, errno, fail};
 use super::{Family, outside};
 use crate::poller;
-use crate::reactor::{Events, READ, URGENT, WRITE, own};
+use crate::reactor::{Events, READ, URGENT, WRITE};
 use crate::zend::patch::{self, redirects};
 
 /// C code that polls this often after its call was aborted is ignoring the result, as PHP's TLS does.
@@ -22,6 +24,8 @@ const MOST_WAITS_AFTER_ABORT: u32 = 8;
 thread_local! {
     /// When the last poll() was to give up: PHP calls accept() right after it.
     static POLL_DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
+    /// The connections on which a query is parked.
+    static QUERIES: RefCell<FxHashSet<RawFd>> = RefCell::default();
 }
 
 pub fn install() {
@@ -80,9 +84,11 @@ fn kernel_deadline(fd: RawFd, events: Events) -> Option<Instant> {
 /// Makes every later use of `fd` fail. Unlike shutdown(), it spares a process that shares the socket.
 fn sever(fd: RawFd) {
     poller::closing(fd);
+    // One whose peer has left. OpenSSL would retry for ever on one that was never connected.
+    let dead = UnixStream::pair().map(|pair| pair.0);
     // SAFETY: take no pointers. The number stays open, so its owner can close it as usual.
     unsafe {
-        match own(libc::socket(libc::AF_UNIX, libc::SOCK_STREAM | libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK, 0)) {
+        match dead {
             Ok(dead) => libc::dup3(dead.as_raw_fd(), fd, libc::O_CLOEXEC),
             Err(_) => libc::shutdown(fd, libc::SHUT_RDWR),
         };
@@ -94,6 +100,19 @@ fn abandon(hooked: Hooked, fd: RawFd) {
     if hooked.is_database() || hooked.waits_since_abort() > MOST_WAITS_AFTER_ABORT {
         sever(fd);
     }
+}
+
+/// For when no parked call will go on. A driver would wait for the reply before it closes the connection.
+pub fn abandon_queries() {
+    QUERIES.take().into_iter().for_each(sever);
+}
+
+fn park(hooked: Hooked, interests: &[Interest], deadline: Option<Instant>, polled: Option<RawFd>) -> Waited {
+    let query = interests.first().filter(|_| hooked.is_database()).map(|interest| interest.fd);
+    let listed = query.filter(|fd| QUERIES.with_borrow_mut(|queries| queries.insert(*fd)));
+    let waited = hooked.descriptors(interests, deadline, polled);
+    listed.inspect(|fd| _ = QUERIES.with_borrow_mut(|queries| queries.remove(fd)));
+    waited
 }
 
 extern "C" fn close(fd: c_int) -> c_int {
@@ -155,7 +174,7 @@ pub fn interests(hooked: Hooked, fds: &[pollfd]) -> SmallVec<[Interest; 4]> {
 fn wait_for_any(hooked: Hooked, fds: &mut [pollfd], deadline: Option<Instant>) -> Waited<c_int> {
     let interests = interests(hooked, fds);
     loop {
-        hooked.descriptors(&interests, deadline, (fds.len() == 1).then(|| fds[0].fd))?;
+        park(hooked, &interests, deadline, (fds.len() == 1).then(|| fds[0].fd))?;
         // A claimed stream has one reader, whose recv() finds out the rest. That saves a system call for each request.
         if let ([entry], [Interest { owner: Some(_), events, .. }]) = (&mut *fds, &interests[..])
             && events & WRITE == 0
@@ -187,7 +206,8 @@ fn transfer(fd: RawFd, events: Events, flags: c_int, attempt: impl Fn(c_int) -> 
         if !is_blocking(fd) {
             return fail(libc::EAGAIN);
         }
-        match hooked.descriptors(
+        match park(
+            hooked,
             &[hooked.interest(fd, events)],
             *deadline.get_or_insert_with(|| kernel_deadline(fd, events)),
             None,

@@ -158,9 +158,10 @@ impl Hooked {
             ABORTED.set(Some(Aborted { waits: aborted.waits + 1, ..aborted }));
             return Err(Stop::Abort);
         }
-        // A callback has thrown, or was cancelled. The rest of the transfer could only block, and for nothing.
-        if self.role == Role::Curl && exception::check().is_err() {
-            return Err(Stop::Abort);
+        // A callback has thrown, or was cancelled. What is left of the call could only block, and for nothing.
+        if exception::check().is_err() && (self.role == Role::Curl || self.call.frame().name().ends_with(b"subscribe"))
+        {
+            return Err(self.abort());
         }
         let manager = MANAGERS.with_borrow(|managers| managers.last().cloned());
         manager.filter(|manager| !manager.poller.is_inherited() && rule::may_park(self.call.frame())).ok_or(Stop::Block)
@@ -176,14 +177,17 @@ impl Hooked {
         let released = claims.release(self.call, matches!(outcome, Ok(Ok(true))) && !waits_outside);
         match (outcome, released) {
             (Ok(waited), Ok(())) => waited.map(drop),
-            _ => {
-                // The warnings of the C code on its way out would describe a failure that did not happen.
-                let error_reporting = exception::replace_error_reporting(0);
-                ABORTED.set(Some(Aborted { frame: self.call.frame(), error_reporting, waits: 0, timeout: None }));
-                CAUSE.set(Object::pending());
-                Err(Stop::Abort)
-            }
+            _ => Err(self.abort()),
         }
+    }
+
+    /// Makes this and each later wait of the call fail, so that it ends with the pending exception.
+    fn abort(self) -> Stop {
+        // The warnings of the C code on its way out would describe a failure that did not happen.
+        let error_reporting = exception::replace_error_reporting(0);
+        ABORTED.set(Some(Aborted { frame: self.call.frame(), error_reporting, waits: 0, timeout: None }));
+        CAUSE.set(Object::pending());
+        Stop::Abort
     }
 
     /// Parks on the wait that `begin` makes for a slot. False if the loop ended the wait for a reason of its own.

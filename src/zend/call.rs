@@ -170,6 +170,11 @@ impl Call {
         Stream::of(self.value(number)?)
     }
 
+    /// The stream that the argument is a filter of.
+    pub fn filtered_stream(self, number: u32) -> Option<Stream> {
+        Stream::of_filter(self.value(number)?)
+    }
+
     pub fn is_resource(self, number: u32, resource: ResourceId) -> bool {
         // SAFETY: the value is a resource, and only the address is used.
         self.value(number).is_some_and(|value| value.is_resource() && unsafe { value.value.res.addr() } == resource.0)

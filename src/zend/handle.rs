@@ -22,6 +22,8 @@ unsafe extern "C" {
         kind: c_int,
         check: extern "C" fn(NonNull<zend_object>) -> bool,
     );
+    fn phasync_next_object(handle: *mut u32) -> *mut zend_object;
+    fn phasync_forget_pgsql_result(statement: *mut zend_object);
     fn phasync_handlers_of(class: *mut zend_class_entry) -> *mut zend_object_handlers;
     fn phasync_object_uses_stream(object: *mut zend_object, stream: *mut ffi::php_stream) -> bool;
 }
@@ -45,11 +47,12 @@ const SOCKET: usize = 8;
 /// Those whose objects talk to the server when they are freed.
 const TALK_WHEN_FREED: std::ops::Range<usize> = 1..5;
 
+type Check = fn(Object) -> Result;
 type Destructor = unsafe extern "C" fn(*mut zend_object);
 
 thread_local! {
     static LOADED: Cell<[Option<NonNull<zend_class_entry>>; CLASSES.len()]> = const { Cell::new([None; CLASSES.len()]) };
-    static BEFORE_ITERATING: Cell<Option<fn(Object) -> Result>> = const { Cell::new(None) };
+    static BEFORE_ITERATING: Cell<Option<Check>> = const { Cell::new(None) };
     static ON_DESTROY: Cell<Option<fn(Object)>> = const { Cell::new(None) };
     static DESTRUCTORS: RefCell<Vec<(*const zend_object_handlers, Destructor)>> = const { RefCell::new(Vec::new()) };
 }
@@ -148,7 +151,7 @@ pub fn on_destroy(destroying: fn(Object)) {
 }
 
 /// Lets `check` refuse each step of an iteration over a PDOStatement or a mysqli_result. For start-up.
-pub fn before_iterating(check: fn(Object) -> Result) {
+pub fn before_iterating(check: Check) {
     extern "C" fn passes(rows: NonNull<zend_object>) -> bool {
         // SAFETY: the iterator, or the code that asks for one, holds the object.
         BEFORE_ITERATING.get().is_none_or(|check| check(unsafe { Object::share(rows) }).is_ok())
@@ -157,5 +160,23 @@ pub fn before_iterating(check: fn(Object) -> Result) {
     for kind in [PDO_STATEMENT, MYSQLI_RESULT] {
         // SAFETY: the class is of that kind, and nothing has inherited from it yet.
         LOADED.get()[kind].inspect(|class| unsafe { phasync_check_iteration(class.as_ptr(), kind as c_int, passes) });
+    }
+}
+
+/// pdo_pgsql leaves a freed result in a statement while it waits for the next. For when it waits for
+/// ever on the connections that `is_abandoned` picks, so that the result is not freed again.
+pub fn forget_pgsql_results(is_abandoned: impl Fn(NonZeroUsize) -> bool) {
+    let Some(class) = LOADED.get()[PDO_STATEMENT] else { return };
+    let mut handle = 0;
+    // SAFETY: the shim gives live objects, their class is checked, and nothing here runs PHP code.
+    unsafe {
+        while let Some(object) = NonNull::new(phasync_next_object(&mut handle)).map(NonNull::as_ptr) {
+            if phasync_is_instance(object, class.as_ptr())
+                && NonZeroUsize::new(phasync_connection(object, PDO_STATEMENT as c_int, &mut false).addr())
+                    .is_some_and(&is_abandoned)
+            {
+                phasync_forget_pgsql_result(object);
+            }
+        }
     }
 }

@@ -13,6 +13,7 @@ use super::patch;
 
 unsafe extern "C" {
     fn phasync_stream(value: *const Zval) -> *mut php_stream;
+    fn phasync_filtered_stream(value: *const Zval) -> *mut php_stream;
     static mut php_stream_stdio_ops: php_stream_ops;
     fn phasync_stream_select_descriptor(stream: *mut php_stream) -> c_int;
     fn phasync_stream_is_socket(stream: *mut php_stream) -> bool;
@@ -56,6 +57,11 @@ impl Stream {
     pub(super) fn of(value: &Zval) -> Option<Self> {
         // SAFETY: the value is live.
         NonNull::new(unsafe { phasync_stream(value) }).map(Self)
+    }
+
+    pub(super) fn of_filter(value: &Zval) -> Option<Self> {
+        // SAFETY: the value is live.
+        NonNull::new(unsafe { phasync_filtered_stream(value) }).map(Self)
     }
 
     pub(super) fn data(&self) -> &php_stream {

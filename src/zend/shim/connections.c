@@ -104,6 +104,33 @@ void phasync_bound_values(zend_object *statement, zval *values)
 #endif
 }
 
+/* The live object after `handle`, or NULL. */
+zend_object *phasync_next_object(uint32_t *handle)
+{
+	while (++*handle < EG(objects_store).top) {
+		zend_object *object = EG(objects_store).object_buckets[*handle];
+		if (IS_OBJ_VALID(object) && !(OBJ_FLAGS(object) & IS_OBJ_FREE_CALLED)) {
+			return object;
+		}
+	}
+	return NULL;
+}
+
+void phasync_forget_pgsql_result(zend_object *object)
+{
+#ifdef KNOWS_PDO
+	/* pdo_pgsql installs no header either. This is the start of its statement. */
+	struct {
+		void *connection;
+		void *result;
+	} *data = php_pdo_stmt_fetch_object(object)->driver_data;
+	pdo_driver_t *driver = php_pdo_stmt_fetch_object(object)->dbh->driver;
+	if (data && driver && !strcmp(driver->driver_name, "pgsql")) {
+		data->result = NULL;
+	}
+#endif
+}
+
 /* An iterator points at `checked`, and so finds the rest. */
 typedef struct {
 	zend_object_iterator_funcs checked;

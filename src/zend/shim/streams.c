@@ -13,6 +13,15 @@ php_stream *phasync_stream(zval *value)
 	return type == php_file_le_stream() || type == php_file_le_pstream() ? Z_RES_VAL_P(value) : NULL;
 }
 
+php_stream *phasync_filtered_stream(zval *value)
+{
+	if (Z_TYPE_P(value) != IS_RESOURCE || Z_RES_TYPE_P(value) != php_file_le_stream_filter()) {
+		return NULL;
+	}
+	php_stream_filter *filter = Z_RES_VAL_P(value);
+	return filter->chain ? filter->chain->stream : NULL;
+}
+
 /* -1 if there is none. Not php_stream_cast(), which refuses a filtered stream. */
 int phasync_stream_descriptor(php_stream *stream)
 {
