@@ -1,0 +1,102 @@
+--TEST--
+What other coroutines can and cannot do to the stream of a parked call
+--FILE--
+<?php
+require __DIR__ . '/../support/hooks.php';
+
+[$near, $far] = socket_pair();
+disturb('the first reader', fn () => fgets($near), function () use ($near, $far) {
+    show_error(fn () => fread($near, 1));
+    show_error(fn () => stream_copy_to_stream($near, STDOUT));
+    show_error(fn () => stream_filter_append($near, 'string.rot13'));
+    var_dump(feof($near), fwrite($near, 'a writer may'));
+    fwrite($far, "mine\n");
+});
+disturb('cancelled', fn () => fgets($near), phasync::cancel(...));
+echo json_encode(['timed_out' => stream_get_meta_data($near)['timed_out'], 'eof' => feof($near)]), "\n";
+disturb('the next reader', fn () => fgets($near), fn () => fwrite($far, "usable\n"));
+
+disturb('its variable is unset', function () use (&$near) {
+    return fgets($near);
+}, function () use (&$near, $far) {
+    $near = null;
+    gc_collect_cycles();
+    fwrite($far, "still open\n");
+});
+
+[$near, $far] = socket_pair();
+disturb('closed, and another opened', fn () => fgets($near), function () use ($near, &$new) {
+    var_dump(fclose($near), is_resource($near));
+    $new = socket_pair();
+    array_map(fn ($end) => fwrite($end, "not yours\n"), $new);
+});
+echo 'the peer sees the end: ', json_encode([fread($far, 1), feof($far)]), "\n";
+
+[$near, $far] = socket_pair();
+disturb('closed once it was ready', fn () => fgets($near), function () use ($near, $far) {
+    fwrite($far, "ready\n");
+    phasync::getLoop()->getPoller()->poll(0.0);
+    fclose($near);
+});
+
+[$near, $far] = socket_pair();
+disturb('the writer', fn () => fwrite($near, str_repeat('x', 4 << 20)), function ($writer) use ($near) {
+    show_error(fn () => fwrite($near, 'x'));
+    $reader = phasync::go(fn () => fgets($near));
+    fclose($near);
+    phasync::await($writer);
+    show_error(fn () => phasync::await($reader));
+});
+
+foreach (['source', 'target'] as $side => $name) {
+    $pairs = [socket_pair(), socket_pair()];
+    disturb("a copy whose $name is closed", fn () => stream_copy_to_stream($pairs[0][0], $pairs[1][0]), function () use ($pairs, $side) {
+        fclose($pairs[$side][0]);
+        @fwrite($pairs[0][1], 'x');
+    });
+}
+
+[$server] = listen();
+disturb('a listener that is closed', fn () => stream_socket_accept($server), fn () => fclose($server));
+
+[$near, $far] = socket_pair();
+$filter = stream_filter_append($near, 'string.toupper', STREAM_FILTER_READ);
+disturb('a filtered read', fn () => fgets($near), function () use ($filter, $far) {
+    show_error(fn () => stream_filter_remove($filter));
+    fwrite($far, "filtered\n");
+    fclose($far);
+});
+
+$writer = fopen($fifo = fifo(), 'r+');
+$file = new SplFileObject($fifo);
+disturb('an SplFileObject', fn () => $file->fgets(), function () use ($file, $writer) {
+    show_error(fn () => $file->fgets());
+    fwrite($writer, "line\n");
+});
+?>
+--EXPECT--
+LogicException: fread(): the stream is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
+LogicException: stream_copy_to_stream(): the stream is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
+LogicException: stream_filter_append(): the stream is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
+bool(false)
+int(12)
+the first reader: "mine\n"
+cancelled: phasync\CancelledException: The coroutine was cancelled
+{"timed_out":false,"eof":false}
+the next reader: "usable\n"
+its variable is unset: "still open\n"
+bool(true)
+bool(false)
+closed, and another opened: Error: fgets(): the stream or socket was closed by another coroutine while this call waited
+the peer sees the end: ["",true]
+closed once it was ready: Error: fgets(): the stream or socket was closed by another coroutine while this call waited
+LogicException: fwrite(): the stream is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
+the writer: Error: fwrite(): the stream or socket was closed by another coroutine while this call waited
+Error: fgets(): the stream or socket was closed by another coroutine while this call waited
+a copy whose source is closed: Error: stream_copy_to_stream(): the stream or socket was closed by another coroutine while this call waited
+a copy whose target is closed: Error: stream_copy_to_stream(): the stream or socket was closed by another coroutine while this call waited
+a listener that is closed: Error: stream_socket_accept(): the stream or socket was closed by another coroutine while this call waited
+LogicException: stream_filter_remove(): the stream is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
+a filtered read: "FILTERED\n"
+LogicException: SplFileObject::fgets(): the file is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
+an SplFileObject: "line\n"
