@@ -26,6 +26,7 @@ require_once __DIR__ . '/src/Internal/Timers.php';
 require_once __DIR__ . '/src/Internal/WaitQueue.php';
 require_once __DIR__ . '/src/Internal/Shields.php';
 require_once __DIR__ . '/src/Internal/Listener.php';
+require_once __DIR__ . '/src/Internal/Preempted.php';
 require_once __DIR__ . '/src/Internal/Scheduler.php';
 require_once __DIR__ . '/src/Internal/Lifecycle.php';
 require_once __DIR__ . '/src/Internal/Io.php';

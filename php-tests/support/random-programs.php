@@ -59,8 +59,38 @@ function run_batch(string $folder, array $seeds, string ...$options): array
     return [$lines, $switches];
 }
 
-/** @return array<string, int> how often the programs were switched in each engine */
-function compare_programs(int $first, int $count): array
+/**
+ * Whether PHP's tracing JIT, without the extension, gives this program different results depending
+ * on which paths it happens to trace. About one program in 1,500 shows such a fault on PHP 8.2.
+ */
+function is_miscompiled_by_php(string $program): bool
+{
+    $file = "{$program}.alone";
+    file_put_contents($file, file_get_contents($program) . 'echo main(' . var_export(probe(), true) . ');');
+    $results = [];
+    for ($hot = 1; $hot < 250 && count($results) < 2; ++$hot) {
+        $thresholds = [
+            "opcache.jit_hot_loop={$hot}",
+            'opcache.jit_hot_side_exit=' . (1 + ($hot % 9)),
+            'error_reporting=0',
+        ];
+        $options = [
+            ...engines()['tracing JIT'],
+            '-d',
+            'opcache.file_update_protection=0',
+            ...explode(' ', '-d ' . implode(' -d ', $thresholds)),
+        ];
+        $results[shell_exec(implode(' ', array_map(escapeshellarg(...), [PHP_BINARY, ...$options, $file])))] = true;
+    }
+    return count($results) > 1;
+}
+
+/**
+ * Prints each program whose results differ. $miscompiled gets those that PHP gets wrong by itself.
+ *
+ * @return array<string, int> how often the programs were switched in each engine
+ */
+function compare_programs(int $first, int $count, array &$miscompiled = []): array
 {
     $folder = sys_get_temp_dir() . '/phasync-programs-' . getmypid();
     mkdir($folder);
@@ -75,10 +105,15 @@ function compare_programs(int $first, int $count): array
             $switches[$engine] += $made;
             foreach ($seeds as $line => $seed) {
                 [$wanted, $got] = [$expected[$line] ?? 'nothing', $actual[$line] ?? 'nothing'];
-                if ($got !== $wanted || preg_match('/^(-?\d+) \1 0 0$/', $got) !== 1) {
-                    echo "seed {$seed}, {$engine}: '{$got}' when preempted, '{$wanted}' when not\n";
-                    break;
+                if ($got === $wanted && preg_match('/^(-?\d+) \1 0 0$/', $got) === 1) {
+                    continue;
                 }
+                if ($engine === 'tracing JIT' && is_miscompiled_by_php("{$folder}/{$seed}.php")) {
+                    $miscompiled[] = $seed;
+                    continue;
+                }
+                echo "seed {$seed}, {$engine}: '{$got}' when preempted, '{$wanted}' when not\n";
+                break;
             }
         }
         array_map(unlink(...), glob("{$folder}/*"));
@@ -88,7 +123,9 @@ function compare_programs(int $first, int $count): array
 }
 
 if (realpath($_SERVER['SCRIPT_FILENAME']) === __FILE__) {
-    foreach (compare_programs((int) ($argv[1] ?? 1), (int) ($argv[2] ?? 100)) as $engine => $switches) {
+    $miscompiled = [];
+    foreach (compare_programs((int) ($argv[1] ?? 1), (int) ($argv[2] ?? 100), $miscompiled) as $engine => $switches) {
         echo "{$engine}: {$switches} switches\n";
     }
+    echo 'Miscompiled by PHP without the extension: ', implode(' ', $miscompiled) ?: 'none', "\n";
 }

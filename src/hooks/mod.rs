@@ -11,6 +11,7 @@ mod functions;
 mod names;
 mod outside;
 mod processes;
+mod replies;
 mod rule;
 mod select;
 mod sleep;

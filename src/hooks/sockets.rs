@@ -12,6 +12,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::functions::Role;
+use super::replies;
 use super::wait::{Hooked, Interest, Stop, Waited, deadline_after, errno, fail};
 use super::{Family, outside};
 use crate::poller;
@@ -128,7 +129,7 @@ unsafe extern "C" fn poll(fds: *mut pollfd, count: libc::nfds_t, timeout: c_int)
     // SAFETY: the caller has that many, and keeps them while it waits.
     let fds = if count == 0 { &mut [][..] } else { unsafe { std::slice::from_raw_parts_mut(fds, count as usize) } };
     let is_accept = hooked.role == Role::Stream(super::claims::Access::SHARED);
-    let ready = probe(fds);
+    let ready = if timeout == 0 { probe(fds) } else { replies::probe_unless_too_early(fds) };
     if (ready != 0 || timeout == 0) && !is_accept {
         return ready;
     }
@@ -288,6 +289,7 @@ unsafe extern "C" fn sendto(
     to: *const sockaddr,
     to_size: socklen_t,
 ) -> isize {
+    replies::note_send(fd);
     // SAFETY: the caller's own call, for the rest of its buffer, which it keeps while it waits.
     transfer_all(fd, WRITE, flags, size, |done, flags| unsafe {
         libc::sendto(fd, buffer.byte_add(done), size - done, flags, to, to_size)

@@ -45,8 +45,8 @@ class Coroutine
     /** @var int in nanoseconds; 0 for none */
     public $deadline = 0;
 
-    /** Its place in the heap of timers; 0 for none. */
-    public int $timer = 0;
+    /** @var int its key in the heap of timers; 0 for none */
+    public $timer = 0;
 
     public int $cancellation = 0;
 

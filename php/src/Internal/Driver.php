@@ -58,6 +58,7 @@ final class Driver
                 throw new \LogicException('tick() cannot run here: PHP forbids a switch of Fibers', 0, $error);
             }
         }
+        $this->scheduler->preempted->releaseHeld();
         $this->scheduler->current = null;
         try {
             do {
@@ -100,7 +101,7 @@ final class Driver
         $preemptedBefore = $scheduler->preemptedCount;
         $scheduler->runReady();
         if ($scheduler->preemptedCount === $preemptedBefore && ($quiet || $now >= $this->nextSlice)) {
-            $scheduler->runPreempted();
+            $scheduler->preempted->runNext();
             $this->nextSlice = (int) hrtime(true) + self::BETWEEN_SLICES;
         }
         return true;

@@ -22,7 +22,7 @@ final class Dump
         }
         $preempted = [];
         /** @var Coroutine $coroutine */
-        foreach ($scheduler->preempted as $coroutine) {
+        foreach ($scheduler->preempted->queue as $coroutine) {
             $preempted[spl_object_id($coroutine)] = true;
         }
         $now = (int) hrtime(true);

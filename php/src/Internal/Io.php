@@ -73,7 +73,15 @@ final class Io
             return false;
         }
         unset($this->slots[$slot]);
-        return $this->scheduler->wake($parked);
+        if ($parked->wait) {
+            // Scheduler::wake(), inlined.
+            $parked->wait = 0;
+            $parked->deadline = 0;
+            $scheduler = $this->scheduler;
+            $scheduler->ring[$scheduler->tail++ & $scheduler->mask] = $parked;
+            return true;
+        }
+        return false;
     }
 
     /** Waits for $stream, and returns the directions of $mode that are ready. */
@@ -178,7 +186,11 @@ final class Io
     private function parkForPoller(int $slot, float $timeout): void
     {
         $scheduler = $this->scheduler;
-        $this->slots[$slot] = $caller = $scheduler->caller();
+        $caller = $scheduler->current;
+        if ($caller === null || $caller->cancellation || $caller->fiber !== \Fiber::getCurrent()) {
+            $caller = $scheduler->caller();
+        }
+        $this->slots[$slot] = $caller;
         ++$this->waits;
         try {
             $scheduler->block($caller, Wait::POLLER, $timeout);

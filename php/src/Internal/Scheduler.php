@@ -9,7 +9,7 @@ use phasync\ext\LoopCode;
 use Throwable;
 
 /**
- * Decides who runs: the ready queue, the queue of the preempted, and the switch into and out of a wait.
+ * Decides who runs: the ready queue, and the switch into and out of a wait.
  *
  * @internal
  */
@@ -34,8 +34,7 @@ final class Scheduler
     /** @var array<array-key, \Closure(): mixed> work that destructors and signal handlers left for the next round */
     public array $deferred = [];
 
-    /** @var \SplQueue<Coroutine> */
-    public readonly \SplQueue $preempted;
+    public readonly Preempted $preempted;
 
     public int $preemptedCount = 0;
 
@@ -69,7 +68,7 @@ final class Scheduler
     public function __construct()
     {
         $this->ring = array_fill(0, self::SMALLEST_RING, null);
-        $this->preempted = new \SplQueue();
+        $this->preempted = new Preempted($this);
         $this->timers = new Timers();
         $this->lifecycle = new Lifecycle($this);
         $this->shields = new Shields();
@@ -115,6 +114,9 @@ final class Scheduler
             throw $error;
         }
         $value = $caller->value;
+        if ($value === null) {
+            return null;
+        }
         $caller->value = null;
         if ($value instanceof Wake) {
             if ($value === Wake::Cancelled) {
@@ -235,27 +237,6 @@ final class Scheduler
         $this->current = null;
     }
 
-    /** Gives the coroutine that was preempted longest ago its next slice. */
-    public function runPreempted(): void
-    {
-        $next = $this->preempted->dequeue();
-        --$this->preemptedCount;
-        $scope = $next->group->scope;
-        foreach (array_reverse($scope->held ?? []) as $held) {
-            $this->ring[--$this->head & $this->mask] = $held;
-        }
-        $scope->held = null;
-        $this->current = $next;
-        try {
-            $handback = $next->fiber?->resume();
-        } catch (Throwable $error) {
-            $this->lifecycle->crashed($error);
-            $handback = Handback::Parked;
-        }
-        $this->settle($handback);
-        $this->current = null;
-    }
-
     /** Deals with the current coroutine, whose Fiber has just given control back. */
     public function settle(mixed $handback): void
     {
@@ -267,10 +248,7 @@ final class Scheduler
         if ($handback === Handback::RunnerFree) {
             $this->tasks->takeRunnerBack($coroutine);
         } elseif ($handback === Handback::Preempted) {
-            $coroutine->since = (int) hrtime(true);
-            $coroutine->group->scope->held ??= [];
-            $this->preempted->enqueue($coroutine);
-            ++$this->preemptedCount;
+            $this->preempted->add($coroutine);
         } elseif ($coroutine->fiber?->isTerminated()) {
             $this->current = null; // The destructor of its result runs outside any coroutine.
             $this->lifecycle->fiberEnded($coroutine, null);

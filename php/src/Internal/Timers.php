@@ -5,9 +5,10 @@ declare(strict_types=1);
 namespace phasync\Internal;
 
 use phasync\ext\LoopCode;
+use SplMinHeap;
 
 /**
- * Deadlines, in a binary heap with at most one entry for each coroutine.
+ * Deadlines, in a heap with at most one live entry for each coroutine.
  *
  * A wait that ends early only zeroes its deadline. The entry stays for the coroutine's next wait,
  * and is corrected when it reaches the top. So a timeout that never fires costs no heap work.
@@ -20,98 +21,99 @@ final class Timers
     /** A century: longer would overflow nanoseconds. */
     private const LONGEST = 3.2e9;
 
-    public int $count = 0;
+    private const SPARE_KEYS = 256;
 
-    /** @var array<int, int> from 1; never later than the deadline of the owner */
-    private array $keys = [0];
+    /** @var int how many coroutines have an entry */
+    public $count = 0;
 
-    /** @var array<int, Coroutine> from 1 */
-    private array $owners = [];
+    /** @var SplMinHeap<int> plain integers, which it compares in C. Those without an owner are dead */
+    private SplMinHeap $heap;
+
+    /** @var array<int, Coroutine> by key, which is never later than the owner's deadline */
+    private $owners = [];
+
+    public function __construct()
+    {
+        $this->heap = new SplMinHeap();
+    }
 
     public function set(Coroutine $owner, float $seconds): void
     {
         $deadline = (int) \hrtime(true) + (int) (($seconds < self::LONGEST ? $seconds : self::LONGEST) * 1e9) + 1;
         $owner->deadline = $deadline;
-        if ($owner->timer === 0) {
-            $this->siftUp(++$this->count, $deadline, $owner);
-        } elseif ($deadline < $this->keys[$owner->timer]) {
-            $this->siftUp($owner->timer, $deadline, $owner);
+        if (!$owner->timer) {
+            $this->insert($owner);
+        } elseif ($deadline < $owner->timer) {
+            $this->remove($owner);
+            $this->insert($owner);
         }
     }
 
     public function remove(Coroutine $owner): void
     {
-        $place = $owner->timer;
+        unset($this->owners[$owner->timer]);
         $owner->timer = 0;
-        $key = $this->keys[$this->count];
-        $last = $this->owners[$this->count];
-        unset($this->keys[$this->count], $this->owners[$this->count]);
-        if ($place > --$this->count) {
-            return;
-        }
-        if ($key < $this->keys[$place]) {
-            $this->siftUp($place, $key, $last);
-        } else {
-            $this->siftDown($place, $key, $last);
+        if (\count($this->heap) > ((2 * --$this->count) + self::SPARE_KEYS)) {
+            $this->heap = new SplMinHeap();
+            foreach ($this->owners as $key => $_) {
+                $this->heap->insert($key);
+            }
         }
     }
 
     /** Takes out the coroutine with the earliest deadline, if that is no later than $now. */
     public function takeExpired(int $now): ?Coroutine
     {
-        if ($this->count === 0 || $this->keys[1] > $now || ($this->earliest() ?? PHP_INT_MAX) > $now) {
-            return null;
-        }
-        $owner = $this->owners[1];
-        $this->remove($owner);
-        return $owner;
-    }
-
-    public function earliest(): ?int
-    {
-        while ($this->count > 0) {
-            $owner = $this->owners[1];
-            if ($owner->deadline === $this->keys[1]) {
-                return $owner->deadline;
-            }
-            if ($owner->deadline === 0) {
-                $this->remove($owner);
-            } else {
-                $this->siftDown(1, $owner->deadline, $owner);
+        while ($this->count && ($key = $this->heap->top()) <= $now) {
+            $owner = $this->takeTop($key);
+            if ($owner !== null) {
+                return $owner;
             }
         }
         return null;
     }
 
-    private function siftUp(int $place, int $key, Coroutine $owner): void
+    public function earliest(): ?int
     {
-        while ($place > 1 && $this->keys[$parent = $place >> 1] > $key) {
-            $this->keys[$place] = $this->keys[$parent];
-            $this->owners[$place] = $moved = $this->owners[$parent];
-            $moved->timer = $place;
-            $place = $parent;
+        while ($this->count) {
+            $key = $this->heap->top();
+            if (isset($this->owners[$key]) && $this->owners[$key]->deadline === $key) {
+                return $key;
+            }
+            $this->takeTop($key);
         }
-        $this->keys[$place] = $key;
-        $this->owners[$place] = $owner;
-        $owner->timer = $place;
+        return null;
     }
 
-    private function siftDown(int $place, int $key, Coroutine $owner): void
+    /** Returns the owner if $key, the top, is its deadline. An owner with a later one gets a new entry. */
+    private function takeTop(int $key): ?Coroutine
     {
-        while (($child = $place << 1) <= $this->count) {
-            if ($child < $this->count && $this->keys[$child + 1] < $this->keys[$child]) {
-                ++$child;
-            }
-            if ($this->keys[$child] >= $key) {
-                break;
-            }
-            $this->keys[$place] = $this->keys[$child];
-            $this->owners[$place] = $moved = $this->owners[$child];
-            $moved->timer = $place;
-            $place = $child;
+        $this->heap->extract();
+        $owner = $this->owners[$key] ?? null;
+        if ($owner === null) {
+            return null;
         }
-        $this->keys[$place] = $key;
-        $this->owners[$place] = $owner;
-        $owner->timer = $place;
+        unset($this->owners[$key]);
+        $owner->timer = 0;
+        --$this->count;
+        if ($owner->deadline === $key) {
+            return $owner;
+        }
+        if ($owner->deadline) {
+            $this->insert($owner);
+        }
+        return null;
+    }
+
+    private function insert(Coroutine $owner): void
+    {
+        $key = $owner->deadline;
+        while (isset($this->owners[$key])) {
+            $owner->deadline = ++$key; // Of equal deadlines, the one that was set first fires first.
+        }
+        $this->owners[$key] = $owner;
+        $owner->timer = $key;
+        ++$this->count;
+        $this->heap->insert($key);
     }
 }
