@@ -49,6 +49,15 @@ compare('the page cache', function () {
     $file = fopen($path, 'r');
     return [file_get_contents($path) === $data, fread($file, 200_000) === $data, feof($file)];
 });
+compare('the blocked flag', function () {
+    meanwhile();
+    return array_map(fn ($path) => stream_get_meta_data(fopen($path, 'r'))['blocked'], [__FILE__, '/dev/null']);
+});
+compare('a path that is a socket', function () {
+    $server = stream_socket_server('unix://' . ($path = temporary_path()));
+    meanwhile();
+    return [@fopen($path, 'w'), @fopen($path, 'r')];
+});
 compare('a missing file', function () {
     meanwhile();
     return file_get_contents('/no/such/file');
@@ -84,6 +93,8 @@ LOCK_NB does not park: [false,1]
 fsync parks: true
 fdatasync parks: true
 the page cache does not park: [true,true,true]
+the blocked flag does not park: [true,true]
+a path that is a socket does not park: [false,false]
 a missing file does not park: false [file_get_contents(/no/such/file): Failed to open stream: No such file or directory]
 cancelled flock: phasync\CancelledException: The coroutine was cancelled
 closed under flock: Error: flock(): the stream or socket was closed by another coroutine while this call waited

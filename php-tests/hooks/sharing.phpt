@@ -73,6 +73,20 @@ disturb('an SplFileObject', fn () => $file->fgets(), function () use ($file, $wr
     show_error(fn () => $file->fgets());
     fwrite($writer, "line\n");
 });
+
+[[$near, $far], $context] = [socket_pair(), hash_init('md5')];
+disturb('a hash of a stream', fn () => hash_update_stream($context, $near), function () use ($context, $far) {
+    show_error(fn () => hash_final($context));
+    fwrite($far, 'abc');
+    fclose($far);
+});
+
+[$near, $far] = socket_pair();
+show_error(fn () => phasync::run(fn () => print 'taken for its own timeout: ' . json_encode(fgets($near)), timeout: 0.02));
+phasync::run(function () use ($near, $far) {
+    $task = phasync::task((fn () => yield print 'a task: ' . fgets($near))());
+    fwrite($far, "parks too\n");
+});
 ?>
 --EXPECT--
 LogicException: fread(): the stream is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
@@ -100,3 +114,7 @@ LogicException: stream_filter_remove(): the stream is in use by another coroutin
 a filtered read: "FILTERED\n"
 LogicException: SplFileObject::fgets(): the file is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
 an SplFileObject: "line\n"
+LogicException: hash_final(): the hash context is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
+a hash of a stream: 3
+phasync\TimeoutException: Timed out waiting for run() to end
+a task: parks too

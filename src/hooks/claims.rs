@@ -117,6 +117,10 @@ fn each_use(call: Call, role: Role, mut visit: impl FnMut(Thing, Access)) {
             visit(Thing::Unclaimable, Access::SHARED);
         }
         Role::ReadsSecond => stream(2, Access::READ),
+        Role::Hashes => {
+            stream(2, Access::READ);
+            call.object(1).into_iter().for_each(|context| visit(Thing::Other(context.id()), Access::WHOLE));
+        }
         Role::Copies => {
             stream(1, Access::READ);
             stream(2, Access::WRITE);
@@ -208,6 +212,7 @@ pub fn admit(call: Call, role: Role) -> Result {
                 }
             }
             Some((Thing::Stream(_), _)) => "stream",
+            Some(_) if role == Role::Hashes => "hash context",
             Some(_) if role == Role::FileObject => "file",
             Some(_) if matches!(role, Role::Socket(_)) => "socket",
             Some((Thing::Curl(_), _)) => "handle",
@@ -372,10 +377,15 @@ fn spare_if_claimed(object: Object) {
 }
 
 /// Frees what had to wait for the end of `call`.
+#[inline]
 pub fn call_ended(call: Call, role: Role) {
-    if !UNFINISHED.get() {
-        return;
+    if UNFINISHED.get() {
+        finish(call, role);
     }
+}
+
+#[cold]
+fn finish(call: Call, role: Role) {
     let pinned: Vec<_> = PINNED.with_borrow_mut(|all| all.extract_if(.., |pin| pin.0 == call.frame()).collect());
     let was_used = |doomed: &mut Doomed| {
         (1..=2).any(|number| call.is_resource(number, doomed.resource()))

@@ -6,6 +6,7 @@ use std::io::{self, Seek};
 use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, FileTypeExt};
+use std::sync::LazyLock;
 
 use super::Family;
 use super::functions::Role;
@@ -110,15 +111,24 @@ fn transfer_on_pipe(
     }
 }
 
-/// Fills the buffer unless the file ends, as read() does: PHP takes a short read of a file for its end.
+/// On Linux 5.9 and 5.10, a read with RWF_NOWAIT can return 0 before the end of the file.
+fn may_report_false_end() -> bool {
+    static IS_AFFECTED: LazyLock<bool> = LazyLock::new(|| {
+        let release = std::fs::read_to_string("/proc/sys/kernel/osrelease");
+        release.map_or(true, |release| release.starts_with("5.9.") || release.starts_with("5.10."))
+    });
+    *IS_AFFECTED
+}
+
+/// Fills the buffer unless the file ends, as read() does, or PHP will ask for the rest itself.
 fn read_file(hooked: Hooked, stream: Stream, fd: RawFd, buffer: *mut c_void, size: usize) -> isize {
     let mut done = 0;
     while done < size {
         let (rest, left) = (buffer.wrapping_byte_add(done), size - done);
         let mut count = read_now(fd, rest, left);
-        if count < 0 {
-            let on_thread =
-                if errno() == libc::EAGAIN { read_from_disk(hooked, stream, fd, left) } else { Err(Stop::Block) };
+        if count < 0 || (count == 0 && may_report_false_end()) {
+            let is_on_disk = count < 0 && errno() == libc::EAGAIN;
+            let on_thread = if is_on_disk { read_from_disk(hooked, stream, fd, left) } else { Err(Stop::Block) };
             // SAFETY: `rest` has room for `left` bytes, and the job has read no more.
             count = unsafe {
                 match on_thread {
@@ -137,6 +147,9 @@ fn read_file(hooked: Hooked, stream: Stream, fd: RawFd, buffer: *mut c_void, siz
             return if done == 0 { count } else { done as isize };
         }
         done += count as usize;
+        if stream.is_plain_file() {
+            break;
+        }
     }
     done as isize
 }
@@ -169,29 +182,45 @@ unsafe extern "C" fn open(path: *const c_char, flags: c_int, mode: libc::mode_t)
         std::fs::metadata(OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes()))
             .is_ok_and(|meta| meta.file_type().is_fifo())
     };
-    let Some(hooked) = Hooked::of(Family::Files).filter(|_| waits_for_peer && !path.is_null() && is_fifo()) else {
+    let Some(hooked) = Hooked::of(Family::Files).filter(|_| waits_for_peer && !path.is_null()) else {
         return native(flags);
     };
 
     // Not on a thread: one that waits for a peer cannot be called back, and would pass for a peer itself.
     let attempt = || {
         Some(own(native(flags | libc::O_NONBLOCK)))
-            .filter(|opened| !opened.as_ref().is_err_and(|error| code_of(error) == libc::ENXIO))
+            .filter(|opened| !opened.as_ref().is_err_and(|error| code_of(error) == libc::ENXIO && is_fifo()))
     };
-    let opened = hooked.retry(attempt).and_then(|opened| match opened {
-        Ok(fifo) if flags & libc::O_ACCMODE == libc::O_RDONLY => {
-            hooked.retry(|| has_had_writer(&fifo).then_some(())).map(|()| Ok(fifo))
+    let opened = hooked.retry(attempt).and_then(|opened| {
+        let Ok(file) = &opened else { return Ok(opened) };
+        let kind = kind_of(file);
+        if kind == libc::S_IFIFO && flags & libc::O_ACCMODE == libc::O_RDONLY {
+            hooked.retry(|| has_had_writer(file).then_some(()))?;
         }
-        opened => Ok(opened),
+        // The flag does nothing to a regular file, and nobody sees that of a stream which is the call's own.
+        if kind != libc::S_IFREG
+            || !matches!(hooked.call.frame().name(), b"file_get_contents" | b"file_put_contents" | b"file")
+        {
+            set_non_blocking(file.as_raw_fd(), false);
+        }
+        Ok(opened)
     });
     match opened {
-        Ok(Ok(fifo)) => {
-            set_non_blocking(fifo.as_raw_fd(), false);
-            fifo.into_raw_fd()
-        }
+        Ok(Ok(file)) => file.into_raw_fd(),
+        // Somebody has a lease on the file.
+        Ok(Err(error)) if code_of(&error) == libc::EWOULDBLOCK => native(flags),
         Ok(Err(error)) => fail(code_of(&error)),
         Err(Stop::Abort) => fail(libc::ECANCELED),
         Err(_) => native(flags),
+    }
+}
+
+fn kind_of(file: &OwnedFd) -> libc::mode_t {
+    // SAFETY: the status is plain data, and stays zero on a failure.
+    unsafe {
+        let mut status: libc::stat = std::mem::zeroed();
+        libc::fstat(file.as_raw_fd(), &mut status);
+        status.st_mode & libc::S_IFMT
     }
 }
 

@@ -4,8 +4,9 @@
 
 use super::claims::{self, Access};
 use super::{MANAGED, outside, select, wait};
+use crate::zend::Call;
+use crate::zend::stream::{self, Stream};
 use crate::zend::wrap::{self, Function, Wrapped};
-use crate::zend::{Call, stream};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -21,6 +22,8 @@ pub enum Role {
     Stream(Access),
     /// Reads the stream that is its second argument.
     ReadsSecond,
+    /// As `ReadsSecond`, into the hash context that is its first argument.
+    Hashes,
     /// Reads its first argument and writes its second.
     Copies,
     Closes,
@@ -41,7 +44,7 @@ pub enum Role {
 }
 
 /// A role's tag is its place here, plus one. 0 is for functions that other parts wrap.
-const ROLES: [(Role, &str); 21] = [
+const ROLES: [(Role, &str); 22] = [
     (
         Role::Free,
         "sleep usleep time_nanosleep time_sleep_until gethostbyname gethostbynamel gethostbyaddr \
@@ -68,7 +71,8 @@ const ROLES: [(Role, &str); 21] = [
         Role::Stream(Access::WHOLE),
         "fseek rewind ftruncate stream_socket_enable_crypto stream_filter_append stream_filter_prepend",
     ),
-    (Role::ReadsSecond, "file_put_contents hash_update_stream"),
+    (Role::ReadsSecond, "file_put_contents"),
+    (Role::Hashes, "hash_update_stream hash_final"),
     (Role::Copies, "stream_copy_to_stream"),
     (Role::Closes, "fclose pclose"),
     (Role::RemovesFilter, "stream_filter_remove"),
@@ -149,38 +153,47 @@ fn list_resources(mut wrapped: Wrapped) {
     }
 }
 
+/// Runs for every call of a listed function, so it does little unless something is parked.
 fn around(mut wrapped: Wrapped) {
-    let Some(role) = role_for(wrapped.tag).filter(|_| MANAGED.get() || claims::any()) else { return wrapped.proceed() };
+    let any_parked = claims::any();
+    let Some(role) = role_for(wrapped.tag).filter(|_| any_parked || MANAGED.get()) else { return wrapped.proceed() };
     let call = wrapped.call;
-    if claims::any() {
-        match role {
-            Role::Closes if claims::close_in_use(call) => {
-                // pclose() would return the exit status, which is not known yet.
-                return if call.frame().name() == b"pclose" {
-                    wrapped.result().set_long(-1)
-                } else {
-                    wrapped.result().set_bool(true)
-                };
-            }
-            // Asking the peer would take TLS data from under the reader.
-            Role::TestsEnd if claims::is_being_read(call) => {
-                return wrapped.result().set_bool(call.stream(1).is_none_or(|stream| stream.is_at_end()));
-            }
-            // At the end of the script PHP runs destructors before it unwinds the parked Fibers.
-            Role::Redis if call.frame().name() == b"__destruct" && claims::is_claimed(call) => return,
-            _ if claims::admit(call, role).is_err() => return,
-            Role::Curl => outside::note_change(call),
-            _ => {}
+    let is_clear =
+        || matches!(role, Role::Stream(_) | Role::TestsEnd) && !call.stream(1).is_some_and(Stream::may_be_held);
+    if any_parked && !is_clear() && !make_way(&mut wrapped, role) {
+        return;
+    }
+    match role {
+        Role::CurlSelect | Role::MysqliPoll => outside::run(&wrapped),
+        Role::Opens | Role::ReadsSecond => {
+            let _pinned = call.context_options();
+            wrapped.proceed();
         }
+        _ => wrapped.proceed(),
     }
-    let options = matches!(role, Role::Opens | Role::ReadsSecond).then(|| call.context_options());
-    if matches!(role, Role::CurlSelect | Role::MysqliPoll) {
-        outside::run(&wrapped)
-    } else {
-        wrapped.proceed()
-    }
-    drop(options);
     // In this order, so that closing the pipe of an aborted call does not wait for its process.
     claims::call_ended(call, role);
     wait::call_ended(call);
+}
+
+/// Settles the call with those that are parked. False if that has given it its result or an exception.
+#[inline(never)]
+fn make_way(wrapped: &mut Wrapped, role: Role) -> bool {
+    let call = wrapped.call;
+    match role {
+        Role::Closes if claims::close_in_use(call) => match call.frame().name() {
+            // The exit status is not known yet.
+            b"pclose" => wrapped.result().set_long(-1),
+            _ => wrapped.result().set_bool(true),
+        },
+        // Asking the peer would take TLS data from under the reader.
+        Role::TestsEnd if claims::is_being_read(call) => {
+            wrapped.result().set_bool(call.stream(1).is_none_or(Stream::is_at_end))
+        }
+        // At the end of the script PHP runs destructors before it unwinds the parked Fibers.
+        Role::Redis if call.frame().name() == b"__destruct" && claims::is_claimed(call) => {}
+        Role::Curl => return claims::admit(call, role).map(|()| outside::note_change(call)).is_ok(),
+        _ => return claims::admit(call, role).is_ok(),
+    }
+    false
 }

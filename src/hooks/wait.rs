@@ -81,15 +81,21 @@ pub fn fail<T: From<i8>>(errno: c_int) -> T {
     T::from(-1)
 }
 
+#[inline]
 pub fn call_ended(call: Call) {
     if let Some(aborted) = ABORTED.get().filter(|aborted| aborted.frame == call.frame()) {
-        exception::replace_error_reporting(aborted.error_reporting);
-        ABORTED.set(None);
-        if let Some((stream, timeout)) = call.stream(1).zip(aborted.timeout) {
-            stream.replace_timeout(timeout);
-        }
-        CAUSE.take().into_iter().for_each(Object::make_pending);
+        end_abort(call, aborted);
     }
+}
+
+#[cold]
+fn end_abort(call: Call, aborted: Aborted) {
+    exception::replace_error_reporting(aborted.error_reporting);
+    ABORTED.set(None);
+    if let Some((stream, timeout)) = call.stream(1).zip(aborted.timeout) {
+        stream.replace_timeout(timeout);
+    }
+    CAUSE.take().into_iter().for_each(Object::make_pending);
 }
 
 pub fn forget() {

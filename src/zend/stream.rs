@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::os::fd::RawFd;
 use std::ptr::NonNull;
 
-use ext_php_rs::ffi::{php_stream, php_stream_ops};
+use ext_php_rs::ffi::{php_stream, php_stream_ops, php_stream_wrapper};
 use ext_php_rs::types::Zval;
 
 use super::patch;
@@ -14,6 +14,7 @@ use super::patch;
 unsafe extern "C" {
     fn phasync_stream(value: *const Zval) -> *mut php_stream;
     fn phasync_filtered_stream(value: *const Zval) -> *mut php_stream;
+    static php_plain_files_wrapper: php_stream_wrapper;
     static mut php_stream_stdio_ops: php_stream_ops;
     fn phasync_stream_select_descriptor(stream: *mut php_stream) -> c_int;
     fn phasync_stream_is_socket(stream: *mut php_stream) -> bool;
@@ -134,6 +135,16 @@ impl Stream {
     /// Whether it is a file, a pipe or a device.
     pub fn is_stdio(self) -> bool {
         self.data().ops == &raw const php_stream_stdio_ops
+    }
+
+    /// Whether it was opened by a plain path. PHP reads such a stream until it has all that was asked for.
+    pub fn is_plain_file(self) -> bool {
+        std::ptr::eq(self.data().wrapper, &raw const php_plain_files_wrapper)
+    }
+
+    /// True of every stream that is `Held`.
+    pub fn may_be_held(self) -> bool {
+        self.data().in_free() != 0
     }
 
     pub fn is_seekable(self) -> bool {
