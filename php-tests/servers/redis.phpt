@@ -67,6 +67,17 @@ $redis->set("$key-next", 'fresh');
 disturb('cancelled', fn () => $redis->blPop([$key], 60), phasync::cancel(...));
 connect_redis()->rPush($key, 'stale');
 echo 'the next command: ', outcome(fn () => $redis->get("$key-next")), "\n";
+
+class Sleeper
+{
+    public function __wakeup(): void
+    {
+        echo '__wakeup: ', parks(fn () => usleep(1000)) ? 'parks' : 'blocks', "\n";
+    }
+}
+($redis = connect_redis())->setOption(Redis::OPT_SERIALIZER, Redis::SERIALIZER_PHP);
+$redis->set("$key-object", new Sleeper());
+phasync::run(fn () => $redis->get("$key-object"));
 ?>
 --EXPECT--
 a whole session parks: [true,1048576,false,"WRONGTYPE",[1,1],[2,1]]
@@ -80,3 +91,4 @@ the first user: "mine"
 its cursor is replaced: [["k"],7]
 cancelled: phasync\CancelledException: The coroutine was cancelled
 the next command: "fresh"
+__wakeup: blocks

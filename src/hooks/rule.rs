@@ -1,6 +1,6 @@
 //! The rule for where a blocking call may park. Anywhere else it blocks.
 
-use super::functions::role_of;
+use super::functions::{Role, role_of};
 use crate::zend::frame::{Entry, Frame};
 use crate::zend::{exception, fiber, output};
 
@@ -32,7 +32,12 @@ pub fn may_park(top: Frame) -> bool {
         && !fiber::in_autoload()
         && exception::check().is_ok()
         && !output::has_open_buffer()
-        && top.and_callers().all(allows)
+        && top.and_callers().all(|frame| allows(frame) && (frame == top || !is_serializing(frame)))
+}
+
+/// Apart from a subscriber, phpredis calls PHP code only through a serializer, whose state is global.
+fn is_serializing(caller: Frame) -> bool {
+    caller.as_call().and_then(role_of) == Some(Role::Redis) && !caller.name().ends_with(b"subscribe")
 }
 
 fn allows(frame: Frame) -> bool {
