@@ -35,6 +35,8 @@ foreach ($reads as $name => $read) {
     compare($name, function () use ($read) {
         [$near, $far] = pair();
         meanwhile(function () use ($far) {
+            // Leaves an errno behind, which is not the reader's.
+            file_exists('/no/such/file');
             socket_write($far, 'one');
             usleep(5000);
             @socket_write($far, "two\n");

@@ -8,7 +8,7 @@ use std::ptr::{null, null_mut};
 use libc::{addrinfo, hostent, sockaddr, socklen_t};
 
 use super::Family;
-use super::wait::{Hooked, Stop, errno, fail};
+use super::wait::{Hooked, Stop, errno, set_errno};
 use crate::zend::patch::{self, redirects};
 
 unsafe extern "C" {
@@ -114,7 +114,7 @@ unsafe extern "C" fn getaddrinfo(
         match hooked.job(Family::Dns, job) {
             Ok((status, error, mut found)) => {
                 result.write(std::mem::take(&mut found.0));
-                fail::<c_int>(error);
+                set_errno(error);
                 status
             }
             Err(Stop::Block) => libc::getaddrinfo(name, service, hints, result),
@@ -210,12 +210,12 @@ unsafe extern "C" fn gethostbyname(
                 result.write(if answer.found { &raw mut answer.entry } else { null_mut() });
                 error.write(reason);
                 LAST.set(Some(answer));
-                fail::<c_int>(system_error);
+                set_errno(system_error);
                 status
             }
             Err(Stop::Block) => native(),
             Err(_) => {
-                fail::<c_int>(libc::ECANCELED);
+                set_errno(libc::ECANCELED);
                 libc::ECANCELED
             }
         }

@@ -8,7 +8,7 @@ use std::ptr::{null, null_mut};
 
 use libc::{FILE, pid_t};
 
-use super::wait::{Hooked, Stop, errno, fail};
+use super::wait::{Hooked, Stop, errno, fail, set_errno};
 use super::{Family, claims};
 use crate::reactor::{READ, own};
 use crate::zend::patch::{self, redirects};
@@ -125,7 +125,7 @@ unsafe extern "C" fn popen(command: *const c_char, mode: *const c_char) -> *mut 
             return libc::popen(command, mode);
         }
         open_pipe(CStr::from_ptr(command), CStr::from_ptr(mode)).unwrap_or_else(|error| {
-            fail::<c_int>(error.raw_os_error().unwrap_or(libc::ENOMEM));
+            set_errno(error.raw_os_error().unwrap_or(libc::ENOMEM));
             null_mut()
         })
     }

@@ -74,10 +74,14 @@ pub fn errno() -> c_int {
     std::io::Error::last_os_error().raw_os_error().unwrap_or(0)
 }
 
-/// Fails as a function of libc does.
-pub fn fail<T: From<i8>>(errno: c_int) -> T {
+pub fn set_errno(errno: c_int) {
     // SAFETY: every thread has an errno.
     unsafe { libc::__errno_location().write(errno) };
+}
+
+/// Fails as a function of libc does.
+pub fn fail<T: From<i8>>(errno: c_int) -> T {
+    set_errno(errno);
     T::from(-1)
 }
 
@@ -176,11 +180,14 @@ impl Hooked {
     /// Runs `wait`, during which other coroutines run. It returns whether a descriptor was closed under it.
     fn parked(self, polled: Option<RawFd>, wait: impl FnOnce() -> Result<Waited<bool>>) -> Waited {
         let claims = Claims::take(self.call.frame(), polled).ok_or(Stop::Block)?;
+        let own_errno = errno();
         let references = matches!(self.role, Role::Fills | Role::Redis).then(|| self.call.reference_types());
         let outcome = fiber::with_globals_aside(wait);
         references.into_iter().for_each(|types| self.call.restore_references(types));
         let waits_outside = matches!(self.role, Role::CurlSelect | Role::MysqliPoll);
         let released = claims.release(self.call, matches!(outcome, Ok(Ok(true))) && !waits_outside);
+        // Some C code looks at errno after a success, as socket_read() does for a line.
+        set_errno(own_errno);
         match (outcome, released) {
             (Ok(waited), Ok(())) => waited.map(drop),
             _ => Err(self.abort()),
