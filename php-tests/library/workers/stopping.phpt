@@ -30,6 +30,11 @@ $graceful = '
 $program->signal(SIGTERM);
 finish('SIGTERM', $program);
 
+$program = Program::ofCode('phasync\Workers::run(4, function () { say("up 0"); phasync::sleep(60); });', '-d', 'disable_functions=posix_kill');
+array_map($program->expect(...), ['up', 'up', 'up', 'up']);
+$program->signal(SIGTERM);
+finish('without posix', $program);
+
 [$program] = start($graceful, 30, 'posix_setsid();');
 posix_kill(-$program->id, SIGINT);
 finish('SIGINT to the group', $program);
@@ -67,6 +72,7 @@ foreach ([$graceful, $hog] as $main) {
 ?>
 --EXPECT--
 SIGTERM: 0, {"finished":2,"returned":1}
+without posix: 0, []
 SIGINT to the group: 0, {"finished":2,"returned":1}
 one worker is stopped, and replaced: 0, {"finished":3,"returned":1}
 a coroutine that waits too long: 0

@@ -27,6 +27,9 @@ final class Child
 
     private string $buffer = '';
 
+    /** exec() parks. Meanwhile nobody may reap the child, and so free its id. */
+    private int $signalling = 0;
+
     /** @param resource $socket */
     private function __construct(
         public readonly int $id,
@@ -111,13 +114,21 @@ final class Child
     /** Makes the child's socket readable. Its reports still come. */
     public function hangUp(): void
     {
-        stream_socket_shutdown($this->socket, STREAM_SHUT_WR);
+        if ($this->fate === null) {
+            stream_socket_shutdown($this->socket, STREAM_SHUT_WR);
+        }
     }
 
     public function signal(int $signal): void
     {
-        if (!$this->reap()) {
+        if ($this->reap()) {
+            return;
+        }
+        ++$this->signalling;
+        try {
             \function_exists('posix_kill') ? posix_kill($this->id, $signal) : exec("kill -{$signal} {$this->id}");
+        } finally {
+            --$this->signalling;
         }
     }
 
@@ -159,7 +170,7 @@ final class Child
     private function reap(): bool
     {
         $status = 0;
-        $this->fate ??= match (pcntl_waitpid($this->id, $status, WNOHANG)) {
+        $this->fate ??= match ($this->signalling > 0 ? 0 : pcntl_waitpid($this->id, $status, WNOHANG)) {
             0 => null,
             -1 => 'ended, and something else took its exit status',
             default => pcntl_wifsignaled((int) $status)

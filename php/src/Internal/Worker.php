@@ -37,6 +37,7 @@ final class Worker
     public readonly Child $child;
     private readonly Fiber $follower;
     private readonly int $started;
+    private bool $draining = false;
     private bool $killed = false;
 
     /** @param Closure(self): void $changed */
@@ -81,11 +82,11 @@ final class Worker
     private function enforceDeadline(): void
     {
         try {
-            // One that is just starting would miss a signal, or die of it.
-            $this->child->hangUp();
-            if ($this->ready) {
+            // One that is just starting could miss a signal, or die of it.
+            if ($this->ready && !$this->draining) {
                 $this->child->signal(SIGTERM);
             }
+            $this->child->hangUp();
             phasync::await($this->follower, $this->drain + self::CLEAN_UP_SECONDS);
         } catch (TimeoutException) {
             $this->killed = true;
@@ -119,6 +120,7 @@ final class Worker
         } elseif ($report === Report::MainFailed) {
             $this->mainFailed = true;
         } elseif ($report === Report::Draining) {
+            $this->draining = true;
             $this->stop();
         } else {
             return false;

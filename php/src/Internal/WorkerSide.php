@@ -28,8 +28,7 @@ final class WorkerSide
 
     public function run(Closure $main, int $index): void
     {
-        // A terminal sends it to the whole group. SIG_IGN would pass on to the programs that a worker starts.
-        pcntl_signal(SIGHUP, static fn(): bool => true);
+        $this->surviveSignals();
         phasync::run(function () use ($main, $index): void {
             /** @var Coroutine $whole */
             $whole = Scheduler::$instance->current;
@@ -46,6 +45,18 @@ final class WorkerSide
                 $whole->group->cancel();
             }
         });
+    }
+
+    /** A terminal sends SIGHUP to the whole group, and the others may come just before or after the run(). */
+    private function surviveSignals(): void
+    {
+        // SIG_IGN would pass on to the programs that a worker starts.
+        pcntl_signal(SIGHUP, static fn(): bool => true);
+        foreach ([SIGTERM, SIGINT] as $signal) {
+            if (pcntl_signal_get_handler($signal) === SIG_DFL) {
+                pcntl_signal($signal, fn(): bool => stream_socket_shutdown($this->side->socket, STREAM_SHUT_RD));
+            }
+        }
     }
 
     private function runMain(Closure $main, int $index): void
