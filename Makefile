@@ -4,10 +4,17 @@ PHP_CONFIG ?= php-config
 CARGO ?= cargo
 export PHP_CONFIG
 
-.PHONY: all demo test lint bench conformance memcheck soak clean
+.PHONY: all install dist demo test lint bench conformance memcheck soak clean
 
-all:
+all modules/phasync.so:
 	@CARGO="$(CARGO)" scripts/build
+
+# Builds only if there is no module: this may run under sudo, where there is no cargo.
+install: modules/phasync.so
+	@packaging/install
+
+dist: all
+	@packaging/dist
 
 demo:
 	@scripts/require build
