@@ -6,6 +6,7 @@ require __DIR__ . '/../../support/Program.php';
 
 $code = tempnam(sys_get_temp_dir(), 'phasync');
 file_put_contents($code, '<?php return "one";');
+touch($code, time() - 20);
 $program = Program::ofCode('
     posix_setsid();
     pcntl_signal(SIGHUP, fn () => $GLOBALS["parent"] === getmypid() && fwrite(STDERR, "own handler\n"));
@@ -15,12 +16,13 @@ $program = Program::ofCode('
         say("up $index $version");
         try { phasync::sleep(60); } finally { say("down $index $version"); }
     });
-', '-d', 'opcache.enable_cli=0');
+', '-d', 'opcache.enable_cli=1');
 $program->expect('up');
 $program->expect('up');
 
 $program->said = '';
 file_put_contents($code, '<?php return "two";');
+touch($code, time() - 10);
 posix_kill(-$program->id, SIGHUP);
 $program->expect('down 1');
 echo $program->said;

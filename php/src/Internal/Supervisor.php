@@ -129,11 +129,23 @@ final class Supervisor
         while (true) {
             $this->until(fn(): bool => $this->reloadWanted);
             $this->reloadWanted = false;
+            self::forgetOldCode();
             try {
                 array_map($this->replace(...), array_keys($this->places));
             } catch (ProcessException $error) {
                 error_log("phasync: the reload is given up, and the present workers go on. {$error->getMessage()}");
             }
+        }
+    }
+
+    /** OPcache looks at a file again only in a later request, and the supervisor's request never ends. */
+    private static function forgetOldCode(): void
+    {
+        clearstatcache(true);
+        if (\function_exists('opcache_get_status') && \ini_get('opcache.restrict_api') === '') {
+            /** @var array{scripts?: array<string, mixed>}|false $status */
+            $status = opcache_get_status();
+            array_map(opcache_invalidate(...), array_keys($status['scripts'] ?? []));
         }
     }
 

@@ -53,7 +53,9 @@ final class WorkerSide
         // SIG_IGN would pass on to the programs that a worker starts.
         pcntl_signal(SIGHUP, static fn(): bool => true);
         foreach ([SIGTERM, SIGINT] as $signal) {
-            if (pcntl_signal_get_handler($signal) === SIG_DFL) {
+            /** @var callable|int $handler */
+            $handler = pcntl_signal_get_handler($signal);
+            if (\is_int($handler)) {
                 pcntl_signal($signal, fn(): bool => stream_socket_shutdown($this->side->socket, STREAM_SHUT_RD));
             }
         }
