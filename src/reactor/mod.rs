@@ -395,7 +395,7 @@ impl Drop for Reactor {
     fn drop(&mut self) {
         if self.is_inherited() {
             // Dropping a channel waits for a send that is under way, and that thread is the parent's.
-            std::mem::forget(std::mem::replace(&mut self.finished, mpsc::channel()));
+            threads::abandon(std::mem::replace(&mut self.finished, mpsc::channel()));
         } else {
             signals::forget(self.bell.fd());
         }

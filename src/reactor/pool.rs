@@ -78,7 +78,7 @@ impl Pool {
     pub fn submit(&mut self, job: impl FnOnce() + Send + 'static) -> io::Result<()> {
         if self.fork_depth != threads::fork_depth() {
             // The queue is the parent's, and its lock may be held for ever.
-            std::mem::forget(std::mem::replace(self, Self::new(self.name, self.limit)));
+            threads::abandon(std::mem::replace(self, Self::new(self.name, self.limit)));
         }
         let mut state = self.shared.lock();
         state.resting = false;

@@ -1,6 +1,9 @@
 //! What helper threads owe the process: they take no signal, and they do not survive fork().
 
+use std::any::Any;
+use std::cell::RefCell;
 use std::io;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::{Builder, JoinHandle};
 
@@ -26,6 +29,12 @@ pub fn count_forks() {
 pub fn before_fork(handler: extern "C" fn()) {
     // SAFETY: the library is never unloaded, so the handler stays valid.
     unsafe { libc::pthread_atfork(Some(handler), None, None) };
+}
+
+/// Keeps, and never drops, what a forked child shared with the parent's threads: they may have left it half changed.
+pub fn abandon(inherited: impl Any) {
+    thread_local!(static ABANDONED: ManuallyDrop<RefCell<Vec<Box<dyn Any>>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) });
+    ABANDONED.with(|abandoned| abandoned.borrow_mut().push(Box::new(inherited)));
 }
 
 /// Starts a thread with every signal blocked from its first instruction.

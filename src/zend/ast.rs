@@ -155,7 +155,10 @@ pub fn install(hook: fn(Node)) {
             hook(Node(NonNull::from(&mut root)));
         }
     }
-    HOOK.set(Some(hook));
+    // Apache starts its modules again on a reload, and the engine does not reset this hook.
+    if HOOK.replace(Some(hook)).is_some() {
+        return;
+    }
     // SAFETY: start-up has one thread, and `process` calls the function that it replaces.
     PREVIOUS.set(unsafe { (&raw mut ffi::zend_ast_process).replace(Some(process)) });
 }

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_char, c_int};
+use std::mem::ManuallyDrop;
 use std::num::NonZeroUsize;
 use std::os::fd::RawFd;
 use std::ptr::NonNull;
@@ -29,7 +30,7 @@ type Close = unsafe extern "C" fn(*mut php_stream, c_int) -> c_int;
 
 thread_local! {
     /// The operations whose `close` has been replaced. Never freed: streams are closed until the process ends.
-    static CLOSERS: RefCell<&'static [(*const php_stream_ops, Close)]> = const { RefCell::new(&[]) };
+    static CLOSERS: RefCell<ManuallyDrop<Vec<(*const php_stream_ops, Close)>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
     static ON_CLOSE: Cell<Option<fn(NonZeroUsize)>> = const { Cell::new(None) };
 }
 
@@ -176,7 +177,7 @@ impl Stream {
                 let Some(original) = (*ops).close else { return false };
                 let replaced = patch::overwrite((&raw const (*ops).close).cast_mut().cast(), close as Close as usize);
                 if replaced {
-                    *closers = [*closers, &[(ops, original)]].concat().leak();
+                    closers.push((ops, original));
                 }
                 replaced
             }
