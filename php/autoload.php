@@ -12,6 +12,7 @@ require_once __DIR__ . '/src/DeadlockException.php';
 require_once __DIR__ . '/src/TimeoutException.php';
 require_once __DIR__ . '/src/PollerInterface.php';
 require_once __DIR__ . '/src/StreamSelectPoller.php';
+require_once __DIR__ . '/src/Internal/Sparse.php';
 require_once __DIR__ . '/src/Internal/Wait.php';
 require_once __DIR__ . '/src/Internal/Wake.php';
 require_once __DIR__ . '/src/Internal/Handback.php';

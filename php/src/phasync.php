@@ -7,6 +7,7 @@ use phasync\Internal\Argument;
 use phasync\Internal\Channel;
 use phasync\Internal\Dump;
 use phasync\Internal\Fork;
+use phasync\Internal\Handback;
 use phasync\Internal\Runs;
 use phasync\Internal\Scheduler;
 use phasync\Internal\Select;
@@ -82,17 +83,32 @@ final class phasync
     /** With 0, goes to the back of the ready queue. */
     public static function sleep(float $seconds = 0): void
     {
-        if ($seconds === 0.0) {
-            Scheduler::$instance->yield();
+        $scheduler = Scheduler::$instance;
+        if ($seconds !== 0.0) {
+            $scheduler->sleep(Argument::seconds($seconds, 'seconds'));
             return;
         }
-        Scheduler::$instance->sleep(Argument::seconds($seconds, 'seconds'));
+        // Scheduler::caller() and requeue(), inlined.
+        $caller = $scheduler->current;
+        if ($caller === null || $caller->fiber !== Fiber::getCurrent() || $caller->cancellation) {
+            $caller = $scheduler->caller();
+        }
+        $scheduler->ring[$scheduler->tail++ & $scheduler->mask] = $caller;
+        try {
+            Fiber::suspend(Handback::Parked);
+        } catch (FiberError $error) {
+            $scheduler->ring[--$scheduler->tail & $scheduler->mask] = null;
+            throw $error;
+        }
+        if ($caller->cancellation) {
+            $scheduler->caller(); // Throws, unless it is shielded.
+        }
     }
 
     /** Goes to the back of the ready queue. */
     public static function yield(): void
     {
-        Scheduler::$instance->yield();
+        self::sleep(0.0);
     }
 
     /**

@@ -1,19 +1,24 @@
 //! Which Fiber opened each output buffer. The buffers are one stack for the whole process.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::fiber::{self, Context, Switch};
 
 thread_local! {
     /// From the bottom of the stack. None for a buffer that is nobody's concern.
     static OWNERS: RefCell<Vec<Option<Context>>> = const { RefCell::new(Vec::new()) };
-    static LEVEL: Cell<usize> = const { Cell::new(0) };
 }
 
+/// Read on every switch, and cheaper than a thread-local.
+static LEVEL: AtomicUsize = AtomicUsize::new(0);
+
 /// Buffers that have appeared since the last look belong to `owner`.
+#[inline]
 fn settle(owner: Option<Context>) -> usize {
     let level = fiber::output_level();
-    if LEVEL.replace(level) != level {
+    if LEVEL.load(Relaxed) != level {
+        LEVEL.store(level, Relaxed);
         OWNERS.with_borrow_mut(|owners| owners.resize(level, owner));
     }
     level
@@ -47,5 +52,5 @@ pub fn has_open_buffer() -> bool {
 
 pub fn forget_request() {
     OWNERS.take();
-    LEVEL.set(0);
+    LEVEL.store(0, Relaxed);
 }

@@ -37,7 +37,9 @@ final class Group
     public function __construct(
         public readonly Scope $scope,
         public readonly Coroutine $owner,
-    ) {}
+    ) {
+        $this->members = Sparse::emptyArray();
+    }
 
     public function cancel(): void
     {

@@ -20,7 +20,7 @@ final class Io
     private const NO_SLOT = -1;
 
     /** @var int */
-    public $lastSlot = 0;
+    public $lastSlot = Sparse::FIRST_KEY;
 
     /** @var int how many waits the poller can end */
     public $waits = 0;

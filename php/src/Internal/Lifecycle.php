@@ -20,7 +20,7 @@ use WeakMap;
 #[LoopCode]
 final class Lifecycle
 {
-    /** @var array<int, Coroutine> by the id of the Fiber, until it ends */
+    /** @var array<int, Coroutine> by the id of the Fiber, from its first suspension until it ends */
     public $fibers = [];
 
     /** @var WeakMap<Fiber, OnFree<Failure>> */
@@ -30,6 +30,7 @@ final class Lifecycle
         private readonly Scheduler $scheduler,
     ) {
         $this->failures = new WeakMap();
+        $this->fibers = Sparse::emptyArray();
     }
 
     /** @param array<array-key, mixed> $args */
@@ -41,7 +42,6 @@ final class Lifecycle
         $id = \spl_object_id($fiber);
         $child = new Coroutine();
         $child->fiber = $fiber;
-        $this->fibers[$id] = $child;
         $group = $starter->group;
         if ($starter->cancellation || $group->cancelled || !$scheduler->room) {
             $this->adopt($starter, $child, $id);
@@ -63,11 +63,14 @@ final class Lifecycle
             if ($child->timer || $child->awaiters !== null) {
                 $this->fiberEnded($child, null);
             } else {
-                unset($this->fibers[$id], $group->members[$id]);
+                unset($group->members[$id]);
                 ++$scheduler->room;
             }
-        } elseif ($handback !== Handback::Parked) {
-            $this->carry($starter, $handback);
+        } else {
+            $this->fibers[$id] = $child;
+            if ($handback !== Handback::Parked) {
+                $this->carry($starter, $handback);
+            }
         }
         $scheduler->current = $starter;
         return $fiber;
@@ -209,10 +212,20 @@ final class Lifecycle
             return $handle->coroutine->generator === null ? null : $handle->coroutine;
         }
         $coroutine = $this->fibers[spl_object_id($handle)] ?? null;
-        if ($coroutine === null && !$handle->isTerminated()) {
-            throw new \LogicException('This Fiber is not a coroutine of the loop: start it with phasync::go()');
+        if ($coroutine !== null || $handle->isTerminated()) {
+            return $coroutine;
         }
-        return $coroutine;
+        // One that has yet to suspend is known only to its run(), which is most often the running one's.
+        $scheduler = $this->scheduler;
+        $coroutine = $scheduler->current?->group->members[spl_object_id($handle)] ?? null;
+        foreach ($coroutine !== null || $scheduler->root === null ? [] : Dump::walk($scheduler->root) as $member) {
+            if ($member->fiber === $handle) {
+                return $member;
+            }
+        }
+        return $coroutine ?? throw new \LogicException(
+            'This Fiber is not a coroutine of the loop: start it with phasync::go()',
+        );
     }
 
     /** The queue in which to wait for the end of $handle; null if it has ended. */

@@ -147,25 +147,6 @@ final class Scheduler
         $this->ring[$this->tail++ & $this->mask] = $coroutine;
     }
 
-    public function yield(): void
-    {
-        // caller() and requeue(), inlined.
-        $caller = $this->current;
-        if ($caller === null || $caller->fiber !== Fiber::getCurrent() || $caller->cancellation) {
-            $caller = $this->caller();
-        }
-        $this->ring[$this->tail++ & $this->mask] = $caller;
-        try {
-            Fiber::suspend(Handback::Parked);
-        } catch (\FiberError $error) {
-            $this->ring[--$this->tail & $this->mask] = null;
-            throw $error;
-        }
-        if ($caller->cancellation === Coroutine::CANCELLED) {
-            throw Wake::cancellation();
-        }
-    }
-
     /** Sends $caller to the back of the ready queue, cancelled or not. */
     public function requeue(Coroutine $caller): void
     {

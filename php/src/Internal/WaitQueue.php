@@ -19,8 +19,8 @@ final class WaitQueue
     /** @var array<int, Coroutine> by ticket */
     public array $waiters = [];
 
-    private int $head = 0;
-    private int $tail = 0;
+    private int $head = Sparse::FIRST_KEY;
+    private int $tail = Sparse::FIRST_KEY;
 
     /** Parks the caller here, and returns what its waker gave it. */
     public function wait(int $wait, float $timeout, mixed $subject = null): mixed
