@@ -6,12 +6,15 @@ require __DIR__ . '/../../support/setup.php';
 
 // Stacks lie side by side. Without a guard, the recursion would run on through the parked neighbours below.
 $runaway = '
+    gc_disable();
     posix_setrlimit(POSIX_RLIMIT_CORE, 0, 0);
-    function recurse(int $depth) {
-        if ($depth > 2000) {
-            exit("ran past its stack");
+    // PHP frees nested arrays by a recursion that no version checks against the end of the stack.
+    function recurse() {
+        for ($nested = [], $depth = 0; $depth < 20_000; $depth++) {
+            $nested = [$nested];
         }
-        array_map(recurse(...), [$depth + 1]);
+        $nested = null;
+        exit("ran past its stack");
     }
     for ($count = 0; $count < 40; $count++) {
         ($parked[] = new Fiber(fn() => Fiber::suspend()))->start();
@@ -21,12 +24,10 @@ $runaway = '
         pcntl_wait($status);
         exit(pcntl_wtermsig($status));
     }
-    (new Fiber(recurse(...)))->start(0);
+    (new Fiber(recurse(...)))->start();
 ';
 foreach (['false', 'true'] as $fork) {
-    // From PHP 8.3 the engine would stop the recursion itself.
-    $settings = ['-d', 'fiber.stack_size=128K', '-d', 'zend.max_allowed_stack_size=-1'];
-    [$output, $status] = run_php("const FORK = $fork; $runaway", ...$settings);
+    [$output, $status] = run_php("const FORK = $fork; $runaway", '-d', 'fiber.stack_size=128K');
     var_dump($output, $status === SIGSEGV);
 }
 ?>
