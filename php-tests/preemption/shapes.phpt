@@ -13,6 +13,7 @@ function numbers() { for ($i = 0; ; $i++) { yield $i; } }
 function delegated() { yield from numbers(); }
 function inner($b) { while ($b->turns < $b->goal) {} return 1; }
 function innerGenerator($b) { yield 1; while ($b->turns < $b->goal) { add(1); } yield 2; }
+function replaced($s) { return strlen(str_replace('x', 'yy', $s)); }
 function variadic(...$all) { return inner($all[0]); }
 #[phasync\Uninterruptible]
 function atomic() { for ($i = 0; $i < 20_000; $i++) { add($i); } }
@@ -52,6 +53,8 @@ $shapes = [
     'methods' => function ($b) { $t = new Thing(); while ($b->turns < $b->goal) { $t->method(1); } },
     'recursion in the body' => function ($b) { while ($b->turns < $b->goal) { fib(18); } },
     'one long internal call' => function ($b) use ($big) { while ($b->turns < $b->goal) { md5($big); $x = $y ?? 0; } },
+    'a frameless call first' => function ($b) use ($big) { while ($b->turns < $b->goal) { $x = \str_replace('x', 'yy', $big); } },
+    'frameless calls in a function' => function ($b) use ($big) { while ($b->turns < $b->goal) { replaced($big); replaced($big); } },
     'a string first' => function ($b) { $i = 0; while ($b->turns < $b->goal) { $s = "a{$i}b{$i}"; } },
     'uninterruptible calls' => function ($b) { while ($b->turns < $b->goal) { atomic(); } },
     'long callbacks' => function ($b) { while ($b->turns < $b->goal) { array_map(function () { for ($i = 0; $i < 20_000; $i++) { add($i); } }, [1, 2]); } },
@@ -79,5 +82,5 @@ $jit = function_exists('opcache_get_status') ? opcache_get_status(false)['jit'] 
 var_dump(!in_array(ini_get('opcache.jit'), ['tracing', 'function']) || !ini_get('opcache.enable_cli') || ($jit['on'] && $jit['buffer_free'] < $jit['buffer_size']));
 ?>
 --EXPECT--
-33 shapes
+35 shapes
 bool(true)

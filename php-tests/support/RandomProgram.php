@@ -90,7 +90,7 @@ final class RandomProgram
             5 => "(\$list[(int) {$one()} % 6] ?? {$one()})",
             6, 7 => $this->callee('f', $depth - 1) ?? $one(),
             8 => "strlen(\"a{\$s}b{\$d}\" . {$one()} . \$s)",
-            9 => "max({$one()}, {$one()})",
+            9 => "\\max({$one()}, {$one()})",
             10 => "\$box->add({$one()}, ...[{$one()}, 'k' => {$one()}])",
             11 => "bump({$this->variable()})",
             12 => "match ((int) {$one()} % 3) { 0 => {$one()}, 1 => {$one()}, default => 4 }",

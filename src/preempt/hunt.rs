@@ -36,6 +36,7 @@ pub fn landed(landing: Landing) {
     }
     let Some(top) = landing.frame() else { return answer(RETRY) };
     match jit::engine() {
+        Engine::Interpreter if landing.asks_again() => {}
         Engine::Interpreter => landed_in_interpreter(&landing, top),
         Engine::TracingJit => landed_in_trace(&landing, top),
         Engine::FragileJit => {}

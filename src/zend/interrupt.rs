@@ -54,6 +54,8 @@ struct Chain {
     detour: UnsafeCell<zend_op>,
     /// Where the frame that is on the detour goes on, and the count of `declare(ticks)` before it.
     resume: Cell<(*const zend_op, u32)>,
+    /// The place of the last landing, if the flag was raised there to see whether the VM comes straight back.
+    doubted: Cell<Option<(Frame, *const zend_op)>>,
 }
 
 thread_local! {
@@ -65,6 +67,7 @@ thread_local! {
         // SAFETY: an opcode is plain data.
         detour: UnsafeCell::new(unsafe { std::mem::zeroed() }),
         resume: Cell::new((null(), 0)),
+        doubted: Cell::new(None),
     } };
 }
 
@@ -115,7 +118,12 @@ unsafe extern "C" fn on_interrupt(frame: *mut zend_execute_data) {
         unsafe { previous(frame) };
     }
     if let Some(served) = served {
-        served(Landing(Frame::current()));
+        let frame = Frame::current();
+        let doubted = CHAIN.with(|chain| chain.doubted.take());
+        served(Landing {
+            frame,
+            is_repeat: doubted.is_some() && doubted == frame.map(|frame| (frame, frame.data().opline)),
+        });
     }
 }
 
@@ -141,7 +149,10 @@ unsafe extern "C" fn on_ticks(ticks: c_int) {
 }
 
 /// Where the flag was served.
-pub struct Landing(Option<Frame>);
+pub struct Landing {
+    frame: Option<Frame>,
+    is_repeat: bool,
+}
 
 /// A frame that is between two opcodes, with no C function half way through anything on top of it.
 #[derive(Clone, Copy)]
@@ -149,11 +160,24 @@ pub struct Paused(Code);
 
 impl Landing {
     pub fn frame(&self) -> Option<Frame> {
-        self.0
+        self.frame
     }
 
+    /// For the interpreter. If this is true, the flag is up again and the landing is to be passed over.
+    ///
+    /// Some handlers serve the flag half way through, with nothing on the stack to show it: those of
+    /// frameless calls do from PHP 8.4. Between two opcodes the VM checks again at once, and they do not.
+    /// Any other way back to the same opcode passes a check that lands elsewhere or is a true pause.
+    pub fn asks_again(&self) -> bool {
+        let Some(Paused(code)) = self.paused().filter(|_| !self.is_repeat) else { return false };
+        CHAIN.with(|chain| chain.doubted.set(Some((code.0, code.0.data().opline))));
+        raise();
+        true
+    }
+
+    /// In the interpreter, only after `asks_again` has said no.
     pub fn paused(&self) -> Option<Paused> {
-        let code = self.0?.code().filter(|code| code.position().is_some() && exception::check().is_ok())?;
+        let code = self.frame?.code().filter(|code| code.position().is_some() && exception::check().is_ok())?;
         // SAFETY: the frame is the running one.
         (!unsafe { phasync_is_mid_opcode(code.0.0.as_ptr()) }).then_some(Paused(code))
     }
