@@ -187,7 +187,8 @@ final class Io
     {
         $scheduler = $this->scheduler;
         $caller = $scheduler->current;
-        if ($caller === null || $caller->cancellation || $caller->fiber !== \Fiber::getCurrent()) {
+        // Any slot but NO_SLOT says that the Fiber is the current coroutine's.
+        if ($slot < 0 || $caller === null || $caller->cancellation) {
             $caller = $scheduler->caller();
         }
         $this->slots[$slot] = $caller;
