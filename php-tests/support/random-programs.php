@@ -61,16 +61,21 @@ function run_batch(string $folder, array $seeds, string ...$options): array
 
 /**
  * Whether PHP's tracing JIT, without the extension, gives this program different results depending
- * on which paths it happens to trace. About one program in 1,500 shows such a fault on PHP 8.2.
+ * on which paths it happens to trace. About one program in 2,000 shows such a fault on PHP 8.2.
  */
 function is_miscompiled_by_php(string $program): bool
 {
     $file = "{$program}.alone";
-    file_put_contents($file, file_get_contents($program) . 'echo main(' . var_export(probe(), true) . ');');
+    file_put_contents(
+        $file,
+        file_get_contents($program) . str_repeat('echo main(' . var_export(probe(), true) . ');', 3),
+    );
     $results = [];
     for ($hot = 1; $hot < 250 && count($results) < 2; ++$hot) {
         $thresholds = [
-            "opcache.jit_hot_loop={$hot}",
+            'opcache.jit_hot_loop=' . (1 + ($hot % 70)),
+            "opcache.jit_hot_func={$hot}",
+            'opcache.jit_hot_return=' . (1 + ($hot % 11)),
             'opcache.jit_hot_side_exit=' . (1 + ($hot % 9)),
             'error_reporting=0',
         ];
