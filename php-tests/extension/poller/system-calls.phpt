@@ -18,7 +18,8 @@ function system_calls(int $rounds): array
             }
         });
         $loop->run();';
-    $php = php_command('-d', 'phasync.stack_pool=1', '-r', $code, __DIR__ . '/../../support', (string) $rounds);
+    // The JIT's compiler uses a stack deeply, and such a stack is given back to the kernel.
+    $php = php_command('-d', 'opcache.enable_cli=0', '-r', $code, __DIR__ . '/../../support', (string) $rounds);
     proc_close(proc_open(['strace', '-o', $trace, ...$php], [], $pipes));
     $calls = file_get_contents($trace);
     unlink($trace);
