@@ -4,7 +4,6 @@
 //! running call finds is always another coroutine's.
 
 use std::cell::{Cell, RefCell};
-use std::num::NonZeroUsize;
 use std::os::fd::RawFd;
 use std::time::Duration;
 
@@ -12,41 +11,19 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::functions::{Role, role_of};
+use super::spared;
+use super::uses::{ANY_PGSQL, Access, Id, Thing, each_use};
 use super::wait::{Hooked, Stop};
 use crate::poller;
 use crate::zend::exception::{Kind, throw};
 use crate::zend::frame::Frame;
 use crate::zend::handle::{self, Connection};
-use crate::zend::held::{Doomed, Held, ReadPosition};
-use crate::zend::stream::Stream;
-use crate::zend::{Array, Call, Object, Result, Thrown};
+use crate::zend::held::{Held, ReadPosition};
+use crate::zend::{Call, Object, Result, Thrown};
 
-/// Two uses of one thing conflict if they have a bit in common.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Access(u8);
-
-impl Access {
-    pub const SHARED: Self = Self(0);
-    pub const READ: Self = Self(1);
-    pub const WRITE: Self = Self(2);
-    pub const WHOLE: Self = Self(3);
-}
-
-type Id = NonZeroUsize;
-
-/// Stands for all connections of pgsql together, since any of them may be the default one.
-const ANY_PGSQL: Id = Id::MIN;
 const IN_USE: &str = "is in use by another coroutine: \
     give each coroutine its own, or share it through a phasync\\Pool or phasync\\Semaphore";
 const TURN: Duration = Duration::from_millis(1);
-
-enum Thing {
-    Stream(Stream),
-    Curl(Object),
-    Other(Id),
-    /// Something that cannot be claimed, so the call must not park.
-    Unclaimable,
-}
 
 #[derive(Default)]
 struct Claim {
@@ -60,108 +37,10 @@ struct Claim {
 thread_local! {
     static CLAIMS: RefCell<FxHashMap<Id, Claim>> = RefCell::default();
     static PARKED: Cell<usize> = const { Cell::new(0) };
-    /// Whether a list below has something.
-    static UNFINISHED: Cell<bool> = const { Cell::new(false) };
-    static DOOMED: RefCell<Vec<Doomed>> = const { RefCell::new(Vec::new()) };
-    /// Objects that would have talked on a claimed connection by being freed.
-    static SPARED: RefCell<Vec<(Id, Object)>> = const { RefCell::new(Vec::new()) };
-    /// The values that were bound to a parked PDOStatement: its driver points into them until the call ends.
-    static PINNED: RefCell<Vec<(Frame, Array)>> = const { RefCell::new(Vec::new()) };
 }
 
 pub fn any() -> bool {
     PARKED.get() > 0
-}
-
-fn connection_of(call: Call) -> Option<Connection> {
-    let of_argument = || call.object(1)?.connection();
-    match call.this().map(|this| this.connection()) {
-        // The constructor of a mysqli_stmt or a mysqli_result is given its link.
-        Some(Some(Connection::None)) => of_argument().or(Some(Connection::None)),
-        Some(connection) => connection,
-        None => of_argument(),
-    }
-}
-
-/// A persistent connection is listed before it is made, so that another call would pick it up half made.
-fn opens_persistent(call: Call) -> bool {
-    const STREAM_CLIENT_PERSISTENT: i64 = 1;
-    let is_persistent = |flags| flags & STREAM_CLIENT_PERSISTENT != 0;
-    call.frame().name() == b"stream_socket_client" && call.count() >= 5 && call.exact_int(5).is_none_or(is_persistent)
-}
-
-/// PDO::connect(), which has no object yet, for a connection that is not persistent.
-fn connects_privately(call: Call) -> bool {
-    const PDO_ATTR_PERSISTENT: i64 = 12;
-    call.frame().name() == b"connect" && !call.array(4).is_some_and(|options| options.has(PDO_ATTR_PERSISTENT))
-}
-
-/// Shows `visit` what `call` uses.
-fn each_use(call: Call, role: Role, mut visit: impl FnMut(Thing, Access)) {
-    let mut stream = |number, access: Access| {
-        if let Some(stream) = call.stream(number) {
-            // Reading and writing a file share one position and one buffer.
-            let whole = access != Access::SHARED && stream.is_stdio() && stream.is_seekable();
-            visit(Thing::Stream(stream), if whole { Access::WHOLE } else { access });
-        }
-    };
-    match role {
-        Role::Opens if opens_persistent(call) => visit(Thing::Unclaimable, Access::SHARED),
-        Role::Free | Role::Opens | Role::Fills | Role::Connects | Role::CurlSelect | Role::MysqliPoll => {}
-        Role::Socket(access) => call.object(1).into_iter().for_each(|socket| visit(Thing::Other(socket.id()), access)),
-        Role::Stream(access) => stream(1, access),
-        Role::Closes | Role::TestsEnd => stream(1, Access::SHARED),
-        Role::RemovesFilter => {
-            call.filtered_stream(1).into_iter().for_each(|stream| visit(Thing::Stream(stream), Access::WHOLE));
-            // A filter does not keep its stream alive.
-            visit(Thing::Unclaimable, Access::SHARED);
-        }
-        Role::ReadsSecond => stream(2, Access::READ),
-        Role::Hashes => {
-            stream(2, Access::READ);
-            call.object(1).into_iter().for_each(|context| visit(Thing::Other(context.id()), Access::WHOLE));
-        }
-        Role::Copies => {
-            stream(1, Access::READ);
-            stream(2, Access::WRITE);
-        }
-        Role::FileObject | Role::Redis => {
-            call.this().into_iter().for_each(|this| visit(Thing::Other(this.id()), Access::WHOLE))
-        }
-        Role::Curl => (1..=2)
-            .filter_map(|number| call.object(number))
-            .for_each(|handle| visit(Thing::Curl(handle), Access::WHOLE)),
-        Role::Database | Role::Pgsql => {
-            let connection = connection_of(call);
-            if role == Role::Pgsql {
-                visit(Thing::Other(ANY_PGSQL), if connection.is_some() { Access::SHARED } else { Access::WHOLE });
-            }
-            match connection {
-                Some(Connection::Exclusive(id)) => visit(Thing::Other(id), Access::WHOLE),
-                // mysqli::__construct() has no connection yet.
-                Some(Connection::None) => {
-                    call.this().into_iter().for_each(|this| visit(Thing::Other(this.id()), Access::WHOLE))
-                }
-                Some(Connection::Borrowed(id)) => {
-                    visit(Thing::Other(id), Access::WHOLE);
-                    visit(Thing::Unclaimable, Access::SHARED);
-                }
-                None if connects_privately(call) => {}
-                Some(Connection::Shared) | None => visit(Thing::Unclaimable, Access::SHARED),
-            }
-        }
-    }
-}
-
-impl Thing {
-    fn id(&self) -> Option<Id> {
-        match self {
-            Self::Stream(stream) => Some(stream.id()),
-            Self::Curl(handle) => Some(handle.id()),
-            Self::Other(id) => Some(*id),
-            Self::Unclaimable => None,
-        }
-    }
 }
 
 fn conflicts(id: Id, access: Access) -> bool {
@@ -289,8 +168,7 @@ impl Claims {
                     for stream in values.open_streams() {
                         complete &= claims.add(Thing::Stream(stream), Access::READ, polled).is_some();
                     }
-                    PINNED.with_borrow_mut(|all| all.push((call.frame(), values)));
-                    UNFINISHED.set(true);
+                    spared::keep_values(call, values);
                 }
             }
             each_use(call, role, |thing, access| complete &= claims.add(thing, access, polled).is_some());
@@ -307,8 +185,8 @@ impl Claims {
         CLAIMS.with_borrow_mut(|claims| {
             let claim = claims.entry(id).or_default();
             claim.calls += 1;
-            claim.readers += u32::from(access.0 & 1);
-            claim.writers += u32::from(access.0 >> 1);
+            claim.readers += u32::from(access.reads());
+            claim.writers += u32::from(access.writes());
             self.0.push(Taken { id, access, read_position: None, disguised: None });
             match thing {
                 Thing::Stream(stream) => {
@@ -316,7 +194,7 @@ impl Claims {
                         claim.stream = Held::new(stream);
                     }
                     let (held, taken) = (claim.stream.as_ref()?, self.0.last_mut()?);
-                    taken.read_position = (access.0 & Access::READ.0 != 0).then(|| held.read_position());
+                    taken.read_position = access.reads().then(|| held.read_position());
                     taken.disguised = polled.filter(|fd| access != Access::SHARED && held.show_as_blocking(*fd));
                 }
                 Thing::Curl(handle) => claim.curl = Some(handle),
@@ -345,13 +223,12 @@ impl Claims {
                     }
                 }
                 claim.calls -= 1;
-                claim.readers -= u32::from(taken.access.0 & 1);
-                claim.writers -= u32::from(taken.access.0 >> 1);
+                claim.readers -= u32::from(taken.access.reads());
+                claim.writers -= u32::from(taken.access.writes());
                 if claim.calls == 0 { claims.remove(&taken.id) } else { None }
             });
             if let Some(doomed) = ended.and_then(|claim| claim.stream?.let_go()) {
-                DOOMED.with_borrow_mut(|all| all.push(doomed));
-                UNFINISHED.set(true);
+                spared::keep_stream(doomed);
             }
         }
         problem
@@ -371,40 +248,8 @@ fn spare_if_claimed(object: Object) {
     if let Some(Connection::Exclusive(id)) = object.connection().filter(|_| any())
         && conflicts(id, Access::WHOLE)
     {
-        SPARED.with_borrow_mut(|spared| spared.push((id, object)));
-        UNFINISHED.set(true);
+        spared::keep_object(id, object);
     }
-}
-
-/// Frees what had to wait for the end of `call`.
-#[inline]
-pub fn call_ended(call: Call, role: Role) {
-    if UNFINISHED.get() {
-        finish(call, role);
-    }
-}
-
-#[cold]
-fn finish(call: Call, role: Role) {
-    let pinned: Vec<_> = PINNED.with_borrow_mut(|all| all.extract_if(.., |pin| pin.0 == call.frame()).collect());
-    let was_used = |doomed: &mut Doomed| {
-        (1..=2).any(|number| call.is_resource(number, doomed.resource()))
-            || pinned.iter().any(|pin| pin.1.has_resource(doomed.resource()))
-    };
-    let doomed: Vec<Doomed> = DOOMED.with_borrow_mut(|all| all.extract_if(.., was_used).collect());
-    let spared: Vec<(Id, Object)> = match connection_of(call).filter(|_| role == Role::Database) {
-        Some(Connection::Exclusive(id)) => {
-            SPARED.with_borrow_mut(|all| all.extract_if(.., |spared| spared.0 == id).collect())
-        }
-        _ => Vec::new(),
-    };
-    UNFINISHED.set(
-        DOOMED.with_borrow(|all| !all.is_empty())
-            || SPARED.with_borrow(|all| !all.is_empty())
-            || PINNED.with_borrow(|all| !all.is_empty()),
-    );
-    doomed.into_iter().for_each(Doomed::finish_close);
-    drop((pinned, spared));
 }
 
 /// For when no parked call will go on. A stream that stayed held would never be closed.
@@ -412,8 +257,6 @@ pub fn release_all() {
     if PARKED.replace(0) > 0 {
         handle::forget_pgsql_results(|connection| conflicts(connection, Access::WHOLE));
     }
-    UNFINISHED.set(false);
-    let held = CLAIMS.take().into_values().filter_map(|claim| claim.stream?.let_go());
-    held.chain(DOOMED.take()).collect::<Vec<_>>().into_iter().for_each(Doomed::finish_close);
-    drop((PINNED.take(), SPARED.take()));
+    CLAIMS.take().into_values().filter_map(|claim| claim.stream?.let_go()).for_each(spared::keep_stream);
+    spared::free_all();
 }

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 
 use super::Family;
 use super::functions::Role;
-use super::sockets::{self, is_blocking, probe, set_non_blocking};
+use super::sockets::{is_blocking, probe, set_non_blocking};
 use super::wait::{Hooked, Interest, Stop, Waited, errno, fail};
 use crate::reactor::{Events, READ, WRITE, own};
 use crate::zend::patch::{self, redirects};
@@ -69,7 +69,7 @@ unsafe extern "C" fn write(fd: c_int, buffer: *const c_void, size: usize) -> isi
             |hooked: Hooked| hooked.call.object(1).and_then(|socket| socket.socket_descriptor()) == Some(fd);
         match stream::take_transferring() {
             Some(stream) if !stream.is_seekable() => transfer_on_pipe(stream, fd, WRITE, size, now, native),
-            None if Hooked::now().is_some_and(is_socket_write) => sockets::send(fd, buffer, size, 0),
+            None if Hooked::now().is_some_and(is_socket_write) => super::transfers::send(fd, buffer, size, 0),
             _ => native(size),
         }
     }

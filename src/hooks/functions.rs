@@ -2,8 +2,9 @@
 //!
 //! A function that is not here always blocks: nothing is known of the state that it keeps.
 
-use super::claims::{self, Access};
+use super::uses::Access;
 use super::{MANAGED, outside, select, wait};
+use super::{claims, spared};
 use crate::zend::Call;
 use crate::zend::stream::{self, Stream};
 use crate::zend::wrap::{self, Function, Wrapped};
@@ -172,7 +173,7 @@ fn around(mut wrapped: Wrapped) {
         _ => wrapped.proceed(),
     }
     // In this order, so that closing the pipe of an aborted call does not wait for its process.
-    claims::call_ended(call, role);
+    spared::call_ended(call, role);
     wait::call_ended(call);
 }
 

@@ -1,11 +1,12 @@
 //! `phasync\ext\manage()`: makes blocking calls park their Fiber and not the process.
 //!
 //! PHP's functions keep their own code. The calls into libc on which they would block are redirected
-//! (`sleep`, `sockets`, `names`, `processes`, `files`), and wait through the loop (`wait`). That happens
+//! (`sleep`, `sockets`, `names`, `files` and others), and wait through the loop (`wait`). That happens
 //! only under a function that `functions` lists, and where `rule` allows. While a function is parked,
 //! `claims` keeps other coroutines off what it is using.
 
 mod claims;
+mod connections;
 mod files;
 mod functions;
 mod names;
@@ -16,6 +17,9 @@ mod rule;
 mod select;
 mod sleep;
 mod sockets;
+mod spared;
+mod transfers;
+mod uses;
 mod wait;
 
 use std::cell::{Cell, RefCell};
@@ -106,6 +110,8 @@ pub fn install() {
     functions::wrap_all();
     sleep::install();
     sockets::install();
+    transfers::install();
+    connections::install();
     outside::install();
     names::install();
     processes::install();

@@ -7,8 +7,9 @@ use std::rc::Rc;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use super::claims::{Access, Claims};
+use super::claims::Claims;
 use super::functions::{Role, role_of};
+use super::uses::Access;
 use super::{Family, MANAGED, MANAGERS, Manager, rule};
 use crate::poller::int;
 use crate::reactor::pool::Pool;
