@@ -67,13 +67,8 @@ final class Server
         $status = proc_close($this->process);
         rewind($this->log);
         $log = explode("\n", stream_get_contents($this->log));
-        $lines = preg_grep('/^$|^Dropped a connection|did not drain/', $log, PREG_GREP_INVERT);
-        // Some requests outlast the drain on purpose. On a busy machine the kill can beat their cancellation.
-        [$cancelled, $killed] = [count(preg_grep('/cancelled$/', $log)), count(preg_grep('/did not drain/', $log))];
-        echo "  at the end of a drain: {$cancelled} requests cancelled, {$killed} workers killed\n";
-        if ($killed > $cancelled) {
-            $lines[] = 'Workers are killed more often than they cancel their requests';
-        }
+        $lines = preg_grep('/^$|^Dropped a connection/', $log, PREG_GREP_INVERT);
+        echo '  requests that outlasted a drain, and were cancelled: ', count(preg_grep('/cancelled$/', $log)), "\n";
         return [...array_unique($lines), ...($status === 0 ? [] : ["The server ended with {$status}"])];
     }
 

@@ -19,7 +19,7 @@ use Throwable;
 final class Worker
 {
     /** At the deadline a worker cancels what is left. This long after it, the worker is killed. */
-    private const CLEAN_UP_SECONDS = 0.25;
+    private const CLEAN_UP_SECONDS = 1.0;
 
     public bool $ready = false;
 
