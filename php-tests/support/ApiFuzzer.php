@@ -102,8 +102,12 @@ final class ApiFuzzer
         if ($role === 'park' && $this->place() > 0) {
             Fiber::suspend();
         }
-        $noisy = fn(): object => self::onDestruct(fn(): mixed => $this->misbehave('destructor'));
-        return $this->place() > 0 || $this->steps <= 0 ? $this->place() : $this->oneOf(-1, false, null, $noisy());
+        if ($this->place() > 0 || $this->steps <= 0) {
+            return $this->place();
+        }
+        // Kept in a variable: PHP's tracing JIT crashes by itself if freeing a variadic argument throws.
+        $noisy = self::onDestruct(fn(): mixed => $this->misbehave('destructor'));
+        return $this->oneOf(-1, false, null, $noisy);
     }
 
     private function callback(string $role): Closure
