@@ -24,11 +24,15 @@ echo 'without a loop: ', $s->calls - $calls, "\n";
 var_dump(set_preempt_function(null) === $first);
 print_r($s->seen);
 
-$times = new ArrayObject([hrtime(true)]);
-set_preempt_function(function () use ($times) { $times[] = hrtime(true); }, 0.02);
-while (count($times) < 5) {}
+// A slice begins before the closure can read the clock, so it is timed from the loop's last reading.
+$t = (object) ['slices' => 0, 'began' => $now = hrtime(true), 'last' => $now];
+set_preempt_function(function () use ($t) {
+    echo hrtime(true) - $t->began >= 20_000_000 ? '' : "early\n";
+    $t->began = $t->last;
+    $t->slices++;
+}, 0.02);
+while ($t->slices < 4) { $t->last = hrtime(true); }
 set_preempt_function(null);
-for ($i = 1; $i < 5; $i++) { echo $times[$i] - $times[$i - 1] >= 19_900_000 ? '' : "early\n"; }
 
 set_preempt_function(fn() => throw new Exception('from the closure'), 0.001);
 show_error(function () { while (true) {} });

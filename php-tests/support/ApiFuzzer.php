@@ -161,11 +161,7 @@ final class ApiFuzzer
             18 => ($this->fibers[$this->place()] ?? null)?->throw($this->oneOf(new Error(), new UnderflowException())),
             19 => $this->oneOf(gc_collect_cycles(...), Fiber::suspend(...), static fn() => throw new Exception())(),
             20, 21, 22 => manage(
-                fn(): mixed => (
-                    ($this->fibers[$this->place()] = new Fiber(
-                        $this->blockingCalls(...),
-                    ))->start() ?? $this->someSteps()
-                ),
+                $this->managed(...),
                 $this->poller(),
                 $this->callback('sleep'),
                 UnderflowException::class,
@@ -182,6 +178,13 @@ final class ApiFuzzer
         for ($count = $this->place(); $count >= 0 && $this->steps > 0; $count--) {
             $this->attempt($this->step(...));
         }
+    }
+
+    private function managed(): void
+    {
+        // A Fiber can be suspended in a destructor with an exception on its way, which it throws when it is freed.
+        ($this->fibers[$this->place()] = new Fiber($this->attempt(...)))->start($this->blockingCalls(...));
+        $this->someSteps();
     }
 
     private function blockingCalls(): void
