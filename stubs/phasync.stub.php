@@ -130,4 +130,11 @@ namespace phasync\ext {
      * @internal
      */
     function quit(): void {}
+
+    /**
+     * Sends SIGKILL to a forked child, unless a process is writing to the OPcache that they share.
+     *
+     * @internal
+     */
+    function try_kill(int $child): bool {}
 }

@@ -38,7 +38,9 @@ function compare(string $name, Closure $case): void
     $trial = new Trial(hooked: false);
     $native = outcome($case);
     if ($trial->child !== null) {
-        posix_kill($trial->child, SIGKILL);
+        while (!phasync\ext\try_kill($trial->child)) {
+            usleep(1000);
+        }
         $status = 0;
         pcntl_waitpid($trial->child, $status);
     }

@@ -5,6 +5,7 @@ use std::net::TcpStream;
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::os::unix::net::{UnixDatagram, UnixStream};
 
+use super::descriptors;
 use crate::reactor::is_listening;
 
 const FIRST_AFTER_STDIO: RawFd = 3;
@@ -19,9 +20,7 @@ enum Door {
 /// Puts a dead socket under the number of each connection that one of this process's listeners accepted.
 /// A close would have PHP say goodbye to the peer, and would free a number that a stream still uses.
 pub fn let_go_of_accepted(keep: &[RawFd]) {
-    let Ok(open) = std::fs::read_dir("/proc/self/fd") else { return };
-    let open: Vec<RawFd> = open.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect();
-    let sockets = open.into_iter().filter_map(|fd| Some((fd, door(fd)?)));
+    let sockets = descriptors::open().into_iter().filter_map(|fd| Some((fd, door(fd)?)));
     let (listeners, others): (Vec<_>, Vec<_>) = sockets.partition(|socket| is_listening(socket.0));
     let Ok(dead) = UnixDatagram::unbound() else { return };
     for (fd, door) in others {

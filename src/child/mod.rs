@@ -1,16 +1,18 @@
-//! What a forked child needs to be a process of its own, and PHP has no function for.
+//! What it takes to start and end a forked child cleanly, and PHP has no function for.
 
+mod cache_lock;
 mod connections;
+mod descriptors;
 
 use ext_php_rs::args::Arg;
 use ext_php_rs::builders::FunctionBuilder;
 use ext_php_rs::flags::DataType;
 
 use crate::reactor::threads;
-use crate::zend::exception::{Kind, throw};
+use crate::zend::exception::{Kind, throw, throw_for_argument};
 use crate::zend::{Call, Result, handler, inheritance, output};
 
-pub fn functions() -> [FunctionBuilder<'static>; 2] {
+pub fn functions() -> [FunctionBuilder<'static>; 3] {
     [
         FunctionBuilder::new("phasync\\ext\\detach", handler!(detach)).arg(Arg::new("keep", DataType::Array)).returns(
             DataType::Void,
@@ -18,6 +20,7 @@ pub fn functions() -> [FunctionBuilder<'static>; 2] {
             false,
         ),
         FunctionBuilder::new("phasync\\ext\\quit", handler!(quit)).returns(DataType::Void, false, false),
+        FunctionBuilder::new("phasync\\ext\\try_kill", handler!(try_kill)).arg(Arg::new("child", DataType::Long)).returns(DataType::Bool, false, false),
     ]
 }
 
@@ -40,4 +43,11 @@ fn quit(_: Call) -> Result<()> {
     require_child()?;
     // SAFETY: ends the process, and runs nothing on the way.
     unsafe { libc::_exit(0) }
+}
+
+fn try_kill(call: Call) -> Result<bool> {
+    let child = libc::pid_t::try_from(call.int(1)?).ok().filter(|child| *child > 0);
+    let child = child.ok_or_else(|| throw_for_argument(Kind::Value, 1, "must be the id of a process"))?;
+    // SAFETY: takes no pointer.
+    Ok(cache_lock::with_writers_out(|| _ = unsafe { libc::kill(child, libc::SIGKILL) }))
 }

@@ -19,6 +19,8 @@ final class Child
     /** A program that the child started may hold its socket open, so the socket does not always tell of its death. */
     private const LOOK_EVERY = 0.25;
 
+    private const MOST_TRIES_TO_KILL = 5000;
+
     /** @var array<int, resource> by id: streams that only this process may hold */
     public static array $private = [];
 
@@ -132,6 +134,18 @@ final class Child
         }
     }
 
+    /** Sends SIGKILL, at a moment when the child is not writing to the OPcache that it shares. Call it shielded. */
+    public function kill(): void
+    {
+        for ($left = \extension_loaded('phasync') ? self::MOST_TRIES_TO_KILL : 0; $left > 0; --$left) {
+            if ($this->reap() || \phasync\ext\try_kill($this->id)) {
+                return;
+            }
+            self::pause(0.001);
+        }
+        $this->signal(SIGKILL);
+    }
+
     /** Kills the child if it still runs, and reaps it. */
     public function end(): void
     {
@@ -139,14 +153,19 @@ final class Child
             return; // A process that pcntl_fork() made is ending, and the child is not its own.
         }
         phasync::shield(function (): void {
-            $this->signal(SIGKILL);
+            $this->kill();
             for ($pause = 0.0001; !$this->reap(); $pause = min($pause * 2, self::LOOK_EVERY)) {
-                // PHP unwinds the coroutines that exit() left behind, and they can no longer wait.
-                Scheduler::$instance->inCoroutine() ? phasync::sleep($pause) : usleep(100);
+                self::pause($pause);
             }
         });
         unset(self::$private[(int) $this->socket]);
         fclose($this->socket);
+    }
+
+    private static function pause(float $seconds): void
+    {
+        // PHP unwinds the coroutines that exit() left behind, and they can no longer wait.
+        Scheduler::$instance->inCoroutine() ? phasync::sleep($seconds) : usleep(1000);
     }
 
     private function fill(int $bytes): bool

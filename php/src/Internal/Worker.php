@@ -91,7 +91,7 @@ final class Worker
         } catch (TimeoutException) {
             $this->killed = true;
             $this->log("did not drain in {$this->drain} s, and is killed");
-            $this->child->signal(SIGKILL);
+            $this->child->kill();
         }
     }
 
