@@ -30,6 +30,7 @@ static SETTINGS: [Setting; 3] = [
 pub extern "C" fn get_module() -> *mut ModuleEntry {
     let module = ModuleBuilder::new("phasync", VERSION)
         .startup_function(start)
+        .request_startup_function(start_request)
         .request_shutdown_function(end_request)
         .post_deactivate_function(forget_request)
         .info_function(info);
@@ -65,6 +66,11 @@ extern "C" fn start(kind: i32, module_number: i32) -> i32 {
         hooks::install();
         stacks::install();
     });
+    SUCCESS
+}
+
+extern "C" fn start_request(_: i32, _: i32) -> i32 {
+    hooks::start_request();
     SUCCESS
 }
 

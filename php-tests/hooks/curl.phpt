@@ -84,10 +84,16 @@ disturb('the first user', fn () => curl_exec($handle), function () use ($handle,
 $file = fopen($path = temporary_path(), 'w');
 $download = handle("http://$address/saved");
 curl_setopt($download, CURLOPT_FILE, $file);
-disturb('a download', fn () => [curl_exec($download), file_get_contents($path)], function () use ($file, $answer) {
-    show_error(fn () => fclose($file));
-    $answer();
-});
+disturb('a download', fn () => [curl_exec($download), file_get_contents($path)], $answer);
+$cat = proc_open('cat', [['pipe', 'r']], $pipes);
+foreach (['fclose' => [$file, $file], 'proc_close' => [$pipes[0], $cat]] as $close => [$stream, $owner]) {
+    curl_setopt($download, CURLOPT_FILE, $stream);
+    disturb("a download and $close", fn () => curl_exec($download), function () use ($close, $owner, $server) {
+        fgets($client = stream_socket_accept($server));
+        phasync::go($close(...), [$owner]);
+        fwrite($client, "HTTP/1.1 200 OK\r\n\r\nbody");
+    });
+}
 $cancel = function ($caller) use ($server) {
     fgets($client = stream_socket_accept($server));
     phasync::cancel($caller);
@@ -127,8 +133,9 @@ LogicException: curl_setopt(): the handle is in use by another coroutine: give e
 LogicException: curl_reset(): the handle is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
 LogicException: curl_multi_add_handle(): the handle is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
 the first user: "/first0"
-LogicException: fclose(): the stream is in use by a curl transfer in another coroutine
 a download: [true,"/saved0"]
+a download and fclose: Error: curl_exec(): the stream or socket was closed by another coroutine while this call waited
+a download and proc_close: Error: curl_exec(): the stream or socket was closed by another coroutine while this call waited
 cancelled: phasync\CancelledException: The coroutine was cancelled
 used again: "/first0"
 cancelled curl_multi_select: phasync\CancelledException: The coroutine was cancelled

@@ -114,6 +114,18 @@ disturb('closed, and its number reused', fn () => socket_read($near, 10), functi
 });
 [$server] = listener();
 disturb('a listener that is closed', fn () => socket_accept($server), fn () => socket_close($server));
+
+$unix = fn () => socket_create(AF_UNIX, SOCK_STREAM, 0);
+socket_bind($server = $unix(), $path = temporary_path());
+socket_listen($server, 0);
+socket_connect($first = $unix(), $path);
+$late = $unix();
+disturb('closed while the backlog is full', fn () => socket_connect($late, $path), function () use ($late, $unix, $server, &$new) {
+    socket_close($late);
+    $new = $unix();
+    socket_accept($server);
+});
+echo 'the socket with its number is connected: ', json_encode(@socket_getpeername($new, $peer)), "\n";
 ?>
 --EXPECT--
 socket_read parks: "one"
@@ -137,3 +149,5 @@ the first reader: "mine"
 cancelled: phasync\CancelledException: The coroutine was cancelled
 closed, and its number reused: Error: socket_read(): the stream or socket was closed by another coroutine while this call waited
 a listener that is closed: Error: socket_accept(): the stream or socket was closed by another coroutine while this call waited
+closed while the backlog is full: Error: socket_connect(): the stream or socket was closed by another coroutine while this call waited
+the socket with its number is connected: false

@@ -33,6 +33,16 @@ phasync::run(function () {
 foreach (['gethostbyname', 'gethostbyaddr', 'socket_addrinfo_lookup', 'dns_get_record'] as $name) {
     disturb("cancelled $name", $lookups[$name], phasync::cancel(...));
 }
+
+$lists = ['getmxrr' => fn (&$list) => getmxrr($malformed, $list), 'dns_get_record' => fn (&$list) => @dns_get_record($malformed, DNS_A, $list)];
+foreach ($lists as $name => $lookup) {
+    disturb("the array of $name is replaced", function () use ($lookup, &$list) {
+        $lookup($list);
+        return $list;
+    }, function () use (&$list) {
+        $list = 1.5;
+    });
+}
 ?>
 --EXPECT--
 gethostbyname parks: "127.0.0.1"
@@ -51,3 +61,5 @@ cancelled gethostbyname: phasync\CancelledException: The coroutine was cancelled
 cancelled gethostbyaddr: phasync\CancelledException: The coroutine was cancelled
 cancelled socket_addrinfo_lookup: phasync\CancelledException: The coroutine was cancelled
 cancelled dns_get_record: phasync\CancelledException: The coroutine was cancelled
+the array of getmxrr is replaced: []
+the array of dns_get_record is replaced: []

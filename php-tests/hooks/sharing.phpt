@@ -87,8 +87,52 @@ phasync::run(function () use ($near, $far) {
     $task = phasync::task((fn () => yield print 'a task: ' . fgets($near))());
     fwrite($far, "parks too\n");
 });
+
+[$near, $far] = socket_pair();
+disturb('an alias', fn () => gzgets($near), function () use ($near) {
+    show_error(fn () => gzread($near, 1));
+    show_error(fn () => stream_set_chunk_size($near, 1 << 20));
+    gzclose($near);
+});
+
+class Slow
+{
+    public static $source;
+    public $context;
+
+    public function stream_open()
+    {
+        return true;
+    }
+
+    public function stream_write($data)
+    {
+        if (self::$source !== null) {
+            show_error(fn () => usleep(1000));
+            show_error(fn () => fclose(self::$source));
+            self::$source = null;
+        }
+        return strlen($data);
+    }
+}
+stream_wrapper_register('slow', Slow::class);
+$source = Slow::$source = tmpfile();
+fwrite($source, str_repeat('x', 20_000));
+rewind($source);
+disturb('closed twice under a callback', fn () => stream_copy_to_stream($source, fopen('slow://', 'w')), fn () => fclose($source));
+
+file_put_contents($path = temporary_path(), str_repeat('x', 2 << 20));
+[$near, $far] = socket_pair();
+disturb('a copy whose file is cut short', function () use ($path, $near) {
+    $copied = stream_copy_to_stream(fopen($path, 'r'), $near);
+    fclose($near);
+    return $copied < 2 << 20;
+}, function () use ($path, $far) {
+    file_put_contents($path, '');
+    stream_get_contents($far);
+});
 ?>
---EXPECT--
+--EXPECTF--
 LogicException: fread(): the stream is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
 LogicException: stream_copy_to_stream(): the stream is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
 LogicException: stream_filter_append(): the stream is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
@@ -118,3 +162,10 @@ LogicException: hash_final(): the hash context is in use by another coroutine: g
 a hash of a stream: 3
 phasync\TimeoutException: Timed out waiting for run() to end
 a task: parks too
+LogicException: gzread(): the stream is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
+LogicException: stream_set_chunk_size(): the stream is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
+an alias: Error: gzgets(): the stream or socket was closed by another coroutine while this call waited
+Error: usleep(): the stream or socket was closed by another coroutine while this call waited
+TypeError: fclose(): %s stream resource
+closed twice under a callback: 20000
+a copy whose file is cut short: true

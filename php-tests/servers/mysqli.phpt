@@ -74,6 +74,13 @@ disturb('cancelled while connecting', fn () => $link->real_connect('127.0.0.1', 
     show_error(fn () => mysqli_close($link));
     phasync::cancel($caller);
 });
+
+$link = connect_mysqli();
+echo 'connecting again: ', phasync::run(function () use ($link) {
+    $reader = phasync::go(fn () => [phasync::sleep(), $link->host_info][1]);
+    $link->connect('127.0.0.1', 'test', '', 'test', port_of('MYSQL'));
+    return phasync::await($reader);
+}), "\n";
 ?>
 --EXPECT--
 a whole session parks: [["1"],true,["2"],1048576,true]
@@ -96,3 +103,4 @@ cancelled: phasync\CancelledException: The coroutine was cancelled
 mysqli_sql_exception: MySQL server has gone away
 LogicException: mysqli_close(): the connection is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
 cancelled while connecting: phasync\CancelledException: The coroutine was cancelled
+connecting again: 127.0.0.1 via TCP/IP

@@ -62,6 +62,22 @@ foreach (['mysql', 'pgsql'] as $driver) {
         echo 'the next borrower: ', json_encode(['in transaction' => $pool->with(fn ($pdo) => $pdo->inTransaction()), 'made' => $made]), "\n";
     });
 }
+
+[$pdo, [$gate, $open]] = [new PDO(dsn('pgsql')), gate('pgsql')];
+$listen = $pdo->pgsqlGetNotify(...);
+$pdo->beginTransaction();
+$large = $pdo->pgsqlLOBOpen($pdo->pgsqlLOBCreate(), 'w+');
+disturb('the first user', fn () => $pdo->query("SELECT 'mine' WHERE $gate")->fetchColumn(), function () use ($pdo, $listen, $large, $open) {
+    show_error(fn () => $pdo->pgsqlLOBCreate());
+    show_error($listen);
+    show_error(fn () => fwrite($large, 'x'));
+    show_error(fn () => fclose($large));
+    $open();
+});
+echo 'a large object: ', phasync::run(fn () => parks(fn () => fwrite($large, 'x'))) ? 'parks' : 'blocks', "\n";
+$pdo->rollBack();
+$pdo->exec('LISTEN news');
+disturb('pgsqlGetNotify', fn () => $listen(PDO::FETCH_ASSOC, 30_000)['payload'], fn () => (new PDO(dsn('pgsql')))->exec("NOTIFY news, 'hello'"));
 ?>
 --EXPECT--
 -- mysql
@@ -94,3 +110,10 @@ cancelled while connecting: phasync\CancelledException: The coroutine was cancel
 Exception: cannot connect
 Exception: dies in a transaction
 the next borrower: {"in transaction":false,"made":3}
+LogicException: PDO::pgsqlLOBCreate(): the connection is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
+LogicException: PDO::pgsqlGetNotify(): the connection is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
+LogicException: fwrite(): the connection is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
+LogicException: fclose(): the connection is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
+the first user: "mine"
+a large object: blocks
+pgsqlGetNotify: "hello"

@@ -68,6 +68,10 @@ foreach (['mysql', 'pgsql'] as $driver) {
     $sleep = $driver === 'mysql' ? 'SELECT SLEEP(0.1)' : 'SELECT pg_sleep(0.1)';
     $persistent = new PDO(dsn($driver), options: [PDO::ATTR_PERSISTENT => true]);
     echo 'persistent: ', phasync::run(fn () => parks(fn () => $persistent->query($sleep))) ? 'parks' : 'blocks', "\n";
+    foreach ([true, false] as $value) {
+        $connect = fn () => new PDO(dsn($driver), options: [PDO::ATTR_PERSISTENT => $value]);
+        echo 'ATTR_PERSISTENT => ', json_encode($value), ': ', phasync::run(fn () => parks($connect)) ? 'parks' : 'blocks', "\n";
+    }
     $pdo = new PDO(dsn($driver));
     ini_set('phasync.disable_hooks', 'databases');
     echo 'turned off: ', phasync::run(fn () => parks(fn () => $pdo->query($sleep))) ? 'parks' : 'blocks', "\n";
@@ -83,6 +87,8 @@ an error parks: "42S02"
 a server that hangs up parks: 2006
 50 in the server at once: true
 persistent: blocks
+ATTR_PERSISTENT => true: blocks
+ATTR_PERSISTENT => false: parks
 turned off: blocks
 -- pgsql
 a whole session parks: 1048576
@@ -92,4 +98,6 @@ an error parks: "42P01"
 a server that hangs up parks: 7
 50 in the server at once: true
 persistent: blocks
+ATTR_PERSISTENT => true: blocks
+ATTR_PERSISTENT => false: parks
 turned off: blocks

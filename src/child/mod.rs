@@ -20,7 +20,9 @@ pub fn functions() -> [FunctionBuilder<'static>; 3] {
             false,
         ),
         FunctionBuilder::new("phasync\\ext\\quit", handler!(quit)).returns(DataType::Void, false, false),
-        FunctionBuilder::new("phasync\\ext\\try_kill", handler!(try_kill)).arg(Arg::new("child", DataType::Long)).returns(DataType::Bool, false, false),
+        FunctionBuilder::new("phasync\\ext\\try_kill", handler!(try_kill))
+            .arg(Arg::new("child", DataType::Long))
+            .returns(DataType::Bool, false, false),
     ]
 }
 

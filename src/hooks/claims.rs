@@ -19,7 +19,7 @@ use crate::zend::exception::{Kind, throw};
 use crate::zend::frame::Frame;
 use crate::zend::handle::{self, Connection};
 use crate::zend::held::{Held, ReadPosition};
-use crate::zend::{Call, Object, Result, Thrown};
+use crate::zend::{Array, Call, Object, Result, Thrown};
 
 const IN_USE: &str = "is in use by another coroutine: \
     give each coroutine its own, or share it through a phasync\\Pool or phasync\\Semaphore";
@@ -31,7 +31,6 @@ struct Claim {
     readers: u32,
     writers: u32,
     stream: Option<Held>,
-    curl: Option<Object>,
 }
 
 thread_local! {
@@ -63,15 +62,6 @@ fn refuse(call: Call, problem: &str, kind: Kind) -> Thrown {
 
 /// Lets `call` begin, perhaps after a wait for its turn, or throws.
 pub fn admit(call: Call, role: Role) -> Result {
-    if let Some(stream) = call.stream(1).filter(|_| role == Role::Closes) {
-        let mut handles = Vec::new();
-        if stream.has_file() {
-            CLAIMS.with_borrow(|claims| handles.extend(claims.values().filter_map(|claim| claim.curl.clone())));
-        }
-        if handles.iter().any(|handle| handle.uses(stream)) {
-            return Err(refuse(call, "the stream is in use by a curl transfer in another coroutine", Kind::Logic));
-        }
-    }
     loop {
         let mut conflict = None;
         each_use(call, role, |thing, access| {
@@ -94,7 +84,7 @@ pub fn admit(call: Call, role: Role) -> Result {
             Some(_) if role == Role::Hashes => "hash context",
             Some(_) if role == Role::FileObject => "file",
             Some(_) if matches!(role, Role::Socket(_)) => "socket",
-            Some((Thing::Curl(_), _)) => "handle",
+            Some(_) if role == Role::Curl => "handle",
             Some(_) => "connection",
         };
         return Err(refuse(call, &format!("the {what} {IN_USE}"), Kind::Logic));
@@ -144,6 +134,7 @@ pub fn wake_closed() {
 }
 
 struct Taken {
+    user: Frame,
     id: Id,
     access: Access,
     read_position: Option<ReadPosition>,
@@ -153,25 +144,37 @@ struct Taken {
 
 /// What the hooked functions on one Fiber's stack have claimed.
 #[must_use]
-pub struct Claims(SmallVec<[Taken; 2]>);
+pub struct Claims {
+    taken: SmallVec<[Taken; 2]>,
+    curl_files: Vec<Array>,
+}
 
 impl Claims {
     /// None if something cannot be claimed. `polled` is the descriptor that the innermost call gave to poll().
     pub fn take(top: Frame, polled: Option<RawFd>) -> Option<Self> {
-        let (mut claims, mut complete) = (Self(SmallVec::new()), true);
+        let (mut claims, mut complete) = (Self { taken: SmallVec::new(), curl_files: Vec::new() }, true);
         PARKED.set(PARKED.get() + 1);
         for call in top.and_callers().filter_map(Frame::as_call) {
             let Some(role) = role_of(call) else { continue };
+            let user = call.frame();
+            if role == Role::Curl
+                && let Some(files) = call.object(1).and_then(|handle| handle.curl_files())
+            {
+                for stream in files.open_streams() {
+                    complete &= claims.add(user, Thing::Stream(stream), Access::SHARED, polled).is_some();
+                }
+                claims.curl_files.push(files);
+            }
             if role == Role::Database {
                 handle::on_destroy(spare_if_claimed);
                 if let Some(values) = call.this().and_then(|this| this.bound_values()) {
                     for stream in values.open_streams() {
-                        complete &= claims.add(Thing::Stream(stream), Access::READ, polled).is_some();
+                        complete &= claims.add(user, Thing::Stream(stream), Access::READ, polled).is_some();
                     }
                     spared::keep_values(call, values);
                 }
             }
-            each_use(call, role, |thing, access| complete &= claims.add(thing, access, polled).is_some());
+            each_use(call, role, |thing, access| complete &= claims.add(user, thing, access, polled).is_some());
         }
         if !complete {
             claims.give_up();
@@ -180,25 +183,21 @@ impl Claims {
         Some(claims)
     }
 
-    fn add(&mut self, thing: Thing, access: Access, polled: Option<RawFd>) -> Option<()> {
+    fn add(&mut self, user: Frame, thing: Thing, access: Access, polled: Option<RawFd>) -> Option<()> {
         let id = thing.id()?;
         CLAIMS.with_borrow_mut(|claims| {
             let claim = claims.entry(id).or_default();
             claim.calls += 1;
             claim.readers += u32::from(access.reads());
             claim.writers += u32::from(access.writes());
-            self.0.push(Taken { id, access, read_position: None, disguised: None });
-            match thing {
-                Thing::Stream(stream) => {
-                    if claim.stream.is_none() {
-                        claim.stream = Held::new(stream);
-                    }
-                    let (held, taken) = (claim.stream.as_ref()?, self.0.last_mut()?);
-                    taken.read_position = access.reads().then(|| held.read_position());
-                    taken.disguised = polled.filter(|fd| access != Access::SHARED && held.show_as_blocking(*fd));
+            self.taken.push(Taken { user, id, access, read_position: None, disguised: None });
+            if let Thing::Stream(stream) = thing {
+                if claim.stream.is_none() {
+                    claim.stream = Held::new(stream);
                 }
-                Thing::Curl(handle) => claim.curl = Some(handle),
-                _ => {}
+                let (held, taken) = (claim.stream.as_ref()?, self.taken.last_mut()?);
+                taken.read_position = access.reads().then(|| held.read_position());
+                taken.disguised = polled.filter(|fd| access != Access::SHARED && held.show_as_blocking(*fd));
             }
             Some(())
         })
@@ -208,7 +207,7 @@ impl Claims {
     fn give_up(self) -> Option<&'static str> {
         let mut problem = None;
         PARKED.set(PARKED.get().saturating_sub(1));
-        for taken in self.0 {
+        for taken in self.taken {
             let ended = CLAIMS.with_borrow_mut(|claims| {
                 let claim = claims.get_mut(&taken.id)?;
                 if let Some(stream) = &claim.stream {
@@ -218,6 +217,7 @@ impl Claims {
                     }
                     if stream.is_closed() {
                         problem = Some(CLOSED);
+                        spared::note_user(taken.id, taken.user);
                     } else if taken.read_position.is_some_and(|position| position != stream.read_position()) {
                         problem = Some("another coroutine read from the stream while this call waited");
                     }

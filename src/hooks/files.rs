@@ -21,11 +21,17 @@ const LARGEST_JOB: usize = 4 << 20;
 
 pub fn install() {
     stream::announce_transfers();
+    stream::limit_mapping(may_map);
     patch::redirect_in_engine(&redirects![
         "read" => read, "write" => write, "open" => open, "open64" => open, "flock" => flock,
         "fsync" => fsync, "fdatasync" => fdatasync,
     ]);
     patch::redirect_in_libraries(&["sockets.so"], &redirects!["write" => write]);
+}
+
+/// A copy can park with its source mapped, and would get SIGBUS if another coroutine cut that file short.
+extern "C" fn may_map() -> bool {
+    Hooked::now().is_none_or(|hooked| matches!(hooked.call.frame().name(), b"readfile" | b"fpassthru"))
 }
 
 fn code_of(error: &io::Error) -> c_int {

@@ -44,40 +44,45 @@ pub enum Role {
     Connects,
 }
 
-/// A role's tag is its place here, plus one. 0 is for functions that other parts wrap.
+/// A role's tag is its place here, plus one. 0 is for functions that other parts wrap. An alias is a function of its own.
 const ROLES: [(Role, &str); 22] = [
     (
         Role::Free,
         "sleep usleep time_nanosleep time_sleep_until gethostbyname gethostbynamel gethostbyaddr \
-         dns_get_record dns_check_record checkdnsrr dns_get_mx getmxrr system passthru shell_exec popen proc_close \
-         socket_accept socket_connect socket_addrinfo_lookup socket_addrinfo_connect",
+         dns_check_record checkdnsrr system passthru shell_exec popen proc_close \
+         socket_accept socket_addrinfo_lookup socket_addrinfo_connect",
     ),
     (
         Role::Opens,
         "fopen file file_get_contents readfile copy get_headers get_meta_tags md5_file sha1_file hash_file \
          fsockopen stream_socket_client stream_socket_server",
     ),
-    (Role::Fills, "exec pcntl_wait pcntl_waitpid"),
+    (Role::Fills, "exec pcntl_wait pcntl_waitpid dns_get_record dns_get_mx getmxrr"),
     (Role::Socket(Access::READ), "socket_read socket_recv socket_recvfrom socket_recvmsg"),
-    (Role::Socket(Access::WRITE), "socket_write socket_send socket_sendto socket_sendmsg"),
+    (Role::Socket(Access::WRITE), "socket_connect socket_write socket_send socket_sendto socket_sendmsg"),
     (Role::CurlSelect, "curl_multi_select"),
     (Role::MysqliPoll, "mysqli_poll mysqli::poll"),
     (
         Role::Stream(Access::READ),
-        "fread fgets fgetc fgetcsv fscanf fpassthru stream_get_contents stream_get_line stream_socket_recvfrom",
+        "fread fgets fgetc fgetcsv fscanf fpassthru stream_get_contents stream_get_line stream_socket_recvfrom \
+         gzread gzgets gzgetc gzpassthru bzread",
     ),
-    (Role::Stream(Access::WRITE), "fwrite fputs fprintf vfprintf fputcsv fflush stream_socket_sendto"),
+    (
+        Role::Stream(Access::WRITE),
+        "fwrite fputs fprintf vfprintf fputcsv fflush stream_socket_sendto gzwrite gzputs bzwrite bzflush",
+    ),
     (Role::Stream(Access::SHARED), "stream_socket_accept flock fsync fdatasync"),
     (
         Role::Stream(Access::WHOLE),
-        "fseek rewind ftruncate stream_socket_enable_crypto stream_filter_append stream_filter_prepend",
+        "fseek rewind ftruncate stream_socket_enable_crypto stream_filter_append stream_filter_prepend \
+         stream_set_chunk_size gzseek gzrewind",
     ),
     (Role::ReadsSecond, "file_put_contents"),
     (Role::Hashes, "hash_update_stream hash_final"),
     (Role::Copies, "stream_copy_to_stream"),
-    (Role::Closes, "fclose pclose"),
+    (Role::Closes, "fclose pclose gzclose bzclose"),
     (Role::RemovesFilter, "stream_filter_remove"),
-    (Role::TestsEnd, "feof"),
+    (Role::TestsEnd, "feof gzeof"),
     (Role::FileObject, "splfileobject::"),
     (Role::Redis, "redis:: rediscluster:: redissentinel::"),
     (Role::Connects, "pg_connect mysqli_connect"),
@@ -106,7 +111,8 @@ const PGSQL_OFFLINE: [&str; 12] = [
 ];
 /// Those among them that ask the server all the same.
 const PGSQL_ONLINE: [&[u8]; 3] = [b"pg_field_type", b"pg_fieldtype", b"pg_field_table"];
-const PGSQL_TAG: u32 = ROLES.len() as u32 + 1;
+const DATABASE_TAG: u32 = ROLES.len() as u32;
+const PGSQL_TAG: u32 = DATABASE_TAG + 1;
 
 fn role_for(tag: u32) -> Option<Role> {
     if tag == PGSQL_TAG { Some(Role::Pgsql) } else { ROLES.get((tag as usize).checked_sub(1)?).map(|entry| entry.0) }
@@ -146,6 +152,10 @@ pub fn wrap_all() {
     }
 }
 
+pub fn wrap_driver_method(method: Function) {
+    method.wrap(around, DATABASE_TAG);
+}
+
 /// The stream of a parked file_get_contents() is in PHP's list too, and must not be closed under it.
 fn list_resources(mut wrapped: Wrapped) {
     wrapped.proceed();
@@ -159,8 +169,8 @@ fn around(mut wrapped: Wrapped) {
     let any_parked = claims::any();
     let Some(role) = role_for(wrapped.tag).filter(|_| any_parked || MANAGED.get()) else { return wrapped.proceed() };
     let call = wrapped.call;
-    let is_clear =
-        || matches!(role, Role::Stream(_) | Role::TestsEnd) && !call.stream(1).is_some_and(Stream::may_be_held);
+    let may_be_claimed = |stream: Stream| stream.may_be_held() || stream.connection().is_some();
+    let is_clear = || matches!(role, Role::Stream(_) | Role::TestsEnd) && !call.stream(1).is_some_and(may_be_claimed);
     if any_parked && !is_clear() && !make_way(&mut wrapped, role) {
         return;
     }

@@ -119,6 +119,10 @@ pub fn install() {
     wait::install();
 }
 
+pub fn start_request() {
+    handle::on_driver_method(functions::wrap_driver_method);
+}
+
 pub fn end_request() {
     abandon_all();
     processes::reap_orphans();

@@ -13,6 +13,8 @@ thread_local! {
     /// Whether a list below has something.
     static UNFINISHED: Cell<bool> = const { Cell::new(false) };
     static DOOMED: RefCell<Vec<Doomed>> = const { RefCell::new(Vec::new()) };
+    /// The calls that are still inside a closed stream. PHP code in their callbacks can catch the error and go on.
+    static USERS: RefCell<Vec<(Id, Frame)>> = const { RefCell::new(Vec::new()) };
     /// Objects that would have talked on a claimed connection by being freed.
     static SPARED: RefCell<Vec<(Id, Object)>> = const { RefCell::new(Vec::new()) };
     /// The values that were bound to a parked PDOStatement: its driver points into them until the call ends.
@@ -21,6 +23,11 @@ thread_local! {
 
 pub fn keep_stream(stream: Doomed) {
     DOOMED.with_borrow_mut(|all| all.push(stream));
+    UNFINISHED.set(true);
+}
+
+pub fn note_user(stream: Id, call: Frame) {
+    USERS.with_borrow_mut(|all| all.push((stream, call)));
     UNFINISHED.set(true);
 }
 
@@ -45,11 +52,11 @@ pub fn call_ended(call: Call, role: Role) {
 #[cold]
 fn finish(call: Call, role: Role) {
     let pinned: Vec<_> = PINNED.with_borrow_mut(|all| all.extract_if(.., |pin| pin.0 == call.frame()).collect());
-    let was_used = |doomed: &mut Doomed| {
-        (1..=2).any(|number| call.is_resource(number, doomed.resource()))
-            || pinned.iter().any(|pin| pin.1.has_resource(doomed.resource()))
-    };
-    let doomed: Vec<Doomed> = DOOMED.with_borrow_mut(|all| all.extract_if(.., was_used).collect());
+    let doomed: Vec<Doomed> = USERS.with_borrow_mut(|users| {
+        users.retain(|user| user.1 != call.frame());
+        let is_left = |doomed: &mut Doomed| users.iter().all(|user| user.0 != doomed.id());
+        DOOMED.with_borrow_mut(|all| all.extract_if(.., is_left).collect())
+    });
     let spared: Vec<(Id, Object)> = match connection_of(call).filter(|_| role == Role::Database) {
         Some(Connection::Exclusive(id)) => {
             SPARED.with_borrow_mut(|all| all.extract_if(.., |spared| spared.0 == id).collect())
@@ -57,7 +64,7 @@ fn finish(call: Call, role: Role) {
         _ => Vec::new(),
     };
     UNFINISHED.set(
-        DOOMED.with_borrow(|all| !all.is_empty())
+        USERS.with_borrow(|all| !all.is_empty())
             || SPARED.with_borrow(|all| !all.is_empty())
             || PINNED.with_borrow(|all| !all.is_empty()),
     );
@@ -67,6 +74,7 @@ fn finish(call: Call, role: Role) {
 
 pub fn free_all() {
     UNFINISHED.set(false);
+    USERS.take();
     DOOMED.take().into_iter().for_each(Doomed::finish_close);
     drop((PINNED.take(), SPARED.take()));
 }

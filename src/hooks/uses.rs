@@ -3,9 +3,9 @@
 use std::num::NonZeroUsize;
 
 use super::functions::Role;
+use crate::zend::Call;
 use crate::zend::handle::Connection;
 use crate::zend::stream::Stream;
-use crate::zend::{Call, Object};
 
 /// Two uses of one thing conflict if they have a bit in common.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +33,6 @@ pub const ANY_PGSQL: Id = Id::MIN;
 
 pub enum Thing {
     Stream(Stream),
-    Curl(Object),
     Other(Id),
     /// Something that cannot be claimed, so the call must not park.
     Unclaimable,
@@ -56,10 +55,11 @@ fn opens_persistent(call: Call) -> bool {
     call.frame().name() == b"stream_socket_client" && call.count() >= 5 && call.exact_int(5).is_none_or(is_persistent)
 }
 
-/// PDO::connect(), which has no object yet, for a connection that is not persistent.
-fn connects_privately(call: Call) -> bool {
+/// PDO asks the server whether a persistent connection is alive before it gives that to the object.
+fn picks_up_persistent(call: Call) -> bool {
     const PDO_ATTR_PERSISTENT: i64 = 12;
-    call.frame().name() == b"connect" && !call.array(4).is_some_and(|options| options.has(PDO_ATTR_PERSISTENT))
+    matches!(call.frame().name(), b"connect" | b"__construct")
+        && call.array(4).is_some_and(|options| options.may_be_true(PDO_ATTR_PERSISTENT))
 }
 
 /// Shows `visit` what `call` uses.
@@ -69,6 +69,10 @@ pub fn each_use(call: Call, role: Role, mut visit: impl FnMut(Thing, Access)) {
             // Reading and writing a file share one position and one buffer.
             let whole = access != Access::SHARED && stream.is_stdio() && stream.is_seekable();
             visit(Thing::Stream(stream), if whole { Access::WHOLE } else { access });
+            if let Some(connection) = stream.connection() {
+                visit(Thing::Other(connection), Access::WHOLE);
+                visit(Thing::Unclaimable, Access::SHARED);
+            }
         }
     };
     match role {
@@ -96,7 +100,8 @@ pub fn each_use(call: Call, role: Role, mut visit: impl FnMut(Thing, Access)) {
         }
         Role::Curl => (1..=2)
             .filter_map(|number| call.object(number))
-            .for_each(|handle| visit(Thing::Curl(handle), Access::WHOLE)),
+            .for_each(|handle| visit(Thing::Other(handle.id()), Access::WHOLE)),
+        Role::Database if picks_up_persistent(call) => visit(Thing::Unclaimable, Access::SHARED),
         Role::Database | Role::Pgsql => {
             let connection = connection_of(call);
             if role == Role::Pgsql {
@@ -112,7 +117,8 @@ pub fn each_use(call: Call, role: Role, mut visit: impl FnMut(Thing, Access)) {
                     visit(Thing::Other(id), Access::WHOLE);
                     visit(Thing::Unclaimable, Access::SHARED);
                 }
-                None if connects_privately(call) => {}
+                // PDO::connect() has no object yet.
+                None if call.frame().name() == b"connect" => {}
                 Some(Connection::Shared) | None => visit(Thing::Unclaimable, Access::SHARED),
             }
         }
@@ -123,7 +129,6 @@ impl Thing {
     pub fn id(&self) -> Option<Id> {
         match self {
             Self::Stream(stream) => Some(stream.id()),
-            Self::Curl(handle) => Some(handle.id()),
             Self::Other(id) => Some(*id),
             Self::Unclaimable => None,
         }

@@ -186,7 +186,9 @@ impl Hooked {
         let outcome = fiber::with_globals_aside(wait);
         references.into_iter().for_each(|types| self.call.restore_references(types));
         let waits_outside = matches!(self.role, Role::CurlSelect | Role::MysqliPoll);
-        let released = claims.release(self.call, matches!(outcome, Ok(Ok(true))) && !waits_outside);
+        let lost_socket = matches!(self.role, Role::Socket(_))
+            && self.call.object(1).is_some_and(|socket| socket.socket_descriptor().is_none());
+        let released = claims.release(self.call, lost_socket || (matches!(outcome, Ok(Ok(true))) && !waits_outside));
         // Some C code looks at errno after a success, as socket_read() does for a line.
         set_errno(own_errno);
         match (outcome, released) {

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use ext_php_rs::types::Zval;
 
 use super::Object;
-use super::stream::{ResourceId, Stream};
+use super::stream::Stream;
 
 unsafe extern "C" {
     fn phasync_filter_array(array: *const Zval, keep: *const bool, result: *mut Zval);
@@ -28,13 +28,10 @@ impl Array {
         self.0.array().into_iter().flat_map(|array| array.values())
     }
 
-    pub fn has(&self, index: i64) -> bool {
-        self.0.array().is_some_and(|array| array.get_index(index).is_some())
-    }
-
-    pub fn has_resource(&self, resource: ResourceId) -> bool {
-        // SAFETY: the value is a resource, and only the address is used.
-        self.values().any(|value| value.is_resource() && unsafe { value.value.res.addr() } == resource.0)
+    /// False if the element is missing, null, false or 0.
+    pub fn may_be_true(&self, index: i64) -> bool {
+        let value = self.0.array().and_then(|array| array.get_index(index)).map(Zval::dereference);
+        value.is_some_and(|value| !value.is_null() && !value.is_false() && value.long() != Some(0))
     }
 
     pub fn open_streams(&self) -> impl Iterator<Item = Stream> {

@@ -8,7 +8,7 @@ use ext_php_rs::types::Zval;
 
 use super::exception::{Kind, throw_for_argument};
 use super::frame::Frame;
-use super::stream::{ResourceId, Stream};
+use super::stream::Stream;
 use super::{Array, Class, Closure, Object, Result, Thrown, exception};
 
 unsafe extern "C" {
@@ -173,11 +173,6 @@ impl Call {
     /// The stream that the argument is a filter of.
     pub fn filtered_stream(self, number: u32) -> Option<Stream> {
         Stream::of_filter(self.value(number)?)
-    }
-
-    pub fn is_resource(self, number: u32, resource: ResourceId) -> bool {
-        // SAFETY: the value is a resource, and only the address is used.
-        self.value(number).is_some_and(|value| value.is_resource() && unsafe { value.value.res.addr() } == resource.0)
     }
 
     /// Whether the argument is a path with no wrapper in front of it.

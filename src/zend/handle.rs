@@ -9,7 +9,7 @@ use std::ptr::NonNull;
 use ext_php_rs::ffi::{self, zend_class_entry, zend_object, zend_object_handlers};
 use ext_php_rs::types::Zval;
 
-use super::stream::Stream;
+use super::wrap::Function;
 use super::{Array, Object, Result, compiler_globals, find, patch};
 
 unsafe extern "C" {
@@ -25,7 +25,8 @@ unsafe extern "C" {
     fn phasync_next_object(handle: *mut u32) -> *mut zend_object;
     fn phasync_forget_pgsql_result(statement: *mut zend_object);
     fn phasync_handlers_of(class: *mut zend_class_entry) -> *mut zend_object_handlers;
-    fn phasync_object_uses_stream(object: *mut zend_object, stream: *mut ffi::php_stream) -> bool;
+    fn phasync_curl_files(handle: *mut zend_object, files: *mut Zval);
+    fn phasync_announce_driver_methods(pdo: *mut zend_class_entry, found: extern "C" fn(NonNull<ffi::zend_function>));
 }
 
 /// In the order of the shim's kinds, and then the class of ext-sockets.
@@ -40,6 +41,7 @@ const CLASSES: [&str; 9] = [
     "pgsql\\result",
     "socket",
 ];
+const PDO: usize = 0;
 const PDO_STATEMENT: usize = 1;
 const MYSQLI_RESULT: usize = 4;
 const PGSQL: usize = 5;
@@ -69,7 +71,7 @@ pub enum Connection {
     Exclusive(NonZeroUsize),
     /// One that it uses and does not keep alive.
     Borrowed(NonZeroUsize),
-    /// A persistent one, which a constructor elsewhere may pick up at any time.
+    /// One that other code reaches unseen, as a constructor elsewhere does a persistent one.
     Shared,
 }
 
@@ -115,10 +117,25 @@ impl Object {
             .filter(|fd| *fd >= 0)
     }
 
-    /// Whether it holds `stream`, as a curl handle does the file that it writes to.
-    pub fn uses(&self, stream: Stream) -> bool {
-        // SAFETY: both are live.
-        unsafe { phasync_object_uses_stream(self.as_ptr(), stream.0.as_ptr()) }
+    /// The streams that a handle of curl reads or writes. None if there are none.
+    pub fn curl_files(&self) -> Option<Array> {
+        let mut files = Zval::new();
+        // SAFETY: the object is live, and the shim checks the type of what it holds.
+        unsafe { phasync_curl_files(self.as_ptr(), &mut files) };
+        files.is_array().then(|| Array(files))
+    }
+}
+
+/// Shows `found` the methods that a driver adds to each PDO, such as pgsqlGetNotify(), as they are
+/// looked up. Within a request; only the first call does anything.
+pub fn on_driver_method(found: fn(Function)) {
+    thread_local!(static FOUND: Cell<Option<fn(Function)>> = const { Cell::new(None) });
+    extern "C" fn announce(method: NonNull<ffi::zend_function>) {
+        FOUND.get().inspect(|found| found(Function(method)));
+    }
+    if let (None, Some(pdo)) = (FOUND.replace(Some(found)), LOADED.get()[PDO]) {
+        // SAFETY: the class is PDO, whose handlers are writable.
+        unsafe { phasync_announce_driver_methods(pdo.as_ptr(), announce) };
     }
 }
 

@@ -5,7 +5,7 @@ use std::os::fd::RawFd;
 
 use ext_php_rs::ffi::php_stream;
 
-use super::stream::{ResourceId, Stream};
+use super::stream::Stream;
 
 unsafe extern "C" {
     fn phasync_stream_hold(stream: *mut php_stream) -> bool;
@@ -18,7 +18,7 @@ unsafe extern "C" {
 /// Its resource can still be closed. Whoever lets go of it last must then finish the close.
 pub struct Held(Stream);
 
-/// A stream whose resource is closed, and that the last call on it has yet to leave.
+/// A stream whose resource is closed, and that the last call on it has yet to leave. It holds the resource.
 pub struct Doomed(Stream);
 
 /// Where a read would put its data.
@@ -37,7 +37,7 @@ impl Held {
     }
 
     pub fn is_closed(&self) -> bool {
-        // SAFETY: the parked call has the resource as an argument.
+        // SAFETY: the parked call has the resource as an argument, or its claims hold it.
         unsafe { (*self.0.data().res).type_ < 0 }
     }
 
@@ -78,8 +78,8 @@ impl Held {
 }
 
 impl Doomed {
-    pub fn resource(&self) -> ResourceId {
-        ResourceId(self.0.data().res.addr())
+    pub fn id(&self) -> NonZeroUsize {
+        self.0.id()
     }
 
     /// No call may be using the stream.

@@ -1,7 +1,7 @@
 //! PHP streams.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::num::NonZeroUsize;
 use std::os::fd::RawFd;
@@ -22,6 +22,8 @@ unsafe extern "C" {
     fn phasync_stream_socket(stream: *mut php_stream, fd: *mut c_int, blocking: *mut bool);
     fn phasync_stream_swap_timeout(stream: *mut php_stream, timeout: *mut libc::timeval);
     fn phasync_remove_private_streams(resources: *mut Zval);
+    fn phasync_stream_connection(stream: *mut php_stream) -> *mut c_void;
+    fn phasync_limit_mapping(may_map: extern "C" fn() -> bool);
     fn phasync_stream_at_end(stream: *mut php_stream) -> bool;
     fn phasync_stream_descriptor(stream: *mut php_stream) -> c_int;
 }
@@ -33,10 +35,6 @@ thread_local! {
     static CLOSERS: RefCell<ManuallyDrop<Vec<(*const php_stream_ops, Close)>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
     static ON_CLOSE: Cell<Option<fn(NonZeroUsize)>> = const { Cell::new(None) };
 }
-
-/// Names a resource, open or closed, while something holds it.
-#[derive(Clone, Copy)]
-pub struct ResourceId(pub(super) usize);
 
 #[derive(Clone, Copy)]
 pub struct Timeout(libc::timeval);
@@ -154,9 +152,10 @@ impl Stream {
         self.data().flags & NO_SEEK == 0 && unsafe { (*self.data().ops).seek.is_some() }
     }
 
-    /// Whether some C library has been given it as a `FILE`.
-    pub fn has_file(self) -> bool {
-        !self.data().stdiocast.is_null()
+    /// The connection of PDO that it talks on, if it is a large object of PostgreSQL.
+    pub fn connection(self) -> Option<NonZeroUsize> {
+        // SAFETY: the stream is open.
+        NonZeroUsize::new(unsafe { phasync_stream_connection(self.0.as_ptr()) }.addr())
     }
 
     /// What feof() says when it does not ask the peer.
@@ -197,6 +196,12 @@ unsafe extern "C" fn close(stream: *mut php_stream, close_handle: c_int) -> c_in
         CLOSERS.with_borrow(|closers| closers.iter().find(|known| known.0 == stream.data().ops).map(|known| known.1));
     // SAFETY: called as the engine would have called it.
     original.map_or(0, |original| unsafe { original(stream.0.as_ptr(), close_handle) })
+}
+
+/// Has the engine read a file, and not map it, whenever `may_map` says no. For start-up.
+pub fn limit_mapping(may_map: extern "C" fn() -> bool) {
+    // SAFETY: start-up has one thread.
+    unsafe { phasync_limit_mapping(may_map) };
 }
 
 type Read = unsafe extern "C" fn(*mut php_stream, *mut c_char, usize) -> isize;

@@ -1,11 +1,12 @@
 //! Puts a Rust function around an internal function or method of another module.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::ptr::NonNull;
 
 use ext_php_rs::ffi::{self, zend_class_entry, zend_execute_data, zend_function};
 use ext_php_rs::types::Zval;
+use rustc_hash::FxHashMap;
 
 use super::{Call, bytes, compiler_globals, find};
 
@@ -72,9 +73,9 @@ unsafe extern "C" fn enter(frame: *mut zend_execute_data, result: *mut Zval) {
     }
 }
 
-/// An internal function or method, at start-up.
+/// An internal function or method.
 #[derive(Clone, Copy)]
-pub struct Function(NonNull<zend_function>);
+pub struct Function(pub(super) NonNull<zend_function>);
 
 /// # Safety
 /// `table` is a live table of pointers to `T`.
@@ -116,12 +117,16 @@ impl Function {
 
     /// The first wrapping of a function stands.
     pub fn wrap(self, around: fn(Wrapped), tag: u32) {
+        // PDO makes a driver's methods anew for each connection.
+        thread_local!(static MADE: RefCell<FxHashMap<(usize, u32), &'static Wrapping>> = RefCell::default());
         let Some(slot) = SLOT.get() else { return };
-        // SAFETY: at start-up every function is internal and none is running. `enter` has a handler's signature.
+        // SAFETY: the function is internal, and is wrapped before its first call. `enter` has a handler's signature.
         unsafe {
             let function = &mut (*self.0.as_ptr()).internal_function;
             let Some(original) = function.handler.filter(|_| function.reserved[slot].is_null()) else { return };
-            function.reserved[slot] = Box::into_raw(Box::new(Wrapping { original, around, tag })).cast::<c_void>();
+            let make = || &*Box::leak(Box::new(Wrapping { original, around, tag }));
+            let wrapping = MADE.with_borrow_mut(|made| *made.entry((original as usize, tag)).or_insert_with(make));
+            function.reserved[slot] = std::ptr::from_ref(wrapping).cast_mut().cast::<c_void>();
             function.handler = Some(enter);
         }
     }

@@ -51,6 +51,8 @@ void *phasync_connection(zend_object *object, int kind, bool *shared)
 			}
 			if (kind == MYSQLI) {
 				MYSQLND *link = ((MY_MYSQL *) resource->ptr)->mysql;
+				/* While it connects again, its properties say that they can be read, and point nowhere. */
+				*shared = link && link->data && resource->status >= MYSQLI_STATUS_VALID && !link->data->host_info;
 				return link ? link->data : NULL;
 			}
 			if (kind == MYSQLI_STATEMENT) {
@@ -72,6 +74,15 @@ void *phasync_connection(zend_object *object, int kind, bool *shared)
 	return NULL;
 }
 
+/* NULL unless it is a large object of pdo_pgsql, whose data starts with its PDO. */
+void *phasync_stream_connection(php_stream *stream)
+{
+	bool shared;
+	const char *label = stream->ops->label;
+	bool is_large_object = label[0] == 'p' && !strcmp(label, "pdo_pgsql lob stream");
+	return is_large_object ? phasync_connection(Z_OBJ_P((zval *) stream->abstract), PDO, &shared) : NULL;
+}
+
 /* The handlers that objects of `class` have. */
 zend_object_handlers *phasync_handlers_of(zend_class_entry *class)
 {
@@ -79,6 +90,28 @@ zend_object_handlers *phasync_handlers_of(zend_class_entry *class)
 	zend_object_handlers *handlers = (zend_object_handlers *) sample->handlers;
 	OBJ_RELEASE(sample);
 	return handlers;
+}
+
+static void (*on_driver_method)(zend_function *);
+static zend_object_get_method_t find_method;
+
+static zend_function *announce_method(zend_object **object, zend_string *name, const zval *key)
+{
+	zend_function *method = find_method(object, name, key);
+	if (method && method->type == ZEND_INTERNAL_FUNCTION && (method->common.fn_flags & ZEND_ACC_NEVER_CACHE)) {
+		on_driver_method(method);
+	}
+	return method;
+}
+
+void phasync_announce_driver_methods(zend_class_entry *pdo, void (*found)(zend_function *))
+{
+	zend_object_handlers *handlers = phasync_handlers_of(pdo);
+	on_driver_method = found;
+	if (handlers->get_method != announce_method) {
+		find_method = handlers->get_method;
+		handlers->get_method = announce_method;
+	}
 }
 
 /* Leaves `values` alone if there are none. */

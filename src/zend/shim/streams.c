@@ -100,6 +100,9 @@ bool phasync_stream_hold(php_stream *stream)
 void phasync_stream_let_go(php_stream *stream)
 {
 	stream->in_free = 0;
+	if (stream->res->type < 0) {
+		GC_ADDREF(stream->res); /* until the close is finished */
+	}
 }
 
 void phasync_stream_close_resource(php_stream *stream)
@@ -110,8 +113,10 @@ void phasync_stream_close_resource(php_stream *stream)
 /* For a stream whose resource was closed while it was held. */
 void phasync_stream_finish_close(php_stream *stream)
 {
+	zend_resource *resource = stream->res;
 	php_stream_free(stream,
 		PHP_STREAM_FREE_KEEP_RSRC | (stream->is_persistent ? PHP_STREAM_FREE_CLOSE_PERSISTENT : PHP_STREAM_FREE_CLOSE));
+	zend_list_delete(resource);
 }
 
 /* The options of the context that `call` was given, or of the default one. */
@@ -127,16 +132,49 @@ zval *phasync_context_options(zend_execute_data *call)
 	return context ? &context->options : NULL;
 }
 
-/* Whether `object` shows the cycle collector a reference to `stream`. */
-bool phasync_object_uses_stream(zend_object *object, php_stream *stream)
+/* Adds to `files` the streams that a curl handle, or the handles of a multi handle, use as a FILE. */
+void phasync_curl_files(zend_object *handle, zval *files)
 {
 	zval *children;
 	int count;
-	object->handlers->get_gc(object, &children, &count);
-	for (int i = 0; i < count; i++) {
-		if (Z_TYPE(children[i]) == IS_RESOURCE && Z_RES(children[i]) == stream->res) {
-			return true;
+	handle->handlers->get_gc(handle, &children, &count);
+	/* The next call of get_gc() uses the same buffer. */
+	children = count ? memcpy(safe_emalloc(count, sizeof(zval), 0), children, count * sizeof(zval)) : NULL;
+	for (zval *child = children; count--; child++) {
+		php_stream *stream = phasync_stream(child);
+		if (stream && stream->stdiocast) {
+			if (Z_TYPE_P(files) != IS_ARRAY) {
+				array_init(files);
+			}
+			Z_ADDREF_P(child);
+			zend_hash_next_index_insert(Z_ARRVAL_P(files), child);
+		} else if (Z_TYPE_P(child) == IS_OBJECT && zend_string_equals_literal(handle->ce->name, "CurlMultiHandle")) {
+			if (zend_string_equals_literal(Z_OBJCE_P(child)->name, "CurlHandle")) {
+				phasync_curl_files(Z_OBJ_P(child), files);
+			}
 		}
 	}
-	return false;
+	if (children) {
+		efree(children);
+	}
+}
+
+static bool (*may_map)(void);
+static int (*set_file_option)(php_stream *, int, int, void *);
+
+static int set_option_unless_mapping(php_stream *stream, int option, int value, void *argument)
+{
+	if (option == PHP_STREAM_OPTION_MMAP_API && value == PHP_STREAM_MMAP_SUPPORTED && !may_map()) {
+		return PHP_STREAM_OPTION_RETURN_ERR;
+	}
+	return set_file_option(stream, option, value, argument);
+}
+
+void phasync_limit_mapping(bool (*check)(void))
+{
+	may_map = check;
+	if (php_stream_stdio_ops.set_option != set_option_unless_mapping) {
+		set_file_option = php_stream_stdio_ops.set_option;
+		php_stream_stdio_ops.set_option = set_option_unless_mapping;
+	}
 }
