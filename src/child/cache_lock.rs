@@ -10,9 +10,20 @@ use super::descriptors;
 
 /// OPcache opens it at start-up, and never closes it.
 static LOCK_FILE: LazyLock<Option<RawFd>> = LazyLock::new(|| {
-    let is_lock_file = |name: String| name.contains("/.ZendSem.") || name.starts_with("/memfd:opcache_lock");
-    descriptors::open().into_iter().find(|fd| descriptors::name(*fd).is_some_and(is_lock_file))
+    let open = descriptors::open().into_iter();
+    open.clone().find(|fd| has_lock_name(*fd)).or_else(|| open.filter(|fd| is_own_nameless_file(*fd)).min())
 });
+
+fn has_lock_name(fd: RawFd) -> bool {
+    descriptors::name(fd).is_some_and(|name| name.contains("/.ZendSem.") || name.starts_with("/memfd:opcache_lock"))
+}
+
+/// Newer builds open the lock with O_TMPFILE, which no PHP function does. An inherited file is not close-on-exec.
+fn is_own_nameless_file(fd: RawFd) -> bool {
+    // SAFETY: neither command takes a pointer.
+    let (status, flags) = unsafe { (libc::fcntl(fd, libc::F_GETFL), libc::fcntl(fd, libc::F_GETFD)) };
+    status >= 0 && status & libc::O_TMPFILE == libc::O_TMPFILE && flags & libc::FD_CLOEXEC != 0
+}
 
 /// Runs `action` while no other process can write to the cache. False if one is writing now.
 pub fn with_writers_out(action: impl FnOnce()) -> bool {
