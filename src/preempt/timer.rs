@@ -16,6 +16,8 @@ use parking_lot::{Condvar, Mutex};
 use crate::reactor::threads;
 
 const TICKS_PER_INTERVAL: u32 = 10;
+/// A slice is this fraction longer than the interval, for the time from the switch to the coroutine's own code.
+const GRACE_DIVISOR: u32 = 100;
 const SHORTEST_TICK: Duration = Duration::from_micros(20);
 /// How many ticks back the thread remembers the time of. More than an interval's worth.
 const HISTORY: u64 = 64;
@@ -112,7 +114,7 @@ fn count(shared: &Shared, ring: fn()) {
         // For a slice older than the history, the oldest time that is known is late enough.
         let began = times[((slice + 1).max(tick.saturating_sub(HISTORY - 1)) % HISTORY) as usize];
         let known_overdue = OVERDUE.load(Ordering::Relaxed) == slice;
-        let due = if known_overdue { not_before } else { began + control.interval };
+        let due = if known_overdue { not_before } else { began + control.interval + control.interval / GRACE_DIVISOR };
         if now >= due {
             OVERDUE.store(slice, Ordering::Release);
             control.phase = Phase::Rung;
