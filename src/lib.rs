@@ -58,8 +58,9 @@ extern "C" fn start(kind: i32, module_number: i32) -> i32 {
         return zend::module::refuse(&error.to_string());
     }
     zend::fiber::observe_switches(|switch| {
-        preempt::note_switch(&switch);
-        zend::output::note_switch(&switch);
+        stacks::note_switch(switch);
+        preempt::note_switch(switch);
+        zend::output::note_switch(switch);
     });
     zend::module::after_startup(|| {
         preempt::after_startup();

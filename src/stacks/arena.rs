@@ -75,6 +75,10 @@ impl Arena {
         self.size
     }
 
+    pub fn capacity(&self) -> usize {
+        self.chunks.len() * STACKS_PER_CHUNK
+    }
+
     fn chunk_of(&self, address: usize) -> Option<usize> {
         let index = self.chunks.partition_point(|chunk| chunk.start <= address).checked_sub(1)?;
         (address - self.chunks[index].start < self.size * STACKS_PER_CHUNK).then_some(index)

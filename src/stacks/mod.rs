@@ -8,6 +8,7 @@ use std::mem::ManuallyDrop;
 
 use arena::Arena;
 
+use crate::zend::fiber::Switch;
 use crate::zend::patch::{self, redirects};
 use crate::zend::settings;
 
@@ -15,6 +16,8 @@ use crate::zend::settings;
 const MOST_SIZES: usize = 8;
 /// A chunk of larger stacks would take more address space than the pool is worth.
 const LARGEST_STACK: usize = 64 << 20;
+/// With fewer Fibers, the frames of one that is resumed are likely still in the processor's cache.
+const FEWEST_TO_PREFETCH: usize = 1024;
 
 const REFUSAL: &CStr = c"no more memory mappings: raise the sysctl vm.max_map_count, or the limit on address space";
 
@@ -58,6 +61,12 @@ pub fn install() {
 /// After a fatal error the engine frees suspended Fibers without their stacks.
 pub fn forget_request() {
     ARENAS.with(|arenas| arenas.borrow_mut().iter_mut().for_each(Arena::reclaim));
+}
+
+pub fn note_switch(switch: &Switch) {
+    if ARENAS.with(|arenas| arenas.borrow().iter().any(|arena| arena.capacity() >= FEWEST_TO_PREFETCH)) {
+        switch.prefetch();
+    }
 }
 
 pub fn describe() -> String {

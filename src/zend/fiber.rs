@@ -13,6 +13,7 @@ unsafe extern "C" {
     safe fn phasync_in_autoload() -> bool;
     fn phasync_observe_switches(observer: extern "C" fn(*mut c_void, *mut c_void));
     fn phasync_context_is_dead(context: *mut c_void) -> bool;
+    fn phasync_prefetch_stacks(context: *mut c_void);
 }
 
 /// Names a Fiber, or the main stack, for as long as it lives.
@@ -23,6 +24,15 @@ pub struct Switch {
     pub from: Context,
     pub to: Context,
     pub from_has_ended: bool,
+    target: *mut c_void,
+}
+
+impl Switch {
+    /// Has the processor load the frames that are about to be resumed all at once, and not miss them one by one.
+    pub fn prefetch(&self) {
+        // SAFETY: an observer only borrows the switch, while both contexts are live.
+        unsafe { phasync_prefetch_stacks(self.target) };
+    }
 }
 
 pub fn current() -> Context {
@@ -50,13 +60,13 @@ pub fn output_level() -> usize {
 }
 
 /// Has `observer` called just before every switch. For module start-up, once.
-pub fn observe_switches(observer: fn(Switch)) {
-    static OBSERVER: OnceLock<fn(Switch)> = OnceLock::new();
+pub fn observe_switches(observer: fn(&Switch)) {
+    static OBSERVER: OnceLock<fn(&Switch)> = OnceLock::new();
     extern "C" fn notify(from: *mut c_void, to: *mut c_void) {
         // SAFETY: the engine passes live contexts.
         let from_has_ended = unsafe { phasync_context_is_dead(from) };
         if let Some(observer) = OBSERVER.get() {
-            observer(Switch { from: Context(from.addr()), to: Context(to.addr()), from_has_ended });
+            observer(&Switch { from: Context(from.addr()), to: Context(to.addr()), from_has_ended, target: to });
         }
     }
     OBSERVER.get_or_init(|| observer);

@@ -36,6 +36,26 @@ bool phasync_context_is_dead(zend_fiber_context *context)
 	return context->status == ZEND_FIBER_STATUS_DEAD;
 }
 
+static void prefetch(uintptr_t from, uintptr_t to)
+{
+	for (; from < to; from += 64) {
+		__builtin_prefetch((void *) from);
+	}
+}
+
+/* A prefetch cannot fault, so the bounds need only be about right. */
+void phasync_prefetch_stacks(zend_fiber_context *context)
+{
+	if (context->kind != zend_ce_fiber || context->status != ZEND_FIBER_STATUS_SUSPENDED) {
+		return;
+	}
+	zend_fiber *fiber = zend_fiber_from_context(context);
+	uintptr_t native = (uintptr_t) context->handle;
+	uintptr_t bottom = (uintptr_t) fiber->stack_bottom, top = (uintptr_t) fiber->execute_data + 128;
+	prefetch(native, MIN(native + 4096, ZEND_MM_ALIGNED_SIZE_EX(native + 1, 4096)));
+	prefetch(top - bottom < 2048 ? bottom : top - 1024, top);
+}
+
 zend_execute_data *phasync_fiber_bottom(void)
 {
 	return EG(active_fiber) ? EG(active_fiber)->stack_bottom : NULL;
