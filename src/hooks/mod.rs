@@ -11,6 +11,7 @@ mod files;
 mod functions;
 mod names;
 mod outside;
+mod pools;
 mod processes;
 mod replies;
 mod rule;
@@ -116,7 +117,7 @@ pub fn install() {
     names::install();
     processes::install();
     files::install();
-    wait::install();
+    pools::install();
 }
 
 pub fn start_request() {

@@ -1,6 +1,6 @@
 //! The ways in which a hooked call waits through the loop: for descriptors, for time, for a thread.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::ffi::c_int;
 use std::os::fd::RawFd;
 use std::rc::Rc;
@@ -10,17 +10,13 @@ use std::time::{Duration, Instant};
 use super::claims::Claims;
 use super::functions::{Role, role_of};
 use super::uses::Access;
-use super::{Family, MANAGED, MANAGERS, Manager, rule};
+use super::{Family, MANAGED, MANAGERS, Manager, pools, rule};
 use crate::poller::int;
-use crate::reactor::pool::Pool;
-use crate::reactor::{Added, CLOSED, Events, Owner, Reactor, Remote, WaitId, threads};
+use crate::reactor::{Added, CLOSED, Events, Owner, Reactor, Remote, WaitId};
 use crate::zend::frame::Frame;
 use crate::zend::stream::Timeout;
 use crate::zend::{Call, Object, Result, exception, fiber};
 
-/// Apart, so that slow name servers cannot hold up files, nor the reverse.
-const NAME_THREADS: usize = 64;
-const FILE_THREADS: usize = 32;
 const FIRST_PAUSE: Duration = Duration::from_micros(500);
 const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 
@@ -57,18 +53,6 @@ thread_local! {
     static ABORTED: Cell<Option<Aborted>> = const { Cell::new(None) };
     /// What aborted it. Drivers throw their own exceptions over this on their way out.
     static CAUSE: Cell<Option<Object>> = const { Cell::new(None) };
-    static POOLS: RefCell<[Pool; 2]> = RefCell::new([Pool::new("phasync-dns", NAME_THREADS), Pool::new("phasync-file", FILE_THREADS)]);
-    /// Has no destructor, so it can be read on any thread at any time.
-    static POOLS_USED: Cell<bool> = const { Cell::new(false) };
-}
-
-pub fn install() {
-    extern "C" fn rest_pools() {
-        if POOLS_USED.take() {
-            POOLS.with_borrow(|pools| pools.iter().for_each(Pool::rest));
-        }
-    }
-    threads::before_fork(rest_pools);
 }
 
 pub fn errno() -> c_int {
@@ -297,8 +281,7 @@ impl Hooked {
                 drop(sender.send(job()));
                 remote.fire();
             };
-            POOLS_USED.set(true);
-            if POOLS.with_borrow_mut(|pools| pools[usize::from(family == Family::Files)].submit(job)).is_err() {
+            if pools::submit(family, job).is_err() {
                 manager.poller.with_reactor(|reactor| reactor.end(wait));
                 return Err(Stop::Block);
             }

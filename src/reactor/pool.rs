@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -20,6 +21,8 @@ struct State {
     idle: usize,
     /// Threads end when they run out of work, and do not park.
     resting: bool,
+    /// Threads end after the job in hand, whatever is queued.
+    halted: bool,
 }
 
 #[derive(Default)]
@@ -41,7 +44,7 @@ impl Shared {
 
     fn serve(&self) {
         let mut state = self.lock();
-        loop {
+        while !state.halted {
             if let Some(job) = state.queue.pop_front() {
                 drop(state);
                 job();
@@ -66,28 +69,40 @@ pub struct Pool {
     name: &'static str,
     limit: usize,
     shared: Arc<Shared>,
+    handles: Vec<JoinHandle<()>>,
     fork_depth: u32,
 }
 
 impl Pool {
     pub fn new(name: &'static str, limit: usize) -> Self {
-        Self { name, limit, shared: Arc::default(), fork_depth: threads::fork_depth() }
+        Self { name, limit, shared: Arc::default(), handles: Vec::new(), fork_depth: threads::fork_depth() }
+    }
+
+    fn is_inherited(&self) -> bool {
+        self.fork_depth != threads::fork_depth()
+    }
+
+    fn start_thread(&mut self, state: &mut State) -> io::Result<()> {
+        self.handles.extract_if(.., |handle| handle.is_finished()).for_each(|handle| drop(handle.join()));
+        let shared = Arc::clone(&self.shared);
+        self.handles.push(threads::spawn(self.name, move || shared.serve())?);
+        state.threads += 1;
+        Ok(())
     }
 
     /// Fails only if there is no thread and none can be started.
     pub fn submit(&mut self, job: impl FnOnce() + Send + 'static) -> io::Result<()> {
-        if self.fork_depth != threads::fork_depth() {
+        if self.is_inherited() {
             // The queue is the parent's, and its lock may be held for ever.
             threads::abandon(std::mem::replace(self, Self::new(self.name, self.limit)));
         }
-        let mut state = self.shared.lock();
+        let shared = Arc::clone(&self.shared);
+        let mut state = shared.lock();
         state.resting = false;
         if state.queue.len() >= state.idle && state.threads < self.limit {
-            let shared = Arc::clone(&self.shared);
-            match threads::spawn(self.name, move || shared.serve()) {
-                Ok(_detached) => state.threads += 1,
+            match self.start_thread(&mut state) {
                 Err(error) if state.threads == 0 => return Err(error),
-                Err(_) => {}
+                _ => {}
             }
         }
         state.queue.push_back(Box::new(job));
@@ -98,13 +113,48 @@ impl Pool {
 
     /// Ends the idle threads, and keeps the busy ones from parking until the next job comes.
     pub fn rest(&self) {
-        if self.fork_depth != threads::fork_depth() {
+        if self.is_inherited() {
             return;
         }
         self.shared.lock().resting = true;
         self.shared.work.notify_all();
         while self.shared.lock().idle > 0 {
             std::thread::yield_now();
+        }
+    }
+
+    /// Waits for the jobs in hand, and until each thread is gone. The queue stays for `resume`.
+    pub fn halt(&mut self) {
+        if self.is_inherited() {
+            return;
+        }
+        self.shared.lock().halted = true;
+        self.rest();
+        self.handles.drain(..).for_each(|handle| drop(handle.join()));
+    }
+
+    /// Undoes `halt`. If no thread can be started, the caller does what is queued.
+    pub fn resume(&mut self) {
+        if self.is_inherited() {
+            return;
+        }
+        let shared = Arc::clone(&self.shared);
+        let mut state = shared.lock();
+        if !std::mem::take(&mut state.halted) {
+            return;
+        }
+        while state.threads < state.queue.len().min(self.limit) && self.start_thread(&mut state).is_ok() {}
+        if state.threads == 0 {
+            state.queue.drain(..).for_each(|job| job());
+        }
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        // Dropping a handle detaches its thread, which a forked child does not have.
+        if self.is_inherited() {
+            threads::abandon(std::mem::take(&mut self.handles));
         }
     }
 }

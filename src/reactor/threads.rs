@@ -31,6 +31,12 @@ pub fn before_fork(handler: extern "C" fn()) {
     unsafe { libc::pthread_atfork(Some(handler), None, None) };
 }
 
+/// Has `handler` run in the parent after each fork(), also one that failed.
+pub fn after_fork(handler: extern "C" fn()) {
+    // SAFETY: the library is never unloaded, so the handler stays valid.
+    unsafe { libc::pthread_atfork(None, Some(handler), None) };
+}
+
 /// Keeps, and never drops, what a forked child shared with the parent's threads: they may have left it half changed.
 pub fn abandon(inherited: impl Any) {
     thread_local!(static ABANDONED: ManuallyDrop<RefCell<Vec<Box<dyn Any>>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) });
