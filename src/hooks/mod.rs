@@ -24,7 +24,6 @@ mod uses;
 mod wait;
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
 
 use ext_php_rs::args::Arg;
 use ext_php_rs::builders::FunctionBuilder;
@@ -32,6 +31,7 @@ use ext_php_rs::flags::DataType;
 use ext_php_rs::types::Zval;
 
 use crate::poller::Poller;
+use crate::zend::frame::Frame;
 use crate::zend::{Call, Class, Closure, Result, handle, handler, settings};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,8 +49,10 @@ enum Family {
 /// In the order of `Family`.
 const FAMILY_NAMES: [&str; 8] = ["sleep", "sockets", "select", "dns", "processes", "files", "curl", "databases"];
 
-/// One running call of manage().
+/// One running call of manage(). It owns nothing beyond the request, since a fatal error skips the frames that hold it.
+#[derive(Clone)]
 struct Manager {
+    frame: Frame,
     poller: Poller,
     sleep: Closure,
     timeout_exception: Class,
@@ -58,7 +60,7 @@ struct Manager {
 
 thread_local! {
     /// Innermost last.
-    static MANAGERS: RefCell<Vec<Rc<Manager>>> = const { RefCell::new(Vec::new()) };
+    static MANAGERS: RefCell<Vec<Manager>> = const { RefCell::new(Vec::new()) };
     /// Whether there is one. Has no destructor, so it can be read on any thread at any time.
     static MANAGED: Cell<bool> = const { Cell::new(false) };
     /// A bit for each `Family`.
@@ -143,14 +145,15 @@ fn manage(call: Call) -> Result<Zval> {
     let task = call.closure(1)?;
     let poller =
         call.object(2).and_then(Poller::of).ok_or_else(|| call.wrong_type(2, "of type phasync\\ext\\Poller"))?;
-    let manager = Rc::new(Manager { poller, sleep: call.closure(3)?, timeout_exception: call.throwable_class(4)? });
+    let manager =
+        Manager { frame: call.frame(), poller, sleep: call.closure(3)?, timeout_exception: call.throwable_class(4)? };
     manager.poller.require_own_process()?;
-    MANAGERS.with_borrow_mut(|managers| managers.push(Rc::clone(&manager)));
+    MANAGERS.with_borrow_mut(|managers| managers.push(manager.clone()));
     MANAGED.set(true);
     let result = task.call_guarded(abandon_all);
     // Not a pop: calls in different Fibers end in any order.
     MANAGERS.with_borrow_mut(|managers| {
-        managers.retain(|other| !Rc::ptr_eq(other, &manager));
+        managers.retain(|other| other.frame != manager.frame);
         MANAGED.set(!managers.is_empty());
     });
     result

@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::os::fd::RawFd;
-use std::rc::Rc;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -148,7 +147,7 @@ impl Hooked {
         Interest { fd, events, owner: stream.filter(|stream| stream.report_close()).map(|stream| stream.id()) }
     }
 
-    fn manager(self) -> Waited<Rc<Manager>> {
+    fn manager(self) -> Waited<Manager> {
         if let Some(aborted) = ABORTED.get().filter(|aborted| aborted.frame == self.call.frame()) {
             ABORTED.set(Some(Aborted { waits: aborted.waits + 1, ..aborted }));
             return Err(Stop::Abort);

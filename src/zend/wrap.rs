@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
 use ext_php_rs::ffi::{self, zend_class_entry, zend_execute_data, zend_function};
@@ -118,14 +119,15 @@ impl Function {
     /// The first wrapping of a function stands.
     pub fn wrap(self, around: fn(Wrapped), tag: u32) {
         // PDO makes a driver's methods anew for each connection.
-        thread_local!(static MADE: RefCell<FxHashMap<(usize, u32), &'static Wrapping>> = RefCell::default());
+        type Made = FxHashMap<(usize, u32), &'static Wrapping>;
+        thread_local!(static MADE: ManuallyDrop<RefCell<Made>> = ManuallyDrop::default());
         let Some(slot) = SLOT.get() else { return };
         // SAFETY: the function is internal, and is wrapped before its first call. `enter` has a handler's signature.
         unsafe {
             let function = &mut (*self.0.as_ptr()).internal_function;
             let Some(original) = function.handler.filter(|_| function.reserved[slot].is_null()) else { return };
             let make = || &*Box::leak(Box::new(Wrapping { original, around, tag }));
-            let wrapping = MADE.with_borrow_mut(|made| *made.entry((original as usize, tag)).or_insert_with(make));
+            let wrapping = MADE.with(|made| *made.borrow_mut().entry((original as usize, tag)).or_insert_with(make));
             function.reserved[slot] = std::ptr::from_ref(wrapping).cast_mut().cast::<c_void>();
             function.handler = Some(enter);
         }

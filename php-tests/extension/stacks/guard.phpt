@@ -26,8 +26,9 @@ $runaway = '
     }
     (new Fiber(recurse(...)))->start();
 ';
+// scripts/memcheck leaves a process with the last setting alone.
 foreach (['false', 'true'] as $fork) {
-    [$output, $status] = run_php("const FORK = $fork; $runaway", '-d', 'fiber.stack_size=128K');
+    [$output, $status] = run_php("const FORK = $fork; $runaway", '-d', 'fiber.stack_size=128K', '-d', 'crashes_on_purpose=1');
     var_dump($output, $status === SIGSEGV);
 }
 ?>
