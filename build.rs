@@ -1,4 +1,4 @@
-//! Compiles the C shim against the PHP that `PHP_CONFIG` names.
+//! Compiles the C shims against the PHP that `PHP_CONFIG` names.
 
 use std::process::Command;
 
@@ -10,7 +10,7 @@ const SUPPORTED: std::ops::RangeInclusive<u32> = 20220829..=20250925;
 
 fn main() -> Result<()> {
     emit_rerun_if_env_changed();
-    println!("cargo:rerun-if-changed=src/zend/shim");
+    println!("cargo:rustc-check-cfg=cfg(misuse)");
 
     let php = PHPInfo::get(&find_php()?)?;
     ensure!(std::env::var("CARGO_CFG_TARGET_OS")? == "linux", "phasync needs Linux: it is built on epoll");
@@ -21,8 +21,11 @@ fn main() -> Result<()> {
     let includes = Command::new(&config).arg("--includes").output().with_context(|| format!("cannot run {config}"))?;
     let includes = String::from_utf8(includes.stdout)?;
     let mut shim = cc::Build::new();
-    for entry in std::fs::read_dir("src/zend/shim")? {
-        shim.file(entry?.path());
+    for folder in ["src/zend/shim", "src/sys/shim"] {
+        println!("cargo:rerun-if-changed={folder}");
+        for entry in std::fs::read_dir(folder)? {
+            shim.file(entry?.path());
+        }
     }
     shim.includes(includes.split_whitespace().map(|flag| flag.trim_start_matches("-I")))
         .define("_GNU_SOURCE", None)

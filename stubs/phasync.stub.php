@@ -36,12 +36,17 @@ namespace phasync\ext {
          */
         public function __construct(\Closure $getSlot, \Closure $park, \Closure $unpark) {}
 
-        /** Waits up to $maxTime seconds, then unparks each waiter whose stream is ready, at its end, failed or closed. */
-        public function poll(float $maxTime): void {}
+        /**
+         * Waits up to $maxTime seconds, or with null for as long as it takes. Then unparks each waiter whose stream is
+         * ready, at its end, failed or closed.
+         */
+        public function poll(?float $maxTime): void {}
 
-        public function readable(mixed $stream, float $timeout = PHP_FLOAT_MAX): void {}
+        /** Parks until $stream can be read. A $timeout of null is none, and reaches $park as PHP_FLOAT_MAX. */
+        public function readable(mixed $stream, ?float $timeout = PHP_FLOAT_MAX): void {}
 
-        public function writable(mixed $stream, float $timeout = PHP_FLOAT_MAX): void {}
+        /** As readable(), until $stream can be written. */
+        public function writable(mixed $stream, ?float $timeout = PHP_FLOAT_MAX): void {}
 
         /**
          * Has poll() unpark $slot when $stream is readable (1), writable (2) or either (3).
@@ -78,6 +83,36 @@ namespace phasync\ext {
      * without a switch of Fibers. Returns the previous closure; null turns it off.
      */
     function set_preempt_function(?\Closure $fn, float $minInterval = 0.1): ?\Closure {}
+
+    /**
+     * Lets a loop be stopped where it cannot be preempted, while a preempt function is set.
+     *
+     * While a slice is overdue and a switch is forbidden, $fn(false) is called about once a millisecond, and says
+     * whether to stop the running Fiber. It is also called after a preempt function that has not switched. After true,
+     * $fn(true) is called between two iterations, and is to throw. That waits only for LoopCode, and for an
+     * Uninterruptible function in this Fiber or one that resumed it. $fn cannot switch Fibers, and is not called while
+     * it runs.
+     *
+     * @internal
+     * @param (\Closure(bool): bool)|null $fn
+     */
+    function set_stop_function(?\Closure $fn): void {}
+
+    /**
+     * Has $fn given what an asynchronous signal handler throws into LoopCode, which then goes on where it was.
+     * $fn runs in the handler's place: it cannot switch Fibers, and must not throw.
+     *
+     * @internal
+     * @param (\Closure(\Throwable): mixed)|null $fn
+     */
+    function set_signal_error_function(?\Closure $fn): void {}
+
+    /**
+     * Makes the slice of the running Fiber overdue, so that it is preempted at the next place where it may be.
+     *
+     * @internal
+     */
+    function end_slice(): void {}
 
     /**
      * Runs $task. Meanwhile a blocking call in a Fiber waits through $poller or $sleep.

@@ -1,80 +1,83 @@
 //! Making and accepting connections.
 
-use std::ffi::c_int;
+use std::os::fd::RawFd;
 
-use libc::{sockaddr, socklen_t};
-
-use super::Family;
-use super::sockets::{POLL_DEADLINE, is_blocking, kernel_deadline, option, set_non_blocking};
-use super::wait::{Hooked, Stop, errno, fail};
+use super::libc::family::Family;
+use super::libc::manager::WaitError;
+use super::libc::{Hooked, redirect};
+use super::sockets::{POLL_DEADLINE, kernel_deadline};
+use super::wait::{self, Interest};
 use crate::reactor::{READ, WRITE};
-use crate::zend::patch::{self, redirects};
+use crate::sys::descriptor::{is_blocking, set_non_blocking};
+use crate::sys::redirect::Handled;
+use crate::sys::redirect::connections::{self, Connections};
+use crate::sys::{Errno, Result, socket};
 
 pub fn install() {
-    let calls = redirects!["connect" => connect, "accept" => accept, "accept4" => accept4];
-    patch::redirect_in_engine(&calls);
-    patch::redirect_in_libraries(&["sockets.so", "openssl.so"], &calls);
+    redirect(&connections::connections::<Hooks>(), &["sockets.so", "openssl.so"]);
 }
 
-unsafe extern "C" fn connect(fd: c_int, to: *const sockaddr, to_size: socklen_t) -> c_int {
-    // SAFETY: the caller's own call.
-    let native = || unsafe { libc::connect(fd, to, to_size) };
-    let Some(hooked) = Hooked::of(Family::Sockets).filter(|_| is_blocking(fd)) else { return native() };
-    let attempt = || {
-        set_non_blocking(fd, true);
-        let error = if native() == 0 { 0 } else { errno() };
-        set_non_blocking(fd, false);
-        // EAGAIN: the backlog of a Unix socket is full.
-        (error != libc::EAGAIN).then_some(error)
-    };
-    let error = hooked.retry(attempt).and_then(|error| match error {
-        libc::EINPROGRESS => {
-            hooked.descriptors(&[hooked.interest(fd, WRITE)], kernel_deadline(fd, WRITE), None)?;
-            Ok(option(fd, libc::SO_ERROR, 0))
-        }
-        error => Ok(error),
-    });
-    match error {
-        Ok(0) => 0,
-        Ok(error) => fail(error),
-        // On a socket that is connecting, this waits for the end of that.
-        Err(Stop::Block) => native(),
-        Err(Stop::TimedOut) => fail(libc::EINPROGRESS),
-        Err(Stop::Abort) => fail(libc::ECANCELED),
+struct Hooks;
+
+impl Connections for Hooks {
+    fn connect(fd: RawFd, attempt: impl Fn() -> Result) -> Handled {
+        Hooked::of(Family::Sockets, |hooked| if is_blocking(fd) { connect(hooked, fd, attempt) } else { None })
+    }
+
+    fn accept(fd: RawFd, attempt: impl Fn() -> Result<RawFd>) -> Handled<RawFd> {
+        Hooked::of(Family::Sockets, |hooked| accept(hooked, fd, attempt))
     }
 }
 
-unsafe extern "C" fn accept(fd: c_int, from: *mut sockaddr, from_size: *mut socklen_t) -> c_int {
-    // SAFETY: the same call, with no flags.
-    unsafe { accept4(fd, from, from_size, 0) }
+fn connect(hooked: &mut Hooked, fd: RawFd, attempt: impl Fn() -> Result) -> Handled {
+    let begin = || {
+        set_non_blocking(fd, true);
+        let begun = attempt();
+        set_non_blocking(fd, false);
+        // EAGAIN: the backlog of a Unix socket is full.
+        Some(begun).filter(|begun| *begun != Err(Errno(libc::EAGAIN)))
+    };
+    let connected = wait::retry(hooked, begin).and_then(|begun| {
+        if begun != Err(Errno(libc::EINPROGRESS)) {
+            return Ok(begun);
+        }
+        wait::descriptors(hooked, &[Interest::of(hooked, fd, WRITE)], kernel_deadline(fd, WRITE), None)?;
+        Ok(socket::take_error(fd))
+    });
+    match connected {
+        Ok(result) => Some(result),
+        // On a socket that is connecting, the caller's own call waits for the end of that.
+        Err(WaitError::Block) => None,
+        Err(WaitError::TimedOut) => Some(Err(Errno(libc::EINPROGRESS))),
+        Err(WaitError::Abort) => Some(Err(Errno(libc::ECANCELED))),
+    }
 }
 
 /// Another process or coroutine can take the connection that poll() promised, so accept() must not block.
-unsafe extern "C" fn accept4(fd: c_int, from: *mut sockaddr, from_size: *mut socklen_t, flags: c_int) -> c_int {
-    // SAFETY: the caller's own call.
-    let native = || unsafe { libc::accept4(fd, from, from_size, flags) };
-    let Some(hooked) = Hooked::of(Family::Sockets) else { return native() };
+fn accept(hooked: &mut Hooked, fd: RawFd, attempt: impl Fn() -> Result<RawFd>) -> Handled<RawFd> {
     // A stream keeps its own record of whether it blocks, so its descriptor can stay non-blocking.
     // Switching it back and forth would race with the other processes, which share the flag.
-    let stream = hooked.call.stream(1);
-    if stream.is_none() && !is_blocking(fd) {
-        return native();
+    let is_stream = hooked.call.stream(hooked.php, 1).is_some();
+    if !is_stream && !is_blocking(fd) {
+        return None;
     }
-    let deadline = if stream.is_some() { POLL_DEADLINE.get() } else { kernel_deadline(fd, READ) };
+    let deadline = if is_stream { POLL_DEADLINE.get(hooked.php) } else { kernel_deadline(fd, READ) };
     loop {
         set_non_blocking(fd, true);
-        let (connection, error) = (native(), errno());
-        if stream.is_none() {
+        let accepted = attempt();
+        if !is_stream {
             set_non_blocking(fd, false);
         }
-        if connection >= 0 || error != libc::EAGAIN {
-            return if connection >= 0 { connection } else { fail(error) };
+        if accepted != Err(Errno(libc::EAGAIN)) {
+            return Some(accepted);
         }
-        match hooked.descriptors(&[hooked.interest(fd, READ)], deadline, None) {
-            Ok(()) => {}
-            Err(Stop::Block) => return native(),
-            Err(Stop::TimedOut) => return fail(if stream.is_some() { libc::ETIMEDOUT } else { libc::EAGAIN }),
-            Err(Stop::Abort) => return fail(libc::ECANCELED),
-        }
+        let error = match wait::descriptors(hooked, &[Interest::of(hooked, fd, READ)], deadline, None) {
+            Ok(()) => continue,
+            Err(WaitError::Block) => return None,
+            Err(WaitError::TimedOut) if is_stream => libc::ETIMEDOUT,
+            Err(WaitError::TimedOut) => libc::EAGAIN,
+            Err(WaitError::Abort) => libc::ECANCELED,
+        };
+        return Some(Err(Errno(error)));
     }
 }

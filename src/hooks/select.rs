@@ -2,18 +2,35 @@
 //!
 //! Arguments that PHP would complain of go to PHP's own function, which then does.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use libc::pollfd;
 
-use super::wait::{self, Hooked, Interest, Stop, Waited};
-use super::{Family, sockets};
+use super::guard;
+use super::libc::family::Family;
+use super::libc::manager::{WaitError, Waited};
+use super::libc::roles::Role;
+use super::libc::{Hooked, abort};
+use super::wait::{self, Interest};
 use crate::reactor::{Events, READ, URGENT, WRITE};
+use crate::runtime::state;
+use crate::sys::descriptor;
 use crate::zend::wrap::Wrapped;
-use crate::zend::{Array, Call, Selectable, exception};
+use crate::zend::{Array, Call, Php, Selectable, exception};
 
 const SECONDS: u32 = 4;
 const MICROSECONDS: u32 = 5;
+/// A loop around a select that is always ready, as on a regular file, lets others run once in this many calls.
+const MAX_CALLS_WITHOUT_WAIT: u32 = 64;
+
+state! {
+    /// Of those that have a timeout other than 0.
+    #[until(RequestEnd)]
+    static CALLS_WITHOUT_WAIT: Cell<u32> = Cell::new(0);
+}
+
+type ElementsOf = fn(&Array, &mut Php) -> Option<Vec<Selectable>>;
 
 /// For each of the three arrays: what to ask of poll(), what counts as ready, and the same for the reactor.
 const SETS: [(i16, i16, Events); 3] = [
@@ -22,21 +39,34 @@ const SETS: [(i16, i16, Events); 3] = [
     (libc::POLLPRI, libc::POLLPRI, URGENT),
 ];
 
-pub fn streams(wrapped: Wrapped) {
-    select(wrapped, Array::streams);
+pub fn streams(php: &mut Php, wrapped: Wrapped) {
+    select(php, wrapped, Array::streams);
 }
 
-pub fn sockets(wrapped: Wrapped) {
-    select(wrapped, Array::sockets);
+pub fn sockets(php: &mut Php, wrapped: Wrapped) {
+    select(php, wrapped, Array::sockets);
 }
 
-fn select(mut wrapped: Wrapped, elements_of: fn(&Array) -> Option<Vec<Selectable>>) {
-    let waited = Hooked::of(Family::Select).ok_or(Stop::Block).and_then(|hooked| parked_select(hooked, elements_of));
-    wait::call_ended(wrapped.call);
+fn select(php: &mut Php, mut wrapped: Wrapped, elements_of: ElementsOf) {
+    let waited =
+        Hooked::on(php, |hooked| hooked.is_enabled(Family::Select).then(|| parked_select(hooked, elements_of)));
+    guard::call_ended(php, wrapped.call, Role::Awaits);
+    abort::call_ended(php, wrapped.call);
     match waited {
-        Ok(count) => wrapped.result().set_long(count as i64),
-        Err(_) if exception::check().is_err() => {}
-        Err(_) => wrapped.proceed(),
+        Some(Ok(count)) => wrapped.result().set_long(count as i64),
+        _ if exception::check().is_err() => {}
+        _ => wrapped.proceed(php),
+    }
+}
+
+/// Before the arrays are read, so that the result is not stale.
+fn yield_if_due(hooked: &mut Hooked) -> Waited {
+    let calls = (CALLS_WITHOUT_WAIT.get(hooked.php) + 1) % MAX_CALLS_WITHOUT_WAIT;
+    CALLS_WITHOUT_WAIT.set(hooked.php, calls);
+    if calls == 0 && wait::sleep(hooked, Duration::ZERO) == Err(WaitError::Abort) {
+        Err(WaitError::Abort)
+    } else {
+        Ok(())
     }
 }
 
@@ -58,20 +88,23 @@ fn timeout_of(call: Call) -> Option<Option<Duration>> {
     }
 }
 
-fn parked_select(hooked: Hooked, elements_of: fn(&Array) -> Option<Vec<Selectable>>) -> Waited<usize> {
+fn parked_select(hooked: &mut Hooked, elements_of: ElementsOf) -> Waited<usize> {
     let call = hooked.call;
-    let timeout = timeout_of(call).ok_or(Stop::Block)?;
+    let timeout = timeout_of(call).ok_or(WaitError::Block)?;
+    if timeout != Some(Duration::ZERO) {
+        yield_if_due(hooked)?;
+    }
     let arrays = [1, 2, 3].map(|number| call.array(number));
     let mut elements: [Vec<Selectable>; 3] = Default::default();
     for (number, (array, elements)) in (1..).zip(arrays.iter().zip(&mut elements)) {
         match array {
-            Some(array) => *elements = elements_of(array).ok_or(Stop::Block)?,
+            Some(array) => *elements = elements_of(array, hooked.php).ok_or(WaitError::Block)?,
             None if call.is_null(number) => {}
-            None => return Err(Stop::Block),
+            None => return Err(WaitError::Block),
         }
     }
     if elements.iter().all(Vec::is_empty) {
-        return Err(Stop::Block);
+        return Err(WaitError::Block);
     }
 
     let mut ready = elements.each_ref().map(|elements| vec![false; elements.len()]);
@@ -92,21 +125,25 @@ fn parked_select(hooked: Hooked, elements_of: fn(&Array) -> Option<Vec<Selectabl
         }
     }
     for (number, (array, ready)) in (1..).zip(arrays.iter().zip(&ready)) {
-        array.as_ref().inspect(|array| call.assign(number, &array.filter(ready)));
+        array.as_ref().inspect(|array| call.assign(hooked.php, number, &array.filter(ready)));
     }
     Ok(count)
 }
 
 /// The state of each element, in order, once one is ready or the time is up.
-fn wait_for_any(hooked: Hooked, elements: &[Vec<Selectable>; 3], timeout: Option<Duration>) -> Waited<Vec<pollfd>> {
+fn wait_for_any(
+    hooked: &mut Hooked,
+    elements: &[Vec<Selectable>; 3],
+    timeout: Option<Duration>,
+) -> Waited<Vec<pollfd>> {
     let all =
         || elements.iter().zip(&SETS).flat_map(|(elements, set)| elements.iter().map(move |element| (element, set)));
     let mut polled: Vec<pollfd> =
         all().map(|(element, set)| pollfd { fd: element.fd, events: set.0, revents: 0 }).collect();
     let mut deadline: Option<Option<Instant>> = None;
     loop {
-        if sockets::probe(&mut polled) < 0 || polled.iter().any(|entry| entry.revents & libc::POLLNVAL != 0) {
-            return Err(Stop::Block);
+        if descriptor::probe(&mut polled).is_err() || polled.iter().any(|entry| entry.revents & libc::POLLNVAL != 0) {
+            return Err(WaitError::Block);
         }
         if timeout == Some(Duration::ZERO) || all().zip(&polled).any(|((_, set), entry)| entry.revents & set.1 != 0) {
             return Ok(polled);
@@ -116,12 +153,14 @@ fn wait_for_any(hooked: Hooked, elements: &[Vec<Selectable>; 3], timeout: Option
         let interests: Vec<Interest> = quiet
             .map(|((element, set), _)| Interest { fd: element.fd, events: set.2, owner: element.stream })
             .collect();
-        match hooked.descriptors(
+        CALLS_WITHOUT_WAIT.set(hooked.php, 0);
+        match wait::descriptors(
+            hooked,
             &interests,
             *deadline.get_or_insert_with(|| timeout.and_then(wait::deadline_after)),
             None,
         ) {
-            Err(Stop::TimedOut) => return Ok(polled),
+            Err(WaitError::TimedOut) => return Ok(polled),
             other => other?,
         }
     }

@@ -1,54 +1,99 @@
 //! Sending and receiving. ext-sockets, and a stream without a timeout, block there and not in poll().
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::os::fd::RawFd;
 
-use libc::{MSG_DONTWAIT, msghdr, sockaddr, socklen_t};
+use libc::{MSG_DONTWAIT, MSG_WAITALL};
 
-use super::sockets::{abandon, is_blocking, kernel_deadline, option, park};
-use super::wait::{Hooked, Stop, errno, fail};
-use super::{Family, replies};
+use super::libc::family::Family;
+use super::libc::manager::WaitError;
+use super::libc::{Hooked, redirect};
+use super::read_prediction;
+use super::sockets::{abandon, kernel_deadline, park};
+use super::wait::Interest;
 use crate::reactor::{Events, READ, WRITE};
-use crate::zend::patch::{self, redirects};
+use crate::sys::descriptor::is_blocking;
+use crate::sys::redirect::Handled;
+use crate::sys::redirect::transfers::{self, Transfers};
+use crate::sys::{Errno, Result, socket};
+use crate::zend::Php;
 
 pub fn install() {
-    let calls = redirects![
-        "recv" => recv, "recvfrom" => recvfrom, "recvmsg" => recvmsg,
-        "send" => send, "sendto" => sendto, "sendmsg" => sendmsg,
-    ];
-    patch::redirect_in_engine(&calls);
-    patch::redirect_in_libraries(&["sockets.so", "openssl.so"], &calls);
+    redirect(&transfers::transfers::<Hooks>(), &["sockets.so", "openssl.so"]);
+}
+
+struct Hooks;
+
+/// Shows `action` the hooked call, unless one with these flags never waits.
+#[inline]
+fn if_it_may_wait(flags: c_int, action: impl FnOnce(&mut Hooked) -> Handled<usize>) -> Handled<usize> {
+    let may_wait = flags & (MSG_DONTWAIT | libc::MSG_OOB | libc::MSG_ERRQUEUE) == 0;
+    if may_wait { Hooked::of(Family::Sockets, action) } else { None }
+}
+
+impl Transfers for Hooks {
+    fn receive(
+        fd: RawFd,
+        size: usize,
+        flags: c_int,
+        attempt: impl Fn(usize, c_int) -> Result<usize>,
+    ) -> Handled<usize> {
+        if_it_may_wait(flags, |hooked| {
+            if flags & MSG_WAITALL == 0 || !socket::is_stream(fd) {
+                Some(transfer(hooked, fd, READ, flags, |flags| attempt(0, flags)))
+            } else {
+                (flags & libc::MSG_PEEK == 0).then(|| transfer_all(hooked, fd, READ, flags, size, attempt))
+            }
+        })
+    }
+
+    fn receive_message(fd: RawFd, flags: c_int, attempt: impl Fn(c_int) -> Result<usize>) -> Handled<usize> {
+        if_it_may_wait(flags, |hooked| (flags & MSG_WAITALL == 0).then(|| transfer(hooked, fd, READ, flags, attempt)))
+    }
+
+    fn send(fd: RawFd, size: usize, flags: c_int, attempt: impl Fn(usize, c_int) -> Result<usize>) -> Handled<usize> {
+        Php::enter(|php| read_prediction::note_send(php, fd));
+        if_it_may_wait(flags, |hooked| Some(transfer_all(hooked, fd, WRITE, flags, size, attempt)))
+    }
+
+    fn send_message<'a>(
+        fd: RawFd,
+        flags: c_int,
+        attempt: impl Fn(c_int) -> Result<usize>,
+        parts: impl FnOnce() -> Vec<&'a [u8]>,
+    ) -> Handled<usize> {
+        if_it_may_wait(flags, |hooked| {
+            // The address and the control data go with the first byte.
+            let first = transfer(hooked, fd, WRITE, flags, attempt);
+            Some(first.map(|sent| {
+                if sent > 0 && is_blocking(fd) { send_rest(hooked, fd, flags, &parts(), sent) } else { sent }
+            }))
+        })
+    }
 }
 
 /// Does what a blocking `attempt(flags)` would, by trying it without blocking and parking in between.
-fn transfer(fd: RawFd, events: Events, flags: c_int, attempt: impl Fn(c_int) -> isize) -> isize {
-    let hooked = if flags & (MSG_DONTWAIT | libc::MSG_OOB | libc::MSG_ERRQUEUE) == 0 {
-        Hooked::of(Family::Sockets)
-    } else {
-        None
-    };
-    let Some(hooked) = hooked else { return attempt(flags) };
+fn transfer(
+    hooked: &mut Hooked,
+    fd: RawFd,
+    events: Events,
+    flags: c_int,
+    attempt: impl Fn(c_int) -> Result<usize>,
+) -> Result<usize> {
     let mut deadline = None;
     loop {
         let count = attempt(flags | MSG_DONTWAIT);
-        if count >= 0 || errno() != libc::EAGAIN {
+        if count != Err(Errno(libc::EAGAIN)) || !is_blocking(fd) {
             return count;
         }
-        if !is_blocking(fd) {
-            return fail(libc::EAGAIN);
-        }
-        match park(
-            hooked,
-            &[hooked.interest(fd, events)],
-            *deadline.get_or_insert_with(|| kernel_deadline(fd, events)),
-            None,
-        ) {
+        let deadline = *deadline.get_or_insert_with(|| kernel_deadline(fd, events));
+        match park(hooked, &[Interest::of(hooked, fd, events)], deadline, None) {
             Ok(()) => {}
-            Err(Stop::Block) => return attempt(flags),
-            Err(Stop::TimedOut) => return fail(libc::EAGAIN),
-            Err(Stop::Abort) => {
+            Err(WaitError::Block) => return attempt(flags),
+            Err(WaitError::TimedOut) => return count,
+            Err(WaitError::Abort) => {
                 abandon(hooked, fd);
-                return fail(libc::ECANCELED);
+                return Err(Errno(libc::ECANCELED));
             }
         }
     }
@@ -56,93 +101,40 @@ fn transfer(fd: RawFd, events: Events, flags: c_int, attempt: impl Fn(c_int) -> 
 
 /// As `transfer`, until `size` bytes are done. `attempt` is told how many are.
 fn transfer_all(
+    hooked: &mut Hooked,
     fd: RawFd,
     events: Events,
     flags: c_int,
     size: usize,
-    attempt: impl Fn(usize, c_int) -> isize,
-) -> isize {
+    attempt: impl Fn(usize, c_int) -> Result<usize>,
+) -> Result<usize> {
     let mut done = 0;
     loop {
-        let count = transfer(fd, events, flags, |flags| attempt(done, flags));
-        if count <= 0 {
-            return if done == 0 { count } else { done as isize };
+        match transfer(hooked, fd, events, flags, |flags| attempt(done, flags)) {
+            Ok(count @ 1..) => done += count,
+            nothing if done == 0 => return nothing,
+            _ => return Ok(done),
         }
-        done += count as usize;
-        if done >= size || flags & MSG_DONTWAIT != 0 || Hooked::of(Family::Sockets).is_none() || !is_blocking(fd) {
-            return done as isize;
+        if done >= size || !is_blocking(fd) {
+            return Ok(done);
         }
     }
 }
 
-unsafe extern "C" fn recv(fd: c_int, buffer: *mut c_void, size: usize, flags: c_int) -> isize {
-    // SAFETY: the same call, with no room for an address.
-    unsafe { recvfrom(fd, buffer, size, flags, std::ptr::null_mut(), std::ptr::null_mut()) }
+pub fn send_all(hooked: &mut Hooked, fd: RawFd, data: &[u8], flags: c_int) -> Result<usize> {
+    read_prediction::note_send(hooked.php, fd);
+    transfer_all(hooked, fd, WRITE, flags, data.len(), |done, flags| socket::send(fd, &data[done..], flags))
 }
 
-unsafe extern "C" fn recvfrom(
-    fd: c_int,
-    buffer: *mut c_void,
-    size: usize,
-    flags: c_int,
-    from: *mut sockaddr,
-    from_size: *mut socklen_t,
-) -> isize {
-    // SAFETY: the caller's own call, for the rest of its buffer, which it keeps while it waits.
-    let attempt =
-        |done: usize, flags| unsafe { libc::recvfrom(fd, buffer.byte_add(done), size - done, flags, from, from_size) };
-    if flags & libc::MSG_WAITALL == 0 || option(fd, libc::SO_TYPE, 0) != libc::SOCK_STREAM {
-        transfer(fd, READ, flags, |flags| attempt(0, flags))
-    } else if flags & libc::MSG_PEEK == 0 {
-        transfer_all(fd, READ, flags, size, attempt)
-    } else {
-        attempt(0, flags)
-    }
-}
-
-unsafe extern "C" fn recvmsg(fd: c_int, message: *mut msghdr, flags: c_int) -> isize {
-    // SAFETY: the caller's own call.
-    let attempt = |flags| unsafe { libc::recvmsg(fd, message, flags) };
-    if flags & libc::MSG_WAITALL == 0 { transfer(fd, READ, flags, attempt) } else { attempt(flags) }
-}
-
-pub unsafe extern "C" fn send(fd: c_int, buffer: *const c_void, size: usize, flags: c_int) -> isize {
-    // SAFETY: the same call, with no address.
-    unsafe { sendto(fd, buffer, size, flags, std::ptr::null(), 0) }
-}
-
-unsafe extern "C" fn sendto(
-    fd: c_int,
-    buffer: *const c_void,
-    size: usize,
-    flags: c_int,
-    to: *const sockaddr,
-    to_size: socklen_t,
-) -> isize {
-    replies::note_send(fd);
-    // SAFETY: the caller's own call, for the rest of its buffer, which it keeps while it waits.
-    transfer_all(fd, WRITE, flags, size, |done, flags| unsafe {
-        libc::sendto(fd, buffer.byte_add(done), size - done, flags, to, to_size)
-    })
-}
-
-unsafe extern "C" fn sendmsg(fd: c_int, message: *const msghdr, flags: c_int) -> isize {
-    // SAFETY: the caller's own call.
-    let first = transfer(fd, WRITE, flags, |flags| unsafe { libc::sendmsg(fd, message, flags) });
-    if first <= 0 || flags & MSG_DONTWAIT != 0 || Hooked::of(Family::Sockets).is_none() || !is_blocking(fd) {
-        return first;
-    }
-    // The address and the control data went with the first byte.
-    let (mut sent, mut skip) = (first, first as usize);
-    // SAFETY: the kernel has just read these parts, and the caller keeps them while it waits.
-    for part in unsafe { std::slice::from_raw_parts((*message).msg_iov, (*message).msg_iovlen as _) } {
-        let start = skip.min(part.iov_len);
-        skip -= start;
-        let rest = part.iov_len - start;
-        // SAFETY: as above.
-        let count = if rest == 0 { 0 } else { unsafe { send(fd, part.iov_base.byte_add(start), rest, flags) } };
-        sent += count.max(0);
-        if count != rest as isize {
+/// Sends what is left of `parts` after `sent` bytes, and returns how many are sent then.
+fn send_rest(hooked: &mut Hooked, fd: RawFd, flags: c_int, parts: &[&[u8]], mut sent: usize) -> usize {
+    let mut skip = sent;
+    for part in parts {
+        let (done, rest) = part.split_at(skip.min(part.len()));
+        skip -= done.len();
+        let count = if rest.is_empty() { 0 } else { send_all(hooked, fd, rest, flags).unwrap_or(0) };
+        sent += count;
+        if count != rest.len() {
             break;
         }
     }

@@ -4,19 +4,21 @@ use ext_php_rs::args::Arg;
 use ext_php_rs::builders::{ClassBuilder, FunctionBuilder};
 use ext_php_rs::flags::{DataType, MethodFlags};
 
-use super::{Poller, failure};
-use crate::reactor::{Added, Events, READ, WRITE, WaitId, is_writable};
+use super::object::{Poller, failure, stream_closing};
+use crate::reactor::{Added, Events, READ, WRITE, WaitId};
+use crate::sys::descriptor;
 use crate::zend::exception::{self, Kind, throw, throw_for_argument};
-use crate::zend::{Call, Result, handler, module};
+use crate::zend::{Call, Php, Result, handler, module, stream_hooks};
 
 const STREAM: u32 = 1;
 
-pub fn declare() -> ext_php_rs::error::Result<()> {
+pub fn start(php: &Php) -> ext_php_rs::error::Result<()> {
+    stream_hooks::on_close(php, stream_closing);
     let closure = |name| Arg::new(name, DataType::object("Closure"));
     let int = |name| Arg::new(name, DataType::Long);
     let method = |name, handler, returns| FunctionBuilder::new(name, handler).returns(returns, false, false);
     let wait = |name, handler| {
-        let timeout = Arg::new("timeout", DataType::Double).default("PHP_FLOAT_MAX");
+        let timeout = Arg::new("timeout", DataType::Double).allow_null().default("PHP_FLOAT_MAX");
         method(name, handler, DataType::Void).arg(Arg::new("stream", DataType::Mixed)).not_required().arg(timeout)
     };
     let methods = [
@@ -24,7 +26,7 @@ pub fn declare() -> ext_php_rs::error::Result<()> {
             .arg(closure("getSlot"))
             .arg(closure("park"))
             .arg(closure("unpark")),
-        method("poll", handler!(poll), DataType::Void).arg(Arg::new("maxTime", DataType::Double)),
+        method("poll", handler!(poll), DataType::Void).arg(Arg::new("maxTime", DataType::Double).allow_null()),
         wait("readable", handler!(readable)),
         wait("writable", handler!(writable)),
         method("watch", handler!(watch), DataType::Long)
@@ -48,65 +50,65 @@ fn usable(call: Call) -> Result<Poller> {
     poller.require_own_process().map(|()| poller)
 }
 
-fn construct(call: Call) -> Result {
+fn construct(php: &mut Php, call: Call) -> Result {
     let closures = [call.closure(1)?, call.closure(2)?, call.closure(3)?];
     match call.this() {
-        Some(this) if Poller::of(this.clone()).is_none() => Poller::construct(&this, closures.each_ref()),
+        Some(this) if Poller::of(this.clone()).is_none() => Poller::construct(php, &this, closures.each_ref()),
         _ => Err(throw(Kind::Error, "A Poller's __construct() cannot be called twice: make a new Poller")),
     }
 }
 
-fn poll(call: Call) -> Result {
-    let seconds = call.seconds(1, 0.0)?;
-    usable(call)?.poll(seconds)
+fn poll(php: &mut Php, call: Call) -> Result {
+    let seconds = call.timeout(php, 1)?;
+    usable(call)?.poll(php, seconds)
 }
 
-fn readable(call: Call) -> Result {
-    wait(call, READ)
+fn readable(php: &mut Php, call: Call) -> Result {
+    wait(php, call, READ)
 }
 
-fn writable(call: Call) -> Result {
-    wait(call, WRITE)
+fn writable(php: &mut Php, call: Call) -> Result {
+    wait(php, call, WRITE)
 }
 
-fn wait(call: Call, interest: Events) -> Result {
-    let timeout = call.seconds(2, f64::MAX)?;
+fn wait(php: &mut Php, call: Call, interest: Events) -> Result {
+    let timeout = call.timeout(php, 2)?;
     let poller = usable(call)?;
-    let slot = poller.slot()?;
-    match begin(call, &poller, interest, slot)? {
-        Begun::Waiting(wait) => poller.park(wait, slot, timeout).map(drop),
+    let slot = poller.slot(php)?;
+    match begin(php, call, &poller, interest, slot)? {
+        Begun::Waiting(wait) => poller.park(php, wait, slot, timeout).map(drop),
         Begun::Ready(_) => Ok(()),
     }
 }
 
-fn watch(call: Call) -> Result<i64> {
-    let (mode, slot) = (call.int(2)?, call.int(3)?);
+fn watch(php: &mut Php, call: Call) -> Result<i64> {
+    let (mode, slot) = (call.int(php, 2)?, call.int(php, 3)?);
     let interest = Events::try_from(mode).ok().filter(|mode| (READ..=READ | WRITE).contains(mode));
     let interest = interest.ok_or_else(|| throw_for_argument(Kind::Value, 2, "must be 1, 2 or 3"))?;
-    Ok(match begin(call, &usable(call)?, interest, slot)? {
+    Ok(match begin(php, call, &usable(call)?, interest, slot)? {
         Begun::Waiting(wait) => wait.to_number(),
         Begun::Ready(ready) => -i64::from(ready),
     })
 }
 
-fn unwatch(call: Call) -> Result<i64> {
-    let wait = WaitId::from_number(call.int(1)?);
-    Ok((constructed(call)?.with_reactor(|reactor| reactor.end(wait)) & (READ | WRITE)).into())
+fn unwatch(php: &mut Php, call: Call) -> Result<i64> {
+    let wait = WaitId::from_number(call.int(php, 1)?);
+    Ok((constructed(call)?.with_reactor(php, |reactor| reactor.end(wait)) & (READ | WRITE)).into())
 }
 
-fn reopen(call: Call) -> Result {
-    let reopened = constructed(call)?.with_reactor(|reactor| {
+fn reopen(php: &mut Php, call: Call) -> Result {
+    let reopened = constructed(call)?.with_reactor(php, |reactor| {
         if reactor.is_inherited() {
             *reactor = reactor.successor()?;
         }
         Ok(())
     });
-    reopened.map_err(|error| failure("create a Poller", &error))
+    reopened.map_err(|error| failure("create a Poller", error))
 }
 
-fn wake_on_signal(call: Call) -> Result {
-    let signal = i32::try_from(call.int(1)?).unwrap_or(-1);
-    usable(call)?.with_reactor(|reactor| reactor.wake_on_signal(signal));
+fn wake_on_signal(php: &mut Php, call: Call) -> Result {
+    let signal = i32::try_from(call.int(php, 1)?).unwrap_or(-1);
+    usable(call)?.with_reactor(php, |reactor| reactor.wake_on_signal(signal));
     Ok(())
 }
 
@@ -116,31 +118,34 @@ enum Begun {
 }
 
 /// Starts a wait on the stream that is the call's first argument.
-fn begin(call: Call, poller: &Poller, interest: Events, slot: i64) -> Result<Begun> {
-    let open = || call.stream(STREAM).ok_or_else(|| call.wrong_type(STREAM, "an open stream"));
-    let stream = open()?;
+fn begin(php: &mut Php, call: Call, poller: &Poller, interest: Events, slot: i64) -> Result<Begun> {
+    let not_open = || call.wrong_type(STREAM, "an open stream");
+    let stream = call.stream(php, STREAM).ok_or_else(not_open)?;
     if stream.is_in_memory() {
         return Ok(Begun::Ready(interest));
     }
     // A wrapper that has no stream_cast() gets the exception below, without a warning before it.
-    let fd = if stream.is_userland() { exception::silently(|| stream.descriptor()) } else { stream.descriptor() };
+    let fd = match stream.is_userland() {
+        true => exception::silently(|| call.descriptor(php, STREAM)),
+        false => call.descriptor(php, STREAM),
+    };
     // A userland wrapper has just run, and may have thrown, forked or closed the stream.
     exception::check()?;
     poller.require_own_process()?;
-    let stream = open()?;
-    let taken = fd.map_or(0, |fd| poller.with_reactor(|reactor| reactor.awaited(fd))) & interest;
+    let stream = call.stream(php, STREAM).ok_or_else(not_open)?;
+    let taken = fd.map_or(0, |fd| poller.with_reactor(php, |reactor| reactor.awaited(fd))) & interest;
     if taken != 0 {
         let verb = if taken & READ != 0 { "read from" } else { "write to" };
         return Err(throw(Kind::Logic, &format!("Another coroutine already waits to {verb} this stream")));
     }
     if interest & READ != 0 && stream.has_buffered_data() {
-        let writable = interest & WRITE != 0 && fd.is_none_or(is_writable);
+        let writable = interest & WRITE != 0 && fd.is_none_or(|fd| descriptor::is_ready(fd, libc::POLLOUT));
         return Ok(Begun::Ready(if writable { READ | WRITE } else { READ }));
     }
     let fd = fd.ok_or_else(|| throw_for_argument(Kind::Value, STREAM, "has no descriptor to wait on"))?;
     // A wrapper can close the stream that it casts to, and stay open itself.
-    let owner = (!stream.is_userland() && stream.report_close()).then(|| stream.id());
-    let added = poller.with_reactor(|reactor| {
+    let owner = if stream.is_userland() { None } else { stream_hooks::report_close(php, stream) };
+    let added = poller.with_reactor(php, |reactor| {
         let wait = reactor.begin(slot);
         let added = reactor.add(wait, fd, interest, owner);
         if !matches!(added, Ok(Added::Watching)) {
@@ -148,5 +153,5 @@ fn begin(call: Call, poller: &Poller, interest: Events, slot: i64) -> Result<Beg
         }
         added.map(|added| if added == Added::Watching { Begun::Waiting(wait) } else { Begun::Ready(interest) })
     });
-    added.map_err(|error| failure(&format!("wait on descriptor {fd}"), &error))
+    added.map_err(|error| failure(&format!("wait on descriptor {fd}"), error))
 }

@@ -11,7 +11,7 @@ use crate::zend::ast::{Kind, Node};
 
 const CHECKPOINT: &CStr = c"phasync\\ext\\checkpoint";
 /// In a longer loop the check costs next to nothing.
-const MOST_NODES_UNCHECKED: usize = 120;
+const MAX_NODES_UNCHECKED: usize = 120;
 const CLASS_ATTRIBUTES: usize = 3;
 
 pub fn add(script: Node) {
@@ -40,10 +40,10 @@ fn mentions(node: Node, word: &str) -> bool {
     node.text().is_some_and(is_word) || node.children().any(|child| mentions(child, word))
 }
 
-fn is_small_arithmetic(node: Node, room: &mut usize) -> bool {
+fn is_small_arithmetic(node: Node, budget: &mut usize) -> bool {
     node.children().all(|child| {
-        *room = room.saturating_sub(1);
-        *room > 0 && child.kind() == Kind::Arithmetic && is_small_arithmetic(child, room)
+        *budget = budget.saturating_sub(1);
+        *budget > 0 && child.kind() == Kind::Arithmetic && is_small_arithmetic(child, budget)
     })
 }
 
@@ -85,7 +85,7 @@ impl Walk {
         let needs_check = is_loop
             && (kind == Kind::Goto
                 || jit::engine() == Engine::FragileJit
-                || !is_small_arithmetic(node, &mut { MOST_NODES_UNCHECKED }));
+                || !is_small_arithmetic(node, &mut { MAX_NODES_UNCHECKED }));
         node.children().for_each(|child| self.visit(child));
         if needs_check {
             node.add_check(CHECKPOINT);

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use crate::zend::{module, settings};
+use crate::zend::{Php, module, settings};
 
 /// Ordered by how little may be done to it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub fn engine() -> Engine {
 }
 
 /// For start-up, once OPcache has its settings.
-pub fn watch() {
+pub fn watch(php: &Php) {
     STRICTEST.store(Engine::Interpreter as u8, Relaxed);
     let is_on = |name| settings::get(name).is_some_and(|value| settings::as_switch(&value) != Some(false));
     let cached = is_on("opcache.enable") && (is_on("opcache.enable_cli") || !settings::is_command_line());
@@ -31,7 +31,7 @@ pub fn watch() {
         settings::get("opcache.jit").filter(|mode| cached && is_on("opcache.jit_buffer_size") && mode != "disable");
     if let Some(mode) = mode {
         note(&mode);
-        settings::observe("opcache.jit", note);
+        settings::observe(php, "opcache.jit", note);
     }
 }
 

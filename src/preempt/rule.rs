@@ -1,31 +1,49 @@
-//! The rule for where preemption may switch. Nothing else decides that.
+//! The rules for where preemption may switch, and where a loop may be stopped. Nothing else decides that.
 
-use crate::zend::frame::{Entry, Frame};
-use crate::zend::{exception, fiber, output};
+use crate::runtime::output;
+use crate::zend::entry::{self, Entry};
+use crate::zend::frame::Frame;
+use crate::zend::{Php, exception, fiber};
 
 const UNINTERRUPTIBLE: &str = "phasync\\uninterruptible";
 const LOOP_CODE: &str = "phasync\\ext\\loopcode";
 
-pub enum Verdict {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verdict<'a> {
     Allowed,
     /// Not in this frame, but in what it calls or returns to.
     LoopCode,
     /// Not until this frame has returned. Its callers are no obstacle.
-    Under(Frame),
-    /// Not now, for a reason that no frame stands for.
+    Under(Frame<'a>),
+    /// Not now, for a reason that no frame of this Fiber stands for.
     NotNow,
 }
 
+impl Verdict<'_> {
+    /// Whether more is in the way than the innermost frame.
+    pub fn is_blocked(self) -> bool {
+        matches!(self, Self::Under(_) | Self::NotNow)
+    }
+}
+
 /// Whether the running Fiber may be suspended between two iterations of a loop in `top`.
-pub fn judge(top: Frame) -> Verdict {
-    if let Some(obstacle) = top.and_callers().filter(|frame| forbids(*frame)).last() {
-        Verdict::Under(obstacle)
-    } else if fiber::switch_is_forbidden() || exception::check().is_err() || output::has_open_buffer() {
-        Verdict::NotNow
-    } else if is_loop_code(top) {
-        Verdict::LoopCode
-    } else {
-        Verdict::Allowed
+pub fn judge_switch<'a>(php: &Php, top: Frame<'a>) -> Verdict<'a> {
+    judge(top, forbids_switch, || {
+        fiber::switch_is_forbidden() || exception::check().is_err() || output::has_open_buffer(php)
+    })
+}
+
+/// Whether an exception may be thrown between two iterations of a loop in `top`. That takes no switch.
+pub fn judge_stop<'a>(php: &Php, top: Frame<'a>) -> Verdict<'a> {
+    judge(top, is_uninterruptible, || Frame::of_resumers(php).any(is_uninterruptible))
+}
+
+fn judge<'a>(top: Frame<'a>, forbids: fn(Frame) -> bool, must_wait: impl FnOnce() -> bool) -> Verdict<'a> {
+    match top.and_callers().filter(|frame| forbids(*frame)).last() {
+        Some(obstacle) => Verdict::Under(obstacle),
+        None if must_wait() => Verdict::NotNow,
+        None if is_loop_code(top) => Verdict::LoopCode,
+        None => Verdict::Allowed,
     }
 }
 
@@ -33,12 +51,18 @@ pub fn is_loop_code(frame: Frame) -> bool {
     frame.class_has_attribute(LOOP_CODE)
 }
 
-fn forbids(frame: Frame) -> bool {
-    match frame.entry() {
+fn is_uninterruptible(frame: Frame) -> bool {
+    frame.has_attribute(UNINTERRUPTIBLE)
+}
+
+fn forbids_switch(frame: Frame) -> bool {
+    match Entry::of(frame) {
+        // Such a function also runs the autoloader, for the class of what it is to call.
+        Entry::Internal if entry::only_forwards(frame) => fiber::in_autoload(),
         // C code keeps its state where a switch would expose it. These two keep none.
         Entry::Internal => frame.class_name() != b"Generator" && frame.name() != b"phasync\\ext\\manage",
         // The function written in C below it speaks for it.
-        Entry::Callback | Entry::Direct => is_magic_call(frame.name()) || frame.has_attribute(UNINTERRUPTIBLE),
+        Entry::Callback | Entry::Direct => is_magic_call(frame.name()) || is_uninterruptible(frame),
         Entry::IncludedOnce | Entry::Iteration | Entry::Engine => true,
     }
 }

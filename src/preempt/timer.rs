@@ -2,7 +2,7 @@
 //!
 //! A switch of Fibers must not read a clock or make a system call. So the thread counts ticks, ten
 //! to an interval, and a slice is named by the tick in which it began. It is timed from the tick
-//! after, so it is never cut short. Once the thread has rung it sleeps until PHP answers, and so
+//! after, so it is never cut short. Once the thread has fired it sleeps until PHP rearms it, and so
 //! an idle process has no periodic wake-ups.
 
 use std::io;
@@ -13,12 +13,12 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::reactor::threads;
+use crate::sys::thread;
 
 const TICKS_PER_INTERVAL: u32 = 10;
 /// A slice is this fraction longer than the interval, for the time from the switch to the coroutine's own code.
 const GRACE_DIVISOR: u32 = 100;
-const SHORTEST_TICK: Duration = Duration::from_micros(20);
+const MIN_TICK: Duration = Duration::from_micros(20);
 /// How many ticks back the thread remembers the time of. More than an interval's worth.
 const HISTORY: u64 = 64;
 const NO_SLICE: u64 = u64::MAX;
@@ -28,27 +28,53 @@ static SLICE: AtomicU64 = AtomicU64::new(0);
 static OVERDUE: AtomicU64 = AtomicU64::new(NO_SLICE);
 
 /// The tick in which a slice began.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Slice(u64);
 
-/// Starts a new slice, and returns the one that it follows.
-pub fn begin_slice() -> Slice {
-    let previous = Slice(SLICE.load(Ordering::Relaxed));
-    SLICE.store(TICK.load(Ordering::Relaxed), Ordering::Relaxed);
-    previous
+impl Slice {
+    /// One that was cut short. Its tick could not say so, since later slices may begin in the same.
+    pub const ENDED: Self = Self(NO_SLICE - 1);
+    /// The same, once an interrupt has found that it must go on.
+    pub const OVERDUE: Self = Self(NO_SLICE - 2);
+
+    /// Never 0.
+    #[inline]
+    pub fn to_word(self) -> usize {
+        self.0 as usize + 1
+    }
+
+    #[inline]
+    pub fn from_word(word: usize) -> Option<Self> {
+        Some(Self(word.checked_sub(1)? as u64))
+    }
+
+    fn is_overdue(self) -> bool {
+        self == Self::ENDED || self == Self::OVERDUE || self.0 == OVERDUE.load(Ordering::Acquire)
+    }
 }
 
-pub fn continue_slice(slice: Slice) {
+#[inline]
+pub fn present_slice() -> Slice {
+    Slice(SLICE.load(Ordering::Relaxed))
+}
+
+#[inline]
+pub fn set_slice(slice: Slice) {
     SLICE.store(slice.0, Ordering::Relaxed);
 }
 
+#[inline]
+pub fn begin_slice() {
+    set_slice(Slice(TICK.load(Ordering::Relaxed)));
+}
+
 pub fn is_overdue() -> bool {
-    OVERDUE.load(Ordering::Acquire) == SLICE.load(Ordering::Relaxed)
+    present_slice().is_overdue()
 }
 
 enum Phase {
     Counting { not_before: Instant },
-    Rung,
+    Fired,
     Stopping,
 }
 
@@ -68,18 +94,18 @@ pub struct Timer {
 }
 
 impl Timer {
-    /// `ring` is called on the timer's thread. A slice that is under way counts from now.
-    pub fn start(interval: Duration, ring: fn()) -> io::Result<Self> {
+    /// `fire` is called on the timer's thread. A slice that is under way counts from now.
+    pub fn start(interval: Duration, fire: fn()) -> io::Result<Self> {
         let control = Mutex::new(Control { phase: Phase::Counting { not_before: Instant::now() }, interval });
         let shared = Arc::new(Shared { control, changed: Condvar::new() });
         let theirs = Arc::clone(&shared);
-        Ok(Self { shared, thread: Some(threads::spawn("phasync-timer", move || count(&theirs, ring))?) })
+        Ok(Self { shared, thread: Some(thread::spawn("phasync-timer", move || count(&theirs, fire))?) })
     }
 
-    /// Answers a ring. If the slice is still the overdue one, the next ring comes after `delay`.
-    pub fn answer(&self, delay: Duration) {
+    /// After it has fired. If the slice is still the overdue one, it fires again after `delay`.
+    pub fn rearm(&self, delay: Duration) {
         let mut control = self.shared.control.lock();
-        if matches!(control.phase, Phase::Rung) {
+        if matches!(control.phase, Phase::Fired) {
             control.phase = Phase::Counting { not_before: Instant::now() + delay };
             drop(control);
             self.shared.changed.notify_one();
@@ -95,13 +121,13 @@ impl Drop for Timer {
     }
 }
 
-fn count(shared: &Shared, ring: fn()) {
+fn count(shared: &Shared, fire: fn()) {
     let mut times = [Instant::now(); HISTORY as usize];
     let mut control = shared.control.lock();
     loop {
         let not_before = match control.phase {
             Phase::Stopping => return,
-            Phase::Rung => {
+            Phase::Fired => {
                 shared.changed.wait(&mut control);
                 continue;
             }
@@ -113,14 +139,14 @@ fn count(shared: &Shared, ring: fn()) {
         times[(tick % HISTORY) as usize] = now;
         // For a slice older than the history, the oldest time that is known is late enough.
         let began = times[((slice + 1).max(tick.saturating_sub(HISTORY - 1)) % HISTORY) as usize];
-        let known_overdue = OVERDUE.load(Ordering::Relaxed) == slice;
+        let known_overdue = Slice(slice).is_overdue();
         let due = if known_overdue { not_before } else { began + control.interval + control.interval / GRACE_DIVISOR };
         if now >= due {
             OVERDUE.store(slice, Ordering::Release);
-            control.phase = Phase::Rung;
-            ring();
+            control.phase = Phase::Fired;
+            fire();
         } else {
-            let next_tick = now + (control.interval / TICKS_PER_INTERVAL).max(SHORTEST_TICK);
+            let next_tick = now + (control.interval / TICKS_PER_INTERVAL).max(MIN_TICK);
             shared.changed.wait_until(&mut control, due.min(next_tick));
         }
     }

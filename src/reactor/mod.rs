@@ -6,26 +6,29 @@
 //! Registrations are level-triggered and outlive their wait, so a connection that waits again
 //! costs no epoll_ctl. One is trimmed when it reports an event that nobody wants. That is sound
 //! only if the reactor hears of the close, so a descriptor without an `Owner` is dropped at once.
+//!
+//! An event fires the waiter that has waited longest in its direction, and no other. If that one is
+//! withdrawn or leaves the descriptor ready, the next poll reports it again and fires the next.
 
-mod epoll;
 pub mod pool;
-mod signals;
+mod queue;
 #[cfg(test)]
 mod tests;
-pub mod threads;
 
 use std::collections::VecDeque;
-use std::io;
 use std::num::NonZeroUsize;
-use std::os::fd::RawFd;
+use std::os::fd::{AsRawFd, RawFd};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use epoll::{Bell, Epoll};
-pub use epoll::{check, is_listening, is_writable, own};
+use queue::{Links, Queue};
 use rustc_hash::FxHashMap;
 use slab::Slab;
 use smallvec::SmallVec;
+
+use crate::sys::epoll::Epoll;
+use crate::sys::eventfd::EventFd;
+use crate::sys::{Errno, Result, fork, signal, socket};
 
 /// A set of the bits below.
 pub type Events = u8;
@@ -35,8 +38,9 @@ pub const URGENT: Events = 4;
 /// Reported beside the others when the descriptor was closed under its waiter.
 pub const CLOSED: Events = 8;
 
-const BELL_TOKEN: u64 = u64::MAX;
-const MOST_EVENTS: usize = 1 << 16;
+const DIRECTIONS: [(Events, i32); 3] = [(READ, libc::EPOLLIN), (WRITE, libc::EPOLLOUT), (URGENT, libc::EPOLLPRI)];
+const EVENTFD_TOKEN: u64 = u64::MAX;
+const MAX_EVENTS: usize = 1 << 16;
 
 /// Something whose close is reported through `Reactor::owner_closed`.
 pub type Owner = NonZeroUsize;
@@ -68,14 +72,28 @@ pub enum Added {
 struct Wait {
     serial: u32,
     slot: i64,
-    fds: SmallVec<[RawFd; 2]>,
+    /// Its keys in `Reactor::waiters`.
+    waiters: SmallVec<[u32; 4]>,
+    /// Whether an event that fires it also fires the next in the queue.
+    shares_events: bool,
     /// Empty until the wait has fired.
     ready: Events,
 }
 
+/// The place of a wait in one queue.
+#[derive(Clone, Copy)]
+struct Waiter {
+    wait: u32,
+    /// None once the descriptor is closed, which empties its queues.
+    fd: Option<RawFd>,
+    /// An index into `DIRECTIONS`.
+    direction: u8,
+}
+
 #[derive(Default)]
 struct Registration {
-    waiters: SmallVec<[(u32, Events); 2]>,
+    /// For each of `DIRECTIONS`. A waiter stays in its queue until its wait ends, and is passed once it has fired.
+    queues: [Queue; 3],
     owner: Option<Owner>,
     /// Tells events of this registration from those of an earlier one with the same number.
     generation: u32,
@@ -86,27 +104,28 @@ struct Registration {
 }
 
 /// Fires a wait from another thread.
-pub struct Remote {
+pub struct Waker {
     wait: WaitId,
     finished: mpsc::Sender<WaitId>,
-    bell: Arc<Bell>,
+    eventfd: Arc<EventFd>,
 }
 
-impl Remote {
-    pub fn fire(self) {
+impl Waker {
+    pub fn wake(self) {
         if self.finished.send(self.wait).is_ok() {
-            Bell::ring(self.bell.fd());
+            self.eventfd.notify();
         }
     }
 }
 
 pub struct Reactor {
     epoll: Epoll,
-    bell: Arc<Bell>,
+    eventfd: Arc<EventFd>,
     finished: (mpsc::Sender<WaitId>, mpsc::Receiver<WaitId>),
     registrations: Vec<Registration>,
     owners: FxHashMap<Owner, RawFd>,
     waits: Slab<Wait>,
+    waiters: Links<Waiter>,
     woken: VecDeque<WaitId>,
     events: Vec<libc::epoll_event>,
     last_serial: u32,
@@ -116,59 +135,65 @@ pub struct Reactor {
 }
 
 impl Reactor {
-    pub fn new() -> io::Result<Self> {
-        let bell = Arc::new(Bell::new()?);
+    pub fn new() -> Result<Self> {
+        let eventfd = Arc::new(EventFd::new()?);
         Ok(Self {
-            epoll: Self::new_epoll(&bell)?,
-            bell,
+            epoll: Self::new_epoll(&eventfd)?,
+            eventfd,
             finished: mpsc::channel(),
             registrations: Vec::new(),
             owners: FxHashMap::default(),
             waits: Slab::new(),
+            waiters: Links::new(),
             woken: VecDeque::new(),
             events: Vec::with_capacity(256),
             last_serial: 0,
-            fork_depth: threads::fork_depth(),
+            fork_depth: fork::depth(),
             #[cfg(test)]
             controls: 0,
         })
     }
 
     /// A reactor for a forked child, to which none of this one's `WaitId`s mean anything.
-    pub fn successor(&self) -> io::Result<Self> {
+    pub fn successor(&self) -> Result<Self> {
         let mut successor = Self::new()?;
         successor.last_serial = self.last_serial;
         Ok(successor)
     }
 
-    fn new_epoll(bell: &Bell) -> io::Result<Epoll> {
+    fn new_epoll(eventfd: &EventFd) -> Result<Epoll> {
         let epoll = Epoll::new()?;
-        epoll.control(libc::EPOLL_CTL_ADD, bell.fd(), libc::EPOLLIN as u32, BELL_TOKEN)?;
+        epoll.control(libc::EPOLL_CTL_ADD, eventfd.as_raw_fd(), libc::EPOLLIN as u32, EVENTFD_TOKEN)?;
         Ok(epoll)
     }
 
     /// In a forked child the epoll instance is the parent's, and must be left alone.
     pub fn is_inherited(&self) -> bool {
-        self.fork_depth != threads::fork_depth()
+        self.fork_depth != fork::depth()
     }
 
     pub fn begin(&mut self, slot: i64) -> WaitId {
         self.last_serial = (self.last_serial + 1) & i32::MAX as u32;
         let serial = self.last_serial;
-        let index = self.waits.insert(Wait { serial, slot, fds: SmallVec::new(), ready: 0 }) as u32;
+        let index =
+            self.waits.insert(Wait { serial, slot, waiters: SmallVec::new(), shares_events: false, ready: 0 }) as u32;
         WaitId { index, serial }
+    }
+
+    /// For a wait whose caller needs to hear of each event, even of one that another caller consumes.
+    pub fn share_events(&mut self, wait: WaitId) {
+        self.waits[wait.index as usize].shares_events = true;
     }
 
     /// The directions in which `fd` has a waiter.
     pub fn awaited(&self, fd: RawFd) -> Events {
-        self.registrations
-            .get(fd as usize)
-            .map_or(0, |entry| entry.waiters.iter().fold(0, |all, waiter| all | waiter.1))
+        let queues = self.registrations.get(fd as usize).into_iter().flat_map(|entry| &entry.queues);
+        queues.zip(DIRECTIONS).filter(|(queue, _)| !queue.is_empty()).fold(0, |all, (_, direction)| all | direction.0)
     }
 
     /// `wait` must not have ended.
-    pub fn add(&mut self, wait: WaitId, fd: RawFd, interest: Events, owner: Option<Owner>) -> io::Result<Added> {
-        let index = usize::try_from(fd).map_err(|_| io::Error::from_raw_os_error(libc::EBADF))?;
+    pub fn add(&mut self, wait: WaitId, fd: RawFd, interest: Events, owner: Option<Owner>) -> Result<Added> {
+        let index = usize::try_from(fd).map_err(|_| Errno(libc::EBADF))?;
         if index >= self.registrations.len() {
             self.registrations.resize_with(index + 1, Registration::default);
         }
@@ -178,18 +203,23 @@ impl Reactor {
             if !known {
                 self.change_owner(fd, owner);
             }
-            match self.arm(fd, self.wanted(fd) | interest) {
-                Err(error) if error.raw_os_error() == Some(libc::EPERM) => return Ok(Added::AlwaysReady),
+            let wanted = self.wanted(fd);
+            match self.arm(fd, wanted | interest) {
+                Err(Errno(libc::EPERM)) => return Ok(Added::AlwaysReady),
                 result => result?,
             }
         }
-        self.registrations[index].waiters.push((wait.index, interest));
-        self.waits[wait.index as usize].fds.push(fd);
+        for (direction, queue) in (0..).zip(&mut self.registrations[index].queues) {
+            if interest & DIRECTIONS[usize::from(direction)].0 != 0 {
+                let key = self.waiters.push(queue, Waiter { wait: wait.index, fd: Some(fd), direction });
+                self.waits[wait.index as usize].waiters.push(key);
+            }
+        }
         Ok(Added::Watching)
     }
 
-    pub fn remote(&self, wait: WaitId) -> Remote {
-        Remote { wait, finished: self.finished.0.clone(), bell: Arc::clone(&self.bell) }
+    pub fn waker(&self, wait: WaitId) -> Waker {
+        Waker { wait, finished: self.finished.0.clone(), eventfd: Arc::clone(&self.eventfd) }
     }
 
     /// Withdraws `wait`, and returns what fired it: nothing if it did not fire or has already ended.
@@ -198,11 +228,23 @@ impl Reactor {
             return 0;
         }
         let ended = self.waits.remove(wait.index as usize);
-        for fd in ended.fds {
+        // All leave their queues first, since `trim` looks at the waits that are left there.
+        let mut to_trim = SmallVec::<[RawFd; 2]>::new();
+        for key in &ended.waiters {
+            let Waiter { fd, direction, .. } = self.waiters[*key];
+            let Some(fd) = fd else {
+                self.waiters.remove(&mut Queue::default(), *key);
+                continue;
+            };
             let entry = &mut self.registrations[fd as usize];
-            entry.waiters.retain(|waiter| waiter.0 != wait.index);
+            self.waiters.remove(&mut entry.queues[usize::from(direction)], *key);
             // An exclusive registration without a waiter would swallow another process's wake-up.
-            if entry.armed != 0 && (entry.owner.is_none() || entry.exclusive) {
+            if entry.armed != 0 && (entry.owner.is_none() || entry.exclusive) && to_trim.last() != Some(&fd) {
+                to_trim.push(fd);
+            }
+        }
+        for fd in to_trim {
+            if !self.registrations[fd as usize].exclusive || self.wanted(fd) != self.registrations[fd as usize].armed {
                 self.trim(fd);
             }
         }
@@ -215,9 +257,12 @@ impl Reactor {
         if let Some(owner) = entry.owner.take() {
             self.owners.remove(&owner);
         }
-        for (index, interest) in std::mem::take(&mut entry.waiters) {
-            self.waits[index as usize].fds.retain(|other| *other != fd);
-            self.fire(index, interest | CLOSED);
+        for (mut queue, (direction, _)) in std::mem::take(&mut entry.queues).into_iter().zip(DIRECTIONS) {
+            while let Some(waiter) = self.waiters.detach_first(&mut queue) {
+                waiter.fd = None;
+                let wait = waiter.wait;
+                self.fire(wait, direction | CLOSED);
+            }
         }
         self.trim(fd);
     }
@@ -228,21 +273,21 @@ impl Reactor {
         }
     }
 
-    pub fn wake_on_signal(&self, signal: i32) {
-        signals::ring_on(signal, self.bell.fd());
+    pub fn wake_on_signal(&self, number: i32) {
+        signal::notify_on(number, &self.eventfd);
     }
 
     /// Waits for events, no longer than `timeout`. A signal ends the wait early.
-    pub fn poll(&mut self, timeout: Option<Duration>) -> io::Result<()> {
+    pub fn poll(&mut self, timeout: Option<Duration>) -> Result<()> {
         let timeout = if self.woken.is_empty() { timeout } else { Some(Duration::ZERO) };
         match self.epoll.wait(&mut self.events, timeout) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => return Ok(()),
+            Err(Errno(libc::EINTR)) => return Ok(()),
             result => result?,
         }
         let mut orphan = false;
         for position in 0..self.events.len() {
             let libc::epoll_event { events, u64: token } = self.events[position];
-            if token == BELL_TOKEN {
+            if token == EVENTFD_TOKEN {
                 self.collect_jobs();
             } else if self.registrations[token as u32 as usize].generation == (token >> 32) as u32 {
                 self.deliver(token as RawFd, events as i32);
@@ -250,7 +295,7 @@ impl Reactor {
                 orphan = true;
             }
         }
-        if self.events.len() == self.events.capacity() && self.events.len() < MOST_EVENTS {
+        if self.events.len() == self.events.capacity() && self.events.len() < MAX_EVENTS {
             self.events.reserve(self.events.len());
         }
         if orphan { self.rebuild() } else { Ok(()) }
@@ -281,7 +326,7 @@ impl Reactor {
     }
 
     fn collect_jobs(&mut self) {
-        self.bell.silence();
+        self.eventfd.clear();
         while let Ok(wait) = self.finished.1.try_recv() {
             if self.find(wait).is_some() {
                 self.fire(wait.index, READ);
@@ -291,11 +336,19 @@ impl Reactor {
 
     fn deliver(&mut self, fd: RawFd, events: i32) {
         let broken = events & (libc::EPOLLERR | libc::EPOLLHUP) != 0;
-        let ready = FLAGS.iter().filter(|flag| broken || events & flag.1 != 0).fold(0, |all, flag| all | flag.0);
         let mut useful = false;
-        for position in 0..self.registrations[fd as usize].waiters.len() {
-            let (index, interest) = self.registrations[fd as usize].waiters[position];
-            useful |= interest & ready != 0 && self.fire(index, interest & ready);
+        for (index, (direction, flag)) in DIRECTIONS.into_iter().enumerate() {
+            if !broken && events & flag == 0 {
+                continue;
+            }
+            while let Some(waiter) = self.waiters.pass(&mut self.registrations[fd as usize].queues[index]) {
+                let wait = waiter.wait;
+                let fired = self.fire(wait, direction);
+                useful |= fired;
+                if fired && !self.waits[wait as usize].shares_events {
+                    break;
+                }
+            }
         }
         if !useful {
             self.trim(fd);
@@ -304,12 +357,12 @@ impl Reactor {
 
     fn change_owner(&mut self, fd: RawFd, owner: Option<Owner>) {
         let entry = &mut self.registrations[fd as usize];
-        if entry.waiters.is_empty() {
+        if entry.queues.iter().all(Queue::is_empty) {
             if let Some(previous) = entry.owner {
                 self.owners.remove(&previous);
             }
             // Only a forked process shares a socket with its like, and only it pays for the question.
-            let exclusive = owner.is_some() && self.fork_depth > 0 && epoll::is_listening(fd);
+            let exclusive = owner.is_some() && self.fork_depth > 0 && socket::is_listening(fd);
             if exclusive != entry.exclusive {
                 self.trim(fd);
             }
@@ -325,30 +378,44 @@ impl Reactor {
     }
 
     /// What the waits on `fd` that have not fired ask for.
-    fn wanted(&self, fd: RawFd) -> Events {
-        let waiters = self.registrations[fd as usize].waiters.iter();
-        waiters.filter(|waiter| self.waits[waiter.0 as usize].ready == 0).fold(0, |all, waiter| all | waiter.1)
+    fn wanted(&mut self, fd: RawFd) -> Events {
+        let mut wanted = 0;
+        for (queue, (direction, _)) in self.registrations[fd as usize].queues.iter_mut().zip(DIRECTIONS) {
+            while let Some(waiter) = self.waiters.next(queue) {
+                if self.waits[waiter.wait as usize].ready == 0 {
+                    wanted |= direction;
+                    break;
+                }
+                self.waiters.pass(queue);
+            }
+        }
+        wanted
     }
 
     fn trim(&mut self, fd: RawFd) {
-        if self.is_inherited() || self.arm(fd, self.wanted(fd)).is_ok() {
+        let wanted = self.wanted(fd);
+        if self.is_inherited() || self.arm(fd, wanted).is_ok() {
             return;
         }
         // It was closed without a word. Its waiters find that out when they use it.
-        for (index, interest) in self.registrations[fd as usize].waiters.clone() {
-            self.fire(index, interest);
+        for (index, (direction, _)) in DIRECTIONS.into_iter().enumerate() {
+            while let Some(waiter) = self.waiters.pass(&mut self.registrations[fd as usize].queues[index]) {
+                let wait = waiter.wait;
+                self.fire(wait, direction);
+            }
         }
     }
 
     /// Makes the kernel watch `fd` for exactly `interest`, whatever it was last told of that number.
-    fn arm(&mut self, fd: RawFd, interest: Events) -> io::Result<()> {
+    fn arm(&mut self, fd: RawFd, interest: Events) -> Result<()> {
         let entry = &mut self.registrations[fd as usize];
         let was_armed = std::mem::take(&mut entry.armed) != 0;
         #[cfg(test)]
         {
             self.controls += usize::from(was_armed || interest != 0);
         }
-        let mut events = FLAGS.iter().filter(|flag| interest & flag.0 != 0).fold(0, |all, flag| all | flag.1) as u32;
+        let mut events =
+            DIRECTIONS.iter().filter(|flag| interest & flag.0 != 0).fold(0, |all, flag| all | flag.1) as u32;
         let token = |generation: u32| u64::from(generation) << 32 | fd as u64;
         if was_armed {
             // EPOLLEXCLUSIVE cannot be modified.
@@ -366,7 +433,7 @@ impl Reactor {
             }
             match self.epoll.control(libc::EPOLL_CTL_ADD, fd, events, token(entry.generation)) {
                 // The same open file is back under the number that it was orphaned with.
-                Err(error) if error.raw_os_error() == Some(libc::EEXIST) => {
+                Err(Errno(libc::EEXIST)) => {
                     self.epoll.control(libc::EPOLL_CTL_DEL, fd, 0, 0)?;
                     self.epoll.control(libc::EPOLL_CTL_ADD, fd, events, token(entry.generation))?;
                 }
@@ -379,8 +446,8 @@ impl Reactor {
 
     /// A descriptor that was closed unannounced while a duplicate lives stays registered under a
     /// number that no longer names it. Only a new epoll instance is rid of it.
-    fn rebuild(&mut self) -> io::Result<()> {
-        self.epoll = Self::new_epoll(&self.bell)?;
+    fn rebuild(&mut self) -> Result<()> {
+        self.epoll = Self::new_epoll(&self.eventfd)?;
         for fd in 0..self.registrations.len() {
             self.registrations[fd].armed = 0;
             self.trim(fd as RawFd);
@@ -389,15 +456,13 @@ impl Reactor {
     }
 }
 
-const FLAGS: [(Events, i32); 3] = [(READ, libc::EPOLLIN), (WRITE, libc::EPOLLOUT), (URGENT, libc::EPOLLPRI)];
-
 impl Drop for Reactor {
     fn drop(&mut self) {
         if self.is_inherited() {
             // Dropping a channel waits for a send that is under way, and that thread is the parent's.
-            threads::abandon(std::mem::replace(&mut self.finished, mpsc::channel()));
+            fork::leak(std::mem::replace(&mut self.finished, mpsc::channel()));
         } else {
-            signals::forget(self.bell.fd());
+            signal::forget(&self.eventfd);
         }
     }
 }

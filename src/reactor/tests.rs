@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::io::{ErrorKind, Read, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -70,8 +69,7 @@ fn an_orphaned_registration_reaches_nobody_and_goes_away() {
     let _duplicate = old.try_clone().unwrap();
     let wait = watch(&mut reactor, 1, &old, READ, 1);
     reactor.end(wait);
-    // SAFETY: both descriptors are this test's. `old` now names the socket of `new`.
-    unsafe { libc::dup2(new.as_raw_fd(), old.as_raw_fd()) };
+    crate::sys::descriptor::replace(old.as_raw_fd(), &new);
     watch(&mut reactor, 2, &old, READ, 2);
     old_far.write_all(b"x").unwrap();
     assert_eq!(woken(&mut reactor, SOON), []);
@@ -105,17 +103,17 @@ fn a_poll_is_never_early_and_at_best_precise() {
 #[test]
 fn the_pool_is_bounded_and_an_abandoned_job_wakes_nobody() {
     static RUNNING: AtomicUsize = AtomicUsize::new(0);
-    static MOST: AtomicUsize = AtomicUsize::new(0);
+    static PEAK: AtomicUsize = AtomicUsize::new(0);
     let mut reactor = Reactor::new().unwrap();
     let mut pool = Pool::new("test", 3);
     for slot in 0..20 {
         let wait = reactor.begin(slot);
-        let remote = reactor.remote(wait);
+        let waker = reactor.waker(wait);
         let job = move || {
-            MOST.fetch_max(RUNNING.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
+            PEAK.fetch_max(RUNNING.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
             std::thread::sleep(Duration::from_millis(2));
             RUNNING.fetch_sub(1, Ordering::SeqCst);
-            remote.fire();
+            waker.wake();
         };
         pool.submit(job).unwrap();
         if slot % 2 == 0 {
@@ -128,8 +126,8 @@ fn the_pool_is_bounded_and_an_abandoned_job_wakes_nobody() {
     }
     slots.sort_unstable();
     assert_eq!(slots, (1..20).step_by(2).collect::<Vec<_>>());
-    assert!(MOST.load(Ordering::SeqCst) <= 3);
-    pool.rest();
+    assert!(PEAK.load(Ordering::SeqCst) <= 3);
+    pool.drain();
 }
 
 /// One end of a connection, as a coroutine of the property test sees it.
@@ -230,8 +228,11 @@ fn transfer_at_random(seed: u64) {
         }
     }
     let reactor = reactor.borrow();
-    assert!(reactor.waits.is_empty() && reactor.owners.is_empty(), "seed {seed}");
-    assert!(reactor.registrations.iter().all(|entry| entry.armed == 0 && entry.waiters.is_empty()), "seed {seed}");
+    assert!(reactor.waits.is_empty() && reactor.waiters.is_empty() && reactor.owners.is_empty(), "seed {seed}");
+    assert!(
+        reactor.registrations.iter().all(|entry| entry.armed == 0 && entry.queues.iter().all(Queue::is_empty)),
+        "seed {seed}"
+    );
 }
 
 #[test]
@@ -251,4 +252,65 @@ fn a_close_wakes_both_directions_once() {
     assert_eq!(woken(&mut reactor, PATIENCE), [1, 2]);
     assert_eq!(woken(&mut reactor, SOON), []);
     assert_eq!((reactor.end(reader), reactor.end(writer), reactor.end(reader)), (READ | CLOSED, WRITE | CLOSED, 0));
+}
+
+#[test]
+fn an_event_wakes_one_waiter_and_the_next_if_that_one_leaves_it() {
+    for owner in [0, 1] {
+        let mut reactor = Reactor::new().unwrap();
+        let (mut near, mut far) = pair();
+        let waits: Vec<_> = (0..6).map(|slot| watch(&mut reactor, slot, &near, READ, owner)).collect();
+        far.write_all(b"x").unwrap();
+        assert_eq!(woken(&mut reactor, PATIENCE), [0]);
+        // 0 has not run yet, 1 is withdrawn before its turn, and 2 between the poll and its unpark.
+        assert_eq!(reactor.end(waits[1]), 0);
+        reactor.poll(PATIENCE).unwrap();
+        assert_eq!((reactor.end(waits[2]), reactor.next_woken()), (READ, None));
+        assert_eq!(woken(&mut reactor, PATIENCE), [3]);
+        near.read_exact(&mut [0]).unwrap();
+        assert_eq!(woken(&mut reactor, SOON), []);
+        reactor.closing(near.as_raw_fd());
+        assert_eq!(woken(&mut reactor, SOON), [4, 5]);
+        assert!([0, 3, 4, 5].into_iter().all(|slot| reactor.end(waits[slot]) == READ | CLOSED));
+        assert!(reactor.waiters.is_empty());
+    }
+}
+
+#[test]
+fn a_wait_that_another_descriptor_fired_uses_up_no_event() {
+    let mut reactor = Reactor::new().unwrap();
+    let ((first, mut first_far), (second, mut second_far)) = (pair(), pair());
+    let both = watch(&mut reactor, 1, &first, READ, 1);
+    reactor.add(both, second.as_raw_fd(), READ, Owner::new(2)).unwrap();
+    watch(&mut reactor, 2, &second, READ, 2);
+    first_far.write_all(b"x").unwrap();
+    assert_eq!(woken(&mut reactor, PATIENCE), [1]);
+    second_far.write_all(b"x").unwrap();
+    assert_eq!(woken(&mut reactor, PATIENCE), [2]);
+}
+
+#[test]
+fn waits_that_share_events_all_hear_of_one() {
+    let mut reactor = Reactor::new().unwrap();
+    let (near, mut far) = pair();
+    for slot in 0..3 {
+        let wait = watch(&mut reactor, slot, &near, READ, 0);
+        reactor.share_events(wait);
+    }
+    far.write_all(b"x").unwrap();
+    assert_eq!(woken(&mut reactor, PATIENCE), [0, 1, 2]);
+}
+
+/// At a cost in proportion to the queue, this would take many minutes.
+#[test]
+fn a_long_queue_is_served_and_withdrawn_in_any_order() {
+    let mut reactor = Reactor::new().unwrap();
+    let (near, mut far) = pair();
+    let mut waits: Vec<_> = (0..200_000).map(|slot| (slot, watch(&mut reactor, slot, &near, READ, 1))).collect();
+    fastrand::Rng::with_seed(1).shuffle(&mut waits);
+    waits.drain(20_000..).for_each(|(_, wait)| assert_eq!(reactor.end(wait), 0));
+    waits.sort_unstable_by_key(|wait| wait.0);
+    far.write_all(b"x").unwrap();
+    waits.into_iter().for_each(|(slot, _)| assert_eq!(woken(&mut reactor, PATIENCE), [slot]));
+    assert_eq!(woken(&mut reactor, SOON), []);
 }

@@ -2,19 +2,23 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
-use std::ptr::NonNull;
+use std::marker::PhantomData;
+use std::ptr::{NonNull, null_mut};
 
 use ext_php_rs::ffi::{self, zend_ast};
 use ext_php_rs::types::Zval;
 
-use super::bytes;
-use super::interrupt::DUE_IN_CODE;
+use super::due;
+use super::php::{Global, Php};
+use super::raw::bytes;
 
 unsafe extern "C" {
     fn phasync_ast_children(ast: *mut zend_ast, count: *mut u32) -> *mut *mut zend_ast;
     fn phasync_ast_value(ast: *mut zend_ast) -> *mut Zval;
     fn phasync_ast_guarded_call(near: *mut zend_ast, flag: *const c_char, function: *const c_char) -> *mut zend_ast;
-    fn phasync_ast_add_check(node: *mut zend_ast, check: *mut zend_ast) -> *mut zend_ast;
+    fn phasync_ast_pair(kind: u32, first: *mut zend_ast, second: *mut zend_ast) -> *mut zend_ast;
+    fn phasync_ast_for(condition: *mut zend_ast, step: *mut zend_ast, body: *mut zend_ast) -> *mut zend_ast;
+    fn phasync_ast_append(list: *mut zend_ast, kind: u32, item: *mut zend_ast) -> *mut zend_ast;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,9 +40,9 @@ pub enum Kind {
 
 /// A place in the tree that holds a node.
 #[derive(Clone, Copy)]
-pub struct Node(NonNull<*mut zend_ast>);
+pub struct Node<'a>(NonNull<*mut zend_ast>, PhantomData<&'a ()>);
 
-impl Node {
+impl Node<'_> {
     fn ast(self) -> *mut zend_ast {
         // SAFETY: the place is in the tree, which lives while the hook runs.
         unsafe { self.0.read() }
@@ -101,7 +105,7 @@ impl Node {
         unsafe {
             let places = phasync_ast_children(self.ast(), &mut count);
             (index < count as usize && !places.add(index).read().is_null())
-                .then(|| Self(NonNull::new_unchecked(places.add(index))))
+                .then(|| Self(NonNull::new_unchecked(places.add(index)), PhantomData))
         }
     }
 
@@ -131,34 +135,49 @@ impl Node {
     /// `function` must return false.
     pub fn add_check(self, function: &CStr) {
         assert!(matches!(self.kind(), Kind::Loop | Kind::DoWhile | Kind::Foreach | Kind::Goto));
-        // SAFETY: the shim knows these kinds, and builds in the compiler's arena, which is the current one.
+        use ffi::*;
+        // SAFETY: each kind has the children that are used. The shim builds in the compiler's arena, the current one.
         unsafe {
-            let check = phasync_ast_guarded_call(self.ast(), DUE_IN_CODE.as_ptr(), function.as_ptr());
-            self.0.write(phasync_ast_add_check(self.ast(), check));
+            let check = phasync_ast_guarded_call(self.ast(), due::NAME_IN_CODE.as_ptr(), function.as_ptr());
+            let children = phasync_ast_children(self.ast(), &mut 0);
+            let expressions = |list, last| phasync_ast_append(list, _zend_ast_kind_ZEND_AST_EXPR_LIST, last);
+            let statements = |list, last| phasync_ast_append(list, _zend_ast_kind_ZEND_AST_STMT_LIST, last);
+            let after_check = |statement| statements(statements(null_mut(), check), statement);
+            #[allow(non_upper_case_globals)]
+            match u32::from((*self.ast()).kind) {
+                _zend_ast_kind_ZEND_AST_WHILE => {
+                    let (condition, step) = (expressions(null_mut(), *children), expressions(null_mut(), check));
+                    self.0.write(phasync_ast_for(condition, step, *children.add(1)));
+                }
+                _zend_ast_kind_ZEND_AST_FOR => *children.add(2) = expressions(*children.add(2), check),
+                _zend_ast_kind_ZEND_AST_DO_WHILE => {
+                    *children.add(1) = phasync_ast_pair(_zend_ast_kind_ZEND_AST_OR, check, *children.add(1));
+                }
+                _zend_ast_kind_ZEND_AST_FOREACH => *children.add(3) = after_check(*children.add(3)),
+                _ => self.0.write(after_check(self.ast())),
+            }
         }
     }
-}
-
-thread_local! {
-    static HOOK: Cell<Option<fn(Node)>> = const { Cell::new(None) };
-    static PREVIOUS: Cell<ffi::zend_ast_process_t> = const { Cell::new(None) };
 }
 
 /// Has `hook` see each script's statements before they are compiled. For module start-up.
-pub fn install(hook: fn(Node)) {
+pub fn install(php: &Php, hook: fn(Node)) {
+    type Chain = (fn(Node), ffi::zend_ast_process_t);
+    static CHAIN: Global<Cell<Option<Chain>>> = Global::new(Cell::new(None));
     unsafe extern "C" fn process(mut root: *mut zend_ast) {
-        if let Some(previous) = PREVIOUS.get() {
+        // SAFETY: the engine compiles on its thread.
+        let Some((hook, previous)) = CHAIN.get(&unsafe { Php::assume() }) else { return };
+        if let Some(previous) = previous {
             // SAFETY: called as the engine would have called it.
             unsafe { previous(root) };
         }
-        if let Some(hook) = HOOK.get().filter(|_| !root.is_null()) {
-            hook(Node(NonNull::from(&mut root)));
+        if !root.is_null() {
+            hook(Node(NonNull::from(&mut root), PhantomData));
         }
     }
     // Apache starts its modules again on a reload, and the engine does not reset this hook.
-    if HOOK.replace(Some(hook)).is_some() {
-        return;
+    if CHAIN.get(php).is_none() {
+        // SAFETY: start-up has one thread, and `process` calls the function that it replaces.
+        CHAIN.set(php, Some((hook, unsafe { (&raw mut ffi::zend_ast_process).replace(Some(process)) })));
     }
-    // SAFETY: start-up has one thread, and `process` calls the function that it replaces.
-    PREVIOUS.set(unsafe { (&raw mut ffi::zend_ast_process).replace(Some(process)) });
 }

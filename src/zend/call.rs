@@ -1,30 +1,31 @@
 //! A call of an internal function: its arguments and its result.
 
 use std::ffi::{CStr, c_char};
+use std::os::fd::RawFd;
 use std::ptr::NonNull;
 
-use ext_php_rs::ffi::{self, zend_execute_data};
+use ext_php_rs::ffi::{self, php_stream_context, zend_execute_data};
 use ext_php_rs::types::Zval;
 
-use super::exception::{Kind, throw_for_argument};
+use super::array::Array;
+use super::exception::{self, Kind, Result, Thrown, throw_for_argument};
 use super::frame::Frame;
-use super::stream::Stream;
-use super::{Array, Class, Closure, Object, Result, Thrown, exception};
+use super::object::{Class, Closure, Object};
+use super::php::Php;
+use super::stream::{self, Stream};
 
 unsafe extern "C" {
-    fn phasync_argument(call: *mut zend_execute_data, number: u32) -> *mut Zval;
-    fn phasync_this(call: *mut zend_execute_data) -> *mut ffi::zend_object;
     fn phasync_parse_float(argument: *mut Zval, number: u32, value: *mut f64) -> bool;
     fn phasync_parse_int(argument: *mut Zval, number: u32, value: *mut i64) -> bool;
     fn phasync_type_name(value: *const Zval) -> *const c_char;
-    fn phasync_assign_argument(call: *mut zend_execute_data, number: u32, value: *const Zval);
-    fn phasync_reference_type(call: *mut zend_execute_data, number: u32) -> u8;
-    fn phasync_restore_reference(call: *mut zend_execute_data, number: u32, kind: u8);
-    fn phasync_context_options(call: *mut zend_execute_data) -> *const Zval;
-    fn phasync_find_class(name: *const Zval) -> *mut ffi::zend_class_entry;
+    fn phasync_assign_reference(reference: *mut Zval, value: *const Zval);
+    fn phasync_separate_array(array: *mut Zval);
+    fn phasync_stream_context(value: *const Zval) -> *mut php_stream_context;
+    fn phasync_default_context() -> *mut php_stream_context;
+    fn phasync_is_subclass(class: *mut ffi::zend_class_entry, base: *mut ffi::zend_class_entry) -> bool;
 }
 
-/// Turns a `fn(Call) -> Result<impl Returned>` into the handler of an internal function.
+/// Turns a `fn(&mut Php, Call) -> Result<impl Returned>` into the handler of an internal function.
 macro_rules! handler {
     ($function:path) => {{
         extern "C" fn handler(frame: &mut ::ext_php_rs::zend::ExecuteData, result: &mut ::ext_php_rs::types::Zval) {
@@ -70,58 +71,76 @@ impl Returned for Zval {
 impl Returned for Option<Closure> {
     fn store(self, result: &mut Zval) {
         if let Some(closure) = self {
-            // SAFETY: the object is live, and `set_object` takes a reference of its own.
-            result.set_object(unsafe { &mut *closure.object().as_ptr() });
+            *result = closure.object().to_zval();
         }
     }
 }
 
 /// The frame of an internal function that is running. Arguments are numbered from 1, as in PHP's messages.
 #[derive(Clone, Copy)]
-pub struct Call(pub(super) NonNull<zend_execute_data>);
+pub struct Call<'a>(Frame<'a>);
 
-impl Call {
-    pub fn serve<R: Returned>(frame: &mut zend_execute_data, result: &mut Zval, function: fn(Call) -> Result<R>) {
-        let call = Call(NonNull::from(frame));
-        // SAFETY: the frame of an internal function has that function.
-        let (least, most) = unsafe {
-            ((*(*call.0.as_ptr()).func).common.required_num_args, (*(*call.0.as_ptr()).func).common.num_args)
-        };
-        if !(least..=most).contains(&call.count()) {
-            // SAFETY: throws for the running function.
-            unsafe { ffi::zend_wrong_parameters_count_error(least, most) };
-        } else if let Ok(value) = function(call) {
-            value.store(result);
+impl<'a> Call<'a> {
+    /// For `handler!`. Only the engine has a frame to pass, and only on its thread.
+    #[inline]
+    pub fn serve<R: Returned>(
+        frame: &mut zend_execute_data,
+        result: &mut Zval,
+        function: impl FnOnce(&mut Php, Call) -> Result<R>,
+    ) {
+        // SAFETY: the frame is that of the running internal function, and `function` cannot keep it.
+        unsafe {
+            let call = Call(Frame::new(NonNull::from(frame)));
+            let declared = &call.0.function().common;
+            if !(declared.required_num_args..=declared.num_args).contains(&call.count()) {
+                ffi::zend_wrong_parameters_count_error(declared.required_num_args, declared.num_args);
+            } else if let Ok(value) = function(&mut Php::assume(), call) {
+                value.store(result);
+            }
         }
     }
 
-    pub fn frame(self) -> Frame {
-        Frame(self.0)
+    /// None for a frame of PHP code.
+    #[inline]
+    pub fn of(frame: Frame<'a>) -> Option<Self> {
+        frame.is_internal().then_some(Self(frame))
     }
 
+    #[inline]
+    pub fn frame(self) -> Frame<'a> {
+        self.0
+    }
+
+    #[inline]
     pub fn count(self) -> u32 {
-        self.frame().argument_count()
+        self.0.argument_count()
     }
 
-    /// Null if it was not passed. Looks through a reference.
-    pub(super) fn raw(self, number: u32) -> *mut Zval {
-        // SAFETY: the frame is live, and the shim checks the number.
-        unsafe { phasync_argument(self.0.as_ptr(), number) }
+    /// None if it was not passed. May be a reference.
+    #[inline]
+    fn slot(self, number: u32) -> Option<*mut Zval> {
+        let first = self.0.as_ptr().wrapping_add(1).cast::<Zval>();
+        (1..=self.count()).contains(&number).then(|| first.wrapping_add(number as usize - 1))
     }
 
-    /// Do not hold the result across a call into PHP: a reference can be assigned to.
-    pub(super) fn value(&self, number: u32) -> Option<&Zval> {
-        // SAFETY: the frame owns its arguments.
-        unsafe { self.raw(number).as_ref() }
+    /// Looks through a reference. Do not hold the result across a call into PHP: a reference can be assigned to.
+    #[inline]
+    fn value(self, number: u32) -> Option<&'a Zval> {
+        const IS_REFERENCE: u8 = ffi::IS_REFERENCE as u8;
+        // SAFETY: the arguments follow the frame, which owns them.
+        unsafe {
+            let slot = &*self.slot(number)?;
+            Some(if slot.u1.v.type_ == IS_REFERENCE { &(*slot.value.ref_).val } else { slot })
+        }
     }
 
     pub fn is_null(self, number: u32) -> bool {
         self.value(number).is_none_or(Zval::is_null)
     }
 
+    #[inline]
     pub fn this(self) -> Option<Object> {
-        // SAFETY: the frame holds its `$this`.
-        unsafe { NonNull::new(phasync_this(self.0.as_ptr())).map(|this| Object::share(this)) }
+        Object::of(&self.0.data().This)
     }
 
     pub fn wrong_type(self, number: u32, expected: &str) -> Thrown {
@@ -137,18 +156,19 @@ impl Call {
         throw_for_argument(Kind::Type, number, &format!("must be {expected}, {given} given"))
     }
 
-    pub fn int(self, number: u32) -> Result<i64> {
-        let (argument, mut value) = (self.raw(number), 0);
+    /// A conversion may raise a deprecation, and so run an error handler.
+    pub fn int(self, _: &mut Php, number: u32) -> Result<i64> {
+        let mut value = 0;
         // SAFETY: the argument is live.
-        let parsed = !argument.is_null() && unsafe { phasync_parse_int(argument, number, &mut value) };
+        let parsed = self.slot(number).is_some_and(|slot| unsafe { phasync_parse_int(slot, number, &mut value) });
         if parsed { Ok(value) } else { Err(self.wrong_type(number, "of type int")) }
     }
 
-    pub fn seconds(self, number: u32, default: f64) -> Result<f64> {
-        let (argument, mut value) = (self.raw(number), default);
+    fn duration(self, number: u32, default: f64, expected: &str) -> Result<f64> {
+        let mut value = default;
         // SAFETY: the argument is live.
-        if !argument.is_null() && !unsafe { phasync_parse_float(argument, number, &mut value) } {
-            return Err(self.wrong_type(number, "of type float"));
+        if self.slot(number).is_some_and(|slot| !unsafe { phasync_parse_float(slot, number, &mut value) }) {
+            return Err(self.wrong_type(number, expected));
         }
         if value >= 0.0 {
             return Ok(value);
@@ -156,23 +176,48 @@ impl Call {
         Err(throw_for_argument(Kind::Value, number, "must be a number of seconds that is 0 or more"))
     }
 
+    pub fn seconds(self, _: &mut Php, number: u32, default: f64) -> Result<f64> {
+        self.duration(number, default, "of type float")
+    }
+
+    /// In seconds. `f64::MAX` if it is null or was not passed.
+    pub fn timeout(self, _: &mut Php, number: u32) -> Result<f64> {
+        if self.is_null(number) { Ok(f64::MAX) } else { self.duration(number, f64::MAX, "of type ?float") }
+    }
+
+    #[inline]
     pub fn object(self, number: u32) -> Option<Object> {
-        let value = self.value(number).filter(|value| value.is_object())?;
-        // SAFETY: the argument holds the object.
-        unsafe { NonNull::new(value.value.obj).map(|object| Object::share(object)) }
+        Object::of(self.value(number)?)
+    }
+
+    pub fn optional_closure(self, number: u32) -> Result<Option<Closure>> {
+        if self.is_null(number) { Ok(None) } else { self.closure(number).map(Some) }
     }
 
     pub fn closure(self, number: u32) -> Result<Closure> {
         self.object(number).and_then(Closure::new).ok_or_else(|| self.wrong_type(number, "of type Closure"))
     }
 
-    pub fn stream(self, number: u32) -> Option<Stream> {
-        Stream::of(self.value(number)?)
+    #[inline]
+    pub fn stream<'p>(self, php: &'p Php, number: u32) -> Option<Stream<'p>>
+    where
+        'a: 'p,
+    {
+        Stream::of(php, self.value(number)?)
     }
 
     /// The stream that the argument is a filter of.
-    pub fn filtered_stream(self, number: u32) -> Option<Stream> {
-        Stream::of_filter(self.value(number)?)
+    pub fn filtered_stream<'p>(self, php: &'p Php, number: u32) -> Option<Stream<'p>>
+    where
+        'a: 'p,
+    {
+        Stream::of_filter(php, self.value(number)?)
+    }
+
+    /// That of a stream, to wait on. A TLS stream moves what it has decrypted into the buffer, and a userland
+    /// wrapper runs PHP code.
+    pub fn descriptor(self, php: &mut Php, number: u32) -> Option<RawFd> {
+        stream::descriptor(php, self.value(number)?)
     }
 
     /// Whether the argument is a path with no wrapper in front of it.
@@ -188,53 +233,85 @@ impl Call {
 
     /// A copy of the argument if it is an array.
     pub fn array(self, number: u32) -> Option<Array> {
-        self.value(number).filter(|value| value.is_array()).map(|value| Array(value.shallow_clone()))
+        Array::of(self.value(number)?)
     }
 
-    fn is_by_reference(self, number: u32) -> bool {
-        // SAFETY: the arguments follow the frame, and the number is checked first.
-        (1..=self.count()).contains(&number)
-            && unsafe { (*self.0.as_ptr().add(1).cast::<Zval>().add(number as usize - 1)).is_reference() }
+    /// None unless the argument was passed by reference.
+    fn reference(self, number: u32) -> Option<*mut Zval> {
+        // SAFETY: the frame owns its arguments.
+        self.slot(number).filter(|slot| unsafe { (**slot).is_reference() })
     }
 
     /// Assigns to an argument that was passed by reference.
-    pub fn assign(self, number: u32, array: &Array) {
-        if self.is_by_reference(number) {
+    pub fn assign(self, _: &mut Php, number: u32, array: &Array) {
+        if let Some(reference) = self.reference(number) {
             // SAFETY: the argument is a reference, and the shim copies the value.
-            unsafe { phasync_assign_argument(self.0.as_ptr(), number, &array.0) };
+            unsafe { phasync_assign_reference(reference, array.zval()) };
         }
     }
 
-    /// The types of those among the first arguments that were passed by reference.
-    pub fn reference_types(self) -> [u8; 4] {
-        // SAFETY: the frame is live, and the shim checks the number.
-        [1, 2, 3, 4].map(|number| unsafe { phasync_reference_type(self.0.as_ptr(), number) })
+    /// What is in those among the first arguments that were passed by reference.
+    pub fn reference_types(self) -> [ReferenceType; 4] {
+        [1, 2, 3, 4].map(|number| ReferenceType::of(self.reference(number).and(self.value(number))))
     }
 
     /// For a function that takes its arrays and integers to be still that, though other code may have assigned to them.
-    pub fn restore_references(self, types: [u8; 4]) {
-        for (number, kind) in (1..).zip(types).filter(|(number, _)| self.is_by_reference(*number)) {
-            // SAFETY: the argument is a reference.
-            unsafe { phasync_restore_reference(self.0.as_ptr(), number, kind) };
+    /// Each array is the call's alone afterwards.
+    pub fn restore_references(self, _: &mut Php, types: [ReferenceType; 4]) {
+        for (number, wanted) in (1..).zip(types).filter(|(_, wanted)| *wanted != ReferenceType::Other) {
+            let Some(reference) = self.reference(number) else { continue };
+            // SAFETY: the frame holds the reference, and no borrow of its value lasts across a destructor.
+            unsafe {
+                let value = &raw mut (*(*reference).value.ref_).val;
+                // A destructor may assign again.
+                while ReferenceType::of(value.as_ref()) != wanted {
+                    let blank = if wanted == ReferenceType::Array { Zval::new_array() } else { super::value::int(0) };
+                    drop(value.replace(blank));
+                }
+                if wanted == ReferenceType::Array {
+                    phasync_separate_array(value);
+                }
+            }
         }
     }
 
     /// A copy of the options of the stream context that the call uses. While it lives, a change to
     /// the context leaves the old values, into which C code may point, where they are.
     pub fn context_options(self) -> Option<Array> {
-        // SAFETY: the shim gives null or the options of a live context.
-        unsafe { phasync_context_options(self.0.as_ptr()).as_ref() }.map(|options| Array(options.shallow_clone()))
+        // SAFETY: the arguments are live, and each shim gives null or a live context.
+        unsafe {
+            let given = (1..=self.count()).rev().find_map(|number| phasync_stream_context(self.slot(number)?).as_ref());
+            Array::of(&given.or_else(|| phasync_default_context().as_ref())?.options)
+        }
     }
 
     /// The class of Throwable that the argument names. May autoload.
-    pub fn throwable_class(self, number: u32) -> Result<Class> {
-        let name = self
-            .value(number)
-            .filter(|name| name.is_string())
-            .ok_or_else(|| self.wrong_type(number, "of type string"))?;
-        // SAFETY: `name` is a string that the frame owns.
-        let class = NonNull::new(unsafe { phasync_find_class(name) });
+    pub fn throwable_class(self, _: &mut Php, number: u32) -> Result<Class> {
+        let name = self.value(number).filter(|name| name.is_string());
+        let name = name.ok_or_else(|| self.wrong_type(number, "of type string"))?;
+        // SAFETY: `name` is a string that the frame owns, and the engine gives null or a class.
+        let class = unsafe {
+            NonNull::new(ffi::zend_lookup_class(name.value.str_))
+                .filter(|class| phasync_is_subclass(class.as_ptr(), ffi::zend_ce_throwable))
+        };
         exception::check()?;
         class.map(Class).ok_or_else(|| throw_for_argument(Kind::Value, number, "must name a class of Throwable"))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ReferenceType {
+    Array,
+    Int,
+    Other,
+}
+
+impl ReferenceType {
+    fn of(value: Option<&Zval>) -> Self {
+        match value {
+            Some(value) if value.is_array() => Self::Array,
+            Some(value) if value.is_long() => Self::Int,
+            _ => Self::Other,
+        }
     }
 }

@@ -5,9 +5,11 @@ use std::ops::RangeInclusive;
 use ext_php_rs::ffi::{self, zend_op, zend_op_array, zend_try_catch_element};
 
 use super::frame::Frame;
+use super::raw::slice;
 
 unsafe extern "C" {
     fn phasync_jump_target(op: *const zend_op) -> *const zend_op;
+    fn phasync_has_constant_condition(op: *const zend_op, is_true: *mut bool) -> bool;
 }
 
 /// From the first opcode of an iteration to the last jump back to it.
@@ -15,7 +17,7 @@ pub type Loop = RangeInclusive<usize>;
 
 /// A frame of PHP code.
 #[derive(Clone, Copy)]
-pub struct Code(pub(super) Frame);
+pub struct Code<'a>(Frame<'a>);
 
 #[derive(PartialEq)]
 enum Region {
@@ -37,20 +39,27 @@ fn region(block: &zend_try_catch_element, position: usize) -> Region {
     }
 }
 
-/// # Safety
-/// `start` has `count` items, or `count` is 0.
-unsafe fn slice<'a, T>(start: *const T, count: usize) -> &'a [T] {
-    // SAFETY: the caller vouches for the items.
-    if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start, count) } }
-}
+impl<'a> Code<'a> {
+    /// None for a function written in C.
+    pub fn of(frame: Frame<'a>) -> Option<Self> {
+        (!frame.is_internal()).then_some(Self(frame))
+    }
 
-impl Code {
-    fn array(&self) -> &zend_op_array {
+    pub fn frame(self) -> Frame<'a> {
+        self.0
+    }
+
+    /// How many variables and temporaries the frame has.
+    pub(super) fn slot_count(self) -> usize {
+        self.array().last_var as usize + self.array().T as usize
+    }
+
+    fn array(self) -> &'a zend_op_array {
         // SAFETY: a `Code` is made only of a frame whose function is PHP code.
         unsafe { &self.0.function().op_array }
     }
 
-    pub(super) fn ops(&self) -> &[zend_op] {
+    pub(super) fn ops(self) -> &'a [zend_op] {
         // SAFETY: the function owns `last` opcodes.
         unsafe { slice(self.array().opcodes, self.array().last as usize) }
     }
@@ -83,8 +92,15 @@ impl Code {
     }
 
     fn jump_from(self, position: usize) -> Option<usize> {
-        // SAFETY: the opcode is in a function that the compiler has finished.
-        self.position_of(unsafe { phasync_jump_target(&self.ops()[position]) })
+        let (op, mut is_true) = (&self.ops()[position], false);
+        // SAFETY: the opcode is one of the three jumps, in a function that the compiler has finished.
+        unsafe {
+            // `do { } while (false)` is no loop.
+            let is_never_taken = u32::from(op.opcode) != ffi::ZEND_JMP
+                && phasync_has_constant_condition(op, &mut is_true)
+                && is_true == (u32::from(op.opcode) == ffi::ZEND_JMPZ);
+            self.position_of(phasync_jump_target(op)).filter(|_| !is_never_taken)
+        }
     }
 
     /// The jumps from `position` or later to `position` or earlier, as (from, to).

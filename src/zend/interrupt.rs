@@ -1,214 +1,230 @@
-//! The ways to get control back from running PHP code.
+//! The ways to get control back from running PHP code, beside the `DUE` constant.
 //!
 //! - The VM's interrupt flag, which is served after a jump, at a function's entry and after an
 //!   internal call.
 //! - `Paused::step`, to be called again at the next such place. Raising the flag from the interrupt
-//!   function would not do, since the VM checks it again before it runs an opcode. So the frame takes a
-//!   detour through a private ZEND_TICKS opcode, whose handler raises the flag and goes on without a check.
+//!   function would not do, since the VM checks it again before it runs an opcode. So the frame goes
+//!   through a trampoline: a private ZEND_TICKS opcode, whose handler raises the flag and goes on without a check.
 //! - `notify_on_return`, for the end of a frame that may take long.
-//! - The `DUE` constant, which loops compiled for the JIT test.
 
-use std::cell::{Cell, UnsafeCell};
-use std::ffi::{CStr, c_int, c_void};
-use std::ptr::{NonNull, null, null_mut};
-use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::ptr::{NonNull, null};
 
 use ext_php_rs::ffi::{self, zend_execute_data, zend_op};
 use ext_php_rs::types::Zval;
 
-use super::code::{Code, Loop};
-use super::frame::Frame;
-use super::{Call, Closure, exception, globals};
-
-/// Constants are stored with their namespace in lower case. The compiler and the optimiser look
-/// this spelling up as it is, miss it, and so cannot fold the constant. The VM tries both.
-pub(super) const DUE_IN_CODE: &CStr = c"PHASYNC\\EXT\\DUE";
-const DUE: &str = "phasync\\ext\\DUE";
+use super::call::Call;
+use super::code::Code;
+use super::exception;
+use super::frame::{Frame, FrameId};
+use super::object::Object;
+use super::php::{Global, Php};
+use super::raw::globals;
 
 const IS_TEMPORARY: u8 = 2 | 4;
 
 unsafe extern "C" {
     /// The flag is atomic: any thread may raise it.
-    pub safe fn phasync_raise_interrupt();
+    #[link_name = "phasync_raise_interrupt"]
+    pub safe fn raise();
     fn zend_vm_set_opcode_handler(op: *mut zend_op);
-    fn phasync_is_mid_opcode(frame: *mut zend_execute_data) -> bool;
     fn phasync_on_return(frame: *mut zend_execute_data, returned: extern "C" fn(*mut Zval));
-    fn phasync_register_flag(name: *const u8, length: usize, key: *const u8, module: c_int) -> *mut Zval;
-    fn phasync_constant_slot(
-        frame: *mut zend_execute_data,
-        op: *const zend_op,
-        name: *const u8,
-        length: usize,
-    ) -> *mut *mut c_void;
 }
 
-pub use phasync_raise_interrupt as raise;
+#[derive(Clone, Copy)]
+pub struct Handlers {
+    /// The VM has served its flag, whoever raised it.
+    pub interrupted: fn(&mut Php, Interrupt),
+    /// Another module's interrupt function has thrown, as that of pcntl does for a signal handler.
+    pub threw: fn(&mut Php, HandlerError),
+    /// A frame that was given to `notify_on_return` is ending.
+    pub returned: fn(&Php),
+}
 
-type InterruptFunction = Option<unsafe extern "C" fn(*mut zend_execute_data)>;
-
+#[derive(Clone, Copy)]
 struct Chain {
-    served: Cell<Option<fn(Landing)>>,
-    returned: Cell<Option<fn()>>,
-    previous_interrupt: Cell<InterruptFunction>,
-    previous_ticks: Cell<Option<unsafe extern "C" fn(c_int)>>,
-    detour: UnsafeCell<zend_op>,
-    /// Where the frame that is on the detour goes on, and the count of `declare(ticks)` before it.
-    resume: Cell<(*const zend_op, u32)>,
-    /// The place of the last landing, if the flag was raised there to see whether the VM comes straight back.
-    doubted: Cell<Option<(Frame, *const zend_op)>>,
+    handlers: Handlers,
+    previous_interrupt: Option<unsafe extern "C" fn(*mut zend_execute_data)>,
+    previous_ticks: Option<unsafe extern "C" fn(c_int)>,
+    trampoline: *mut zend_op,
 }
 
-thread_local! {
-    static CHAIN: Chain = const { Chain {
-        served: Cell::new(None),
-        returned: Cell::new(None),
-        previous_interrupt: Cell::new(None),
-        previous_ticks: Cell::new(None),
-        // SAFETY: an opcode is plain data.
-        detour: UnsafeCell::new(unsafe { std::mem::zeroed() }),
-        resume: Cell::new((null(), 0)),
-        doubted: Cell::new(None),
-    } };
-}
+static CHAIN: Global<Cell<Option<Chain>>> = Global::new(Cell::new(None));
+/// Where the frame that is on the trampoline goes on, and the count of `declare(ticks)` before it.
+static RESUME: Global<Cell<(*const zend_op, u32)>> = Global::new(Cell::new((null(), 0)));
+/// The place of the last interrupt, if the flag was raised there to see whether the VM comes straight back.
+static RECHECKED: Global<Cell<Option<(FrameId, *const zend_op)>>> = Global::new(Cell::new(None));
 
-/// A constant starts with its value, which is all that the VM reads through its cache.
-static DUE_CONSTANT: AtomicPtr<Zval> = AtomicPtr::new(null_mut());
-static ALWAYS_DUE: AtomicPtr<Zval> = AtomicPtr::new(null_mut());
-
-/// Declares the `DUE` constant. For module start-up.
-pub fn register(module: i32) {
-    // SAFETY: the engine copies the name. The copy of the constant is leaked, and only its value is read.
+/// Must run after the other modules have started, so that none of them sees the trampoline, and before
+/// the JIT starts, since its stubs keep the function that they find.
+pub fn install(php: &Php, handlers: Handlers) {
+    // SAFETY: an opcode is plain data. Start-up has one thread, and both functions call the ones that they replace.
     unsafe {
-        let due = phasync_register_flag(DUE.as_ptr(), DUE.len(), DUE.as_ptr(), module);
-        let mut always = Box::new(due.read());
-        always.set_bool(true);
-        DUE_CONSTANT.store(due, Relaxed);
-        ALWAYS_DUE.store(Box::into_raw(always), Relaxed);
+        let trampoline = Box::into_raw(Box::new(zend_op { opcode: ffi::ZEND_TICKS as u8, ..std::mem::zeroed() }));
+        zend_vm_set_opcode_handler(trampoline);
+        let previous_interrupt = (&raw mut ffi::zend_interrupt_function).replace(Some(on_interrupt));
+        let previous_ticks = (&raw mut ffi::zend_ticks_function).replace(Some(on_ticks));
+        CHAIN.set(php, Some(Chain { handlers, previous_interrupt, previous_ticks, trampoline }));
     }
 }
 
-/// Must run after the other modules have started, so that none of them sees the detour, and before
-/// the JIT starts, since its stubs keep the function that they find.
-pub fn install(served: fn(Landing), returned: fn()) {
-    CHAIN.with(|chain| {
-        chain.served.set(Some(served));
-        chain.returned.set(Some(returned));
-        // SAFETY: start-up has one thread, and both functions call the ones that they replace.
-        unsafe {
-            chain.previous_interrupt.set((&raw mut ffi::zend_interrupt_function).replace(Some(on_interrupt)));
-            chain.previous_ticks.set((&raw mut ffi::zend_ticks_function).replace(Some(on_ticks)));
-            (*chain.detour.get()).opcode = ffi::ZEND_TICKS as u8;
-            zend_vm_set_opcode_handler(chain.detour.get());
+unsafe extern "C" fn on_interrupt(given: *mut zend_execute_data) {
+    // SAFETY: the engine calls this on its thread, with null or the running frame. The handlers cannot keep a frame.
+    unsafe {
+        let php = &mut Php::assume();
+        let Some(chain) = CHAIN.get(php) else { return };
+        // The flag came again before the trampoline was run.
+        if !given.is_null() && std::ptr::eq((*given).opline, chain.trampoline) {
+            (*given).opline = RESUME.get(php).0;
         }
-    });
-}
-
-unsafe extern "C" fn on_interrupt(frame: *mut zend_execute_data) {
-    let (previous, served) = CHAIN.with(|chain| {
-        // SAFETY: the engine passes null or the running frame. The flag came again before the detour was taken.
-        unsafe {
-            if !frame.is_null() && std::ptr::eq((*frame).opline, chain.detour.get()) {
-                (*frame).opline = chain.resume.get().0;
+        if let Some(previous) = chain.previous_interrupt {
+            let frame = Frame::current().filter(|_| exception::check().is_ok());
+            let before = frame.map(|frame| HandlerError {
+                frame,
+                opline: frame.data().opline,
+                opline_before_exception: (*globals()).opline_before_exception,
+            });
+            previous(given);
+            if let Some(error) = before.filter(|_| exception::check().is_err()) {
+                (chain.handlers.threw)(php, error);
             }
         }
-        (chain.previous_interrupt.get(), chain.served.get())
-    });
-    if let Some(previous) = previous {
-        // SAFETY: called as the engine would have called it.
-        unsafe { previous(frame) };
-    }
-    if let Some(served) = served {
-        let frame = Frame::current();
-        let doubted = CHAIN.with(|chain| chain.doubted.take());
-        served(Landing {
-            frame,
-            is_repeat: doubted.is_some() && doubted == frame.map(|frame| (frame, frame.data().opline)),
-        });
+        let (frame, rechecked) = (Frame::current(), RECHECKED.replace(php, None));
+        let is_repeat = rechecked.is_some() && rechecked == frame.map(|frame| (frame.id(), frame.data().opline));
+        (chain.handlers.interrupted)(php, Interrupt { frame, is_repeat });
     }
 }
 
 unsafe extern "C" fn on_ticks(ticks: c_int) {
-    let previous = CHAIN.with(|chain| {
-        // SAFETY: the handler of ZEND_TICKS runs in a frame, and goes on at the opcode after that frame's.
-        unsafe {
-            let frame = (*globals()).current_execute_data;
-            if !std::ptr::eq((*frame).opline, chain.detour.get()) {
-                return chain.previous_ticks.get();
-            }
-            let (op, count) = chain.resume.get();
+    // SAFETY: the handler of ZEND_TICKS runs in a frame, and goes on at the opcode after that frame's.
+    unsafe {
+        let php = &Php::assume();
+        let (Some(chain), frame) = (CHAIN.get(php), (*globals()).current_execute_data) else { return };
+        if std::ptr::eq((*frame).opline, chain.trampoline) {
+            let (op, count) = RESUME.get(php);
             (*frame).opline = op.wrapping_sub(1);
             (*globals()).ticks_count = count as _;
+            raise();
+        } else if let Some(previous) = chain.previous_ticks {
+            previous(ticks);
         }
-        raise();
-        None
-    });
-    if let Some(previous) = previous {
-        // SAFETY: called as the engine would have called it.
-        unsafe { previous(ticks) };
+    }
+}
+
+/// The exception that is pending, and where the code was before it was thrown.
+pub struct HandlerError<'a> {
+    /// The one that was interrupted.
+    pub frame: Frame<'a>,
+    opline: *const zend_op,
+    opline_before_exception: *const zend_op,
+}
+
+impl HandlerError<'_> {
+    /// Takes it out of the engine, so that the frame goes on as if nothing had been thrown. None for that of exit().
+    pub fn take(self) -> Option<Object> {
+        // SAFETY: the engine's reference becomes the result's. Throwing has changed only these three places.
+        unsafe {
+            let pending = NonNull::new((*globals()).exception)?;
+            if ffi::zend_is_unwind_exit(pending.as_ptr()) || ffi::zend_is_graceful_exit(pending.as_ptr()) {
+                return None;
+            }
+            (*globals()).exception = std::ptr::null_mut();
+            (*globals()).opline_before_exception = self.opline_before_exception;
+            (*self.frame.as_ptr()).opline = self.opline;
+            Some(Object::adopt(pending))
+        }
     }
 }
 
 /// Where the flag was served.
-pub struct Landing {
-    frame: Option<Frame>,
+pub struct Interrupt<'a> {
+    pub frame: Option<Frame<'a>>,
     is_repeat: bool,
 }
 
 /// A frame that is between two opcodes, with no C function half way through anything on top of it.
 #[derive(Clone, Copy)]
-pub struct Paused(Code);
+pub struct Paused<'a>(Code<'a>);
 
-impl Landing {
-    pub fn frame(&self) -> Option<Frame> {
-        self.frame
-    }
-
-    /// For the interpreter. If this is true, the flag is up again and the landing is to be passed over.
+impl<'a> Interrupt<'a> {
+    /// For the interpreter. If this is true, the flag is up again and this interrupt is to be passed over.
     ///
     /// Some handlers serve the flag half way through, with nothing on the stack to show it: those of
     /// frameless calls do from PHP 8.4. Between two opcodes the VM checks again at once, and they do not.
-    /// Any other way back to the same opcode passes a check that lands elsewhere or is a true pause.
-    pub fn asks_again(&self) -> bool {
+    /// Any other way back to the same opcode passes a check that is served elsewhere or is a true pause.
+    pub fn recheck(&self, php: &Php) -> bool {
         let Some(Paused(code)) = self.paused().filter(|_| !self.is_repeat) else { return false };
-        CHAIN.with(|chain| chain.doubted.set(Some((code.0, code.0.data().opline))));
+        RECHECKED.set(php, Some((code.frame().id(), code.frame().data().opline)));
         raise();
         true
     }
 
-    /// In the interpreter, only after `asks_again` has said no.
-    pub fn paused(&self) -> Option<Paused> {
-        let code = self.frame?.code().filter(|code| code.position().is_some() && exception::check().is_ok())?;
-        // SAFETY: the frame is the running one.
-        (!unsafe { phasync_is_mid_opcode(code.0.0.as_ptr()) }).then_some(Paused(code))
+    /// In the interpreter, only after `recheck` has said no.
+    pub fn paused(&self) -> Option<Paused<'a>> {
+        let code = Code::of(self.frame?).filter(|code| code.position().is_some() && exception::check().is_ok())?;
+        (!is_mid_opcode(code.frame())).then_some(Paused(code))
     }
 }
 
-impl Paused {
-    pub fn code(self) -> Code {
+/// zend_call_function() serves the flag too, in the middle of its caller's opcode. It has not yet freed
+/// the frame that it made, so that is found above all that `running` accounts for. Stale bytes can give
+/// a false yes, which only puts a preemption off.
+fn is_mid_opcode(running: Frame) -> bool {
+    const HEADER: usize = size_of::<zend_execute_data>().div_ceil(size_of::<Zval>());
+    const PAGE_HEADER: usize = size_of::<ffi::_zend_vm_stack>().div_ceil(size_of::<Zval>());
+    // SAFETY: the frames below the running one are live, as are the calls that they have begun to make.
+    // The search stays within the used part of the stack's present page.
+    unsafe {
+        // The frame of a generator is not on the stack.
+        let newest_of = |frame: *mut zend_execute_data| {
+            let real = Frame::new(NonNull::new(frame).filter(|frame| !frame.as_ref().func.is_null())?);
+            let begun = NonNull::new(real.data().call).filter(|_| !real.is_internal());
+            begun.map(|call| Frame::new(call)).or(Some(real).filter(|frame| !frame.is_generator()))
+        };
+        let below = |frame: &*mut zend_execute_data| Some((**frame).prev_execute_data).filter(|below| !below.is_null());
+        let newest = std::iter::successors(Some(running.as_ptr()), below).find_map(newest_of);
+        let (start, end) = ((*globals()).vm_stack.cast::<Zval>().add(PAGE_HEADER), (*globals()).vm_stack_top);
+        let mut slot = match newest.filter(|frame| (start..end).contains(&frame.as_ptr().cast())) {
+            Some(frame) => frame.as_ptr().cast::<Zval>().add(HEADER + Code::of(frame).map_or(0, Code::slot_count)),
+            None => start,
+        };
+        while slot.wrapping_add(HEADER) <= end {
+            let candidate = slot.cast::<zend_execute_data>();
+            let is_from_c = || (*candidate).This.u1.type_info & ffi::ZEND_CALL_TOP != 0;
+            if (*candidate).prev_execute_data == running.as_ptr() && is_from_c() {
+                return true;
+            }
+            slot = slot.add(1);
+        }
+        false
+    }
+}
+
+impl<'a> Paused<'a> {
+    pub fn code(self) -> Code<'a> {
         self.0
     }
 
     /// Has the flag served again at the VM's next check. Must be the interrupt function's last act.
     /// Not for code that the JIT may be running or recording: both keep their own idea of the next opcode.
-    pub fn step(self) -> bool {
-        // SAFETY: reads a table of the engine. A debugger's handler would take the detour for user code.
-        if unsafe { ffi::zend_get_user_opcode_handler(ffi::ZEND_TICKS as u8) }.is_some() {
-            return false;
-        }
+    pub fn step(self, php: &Php) -> bool {
+        // SAFETY: reads a table of the engine. A debugger's handler would take the trampoline for user code.
+        let is_debugged = unsafe { ffi::zend_get_user_opcode_handler(ffi::ZEND_TICKS as u8) }.is_some();
+        let Some(Chain { trampoline, .. }) = CHAIN.get(php).filter(|_| !is_debugged) else { return false };
         // SAFETY: the VM reloads the opline of a paused frame, and either `on_ticks` or `on_interrupt` puts it back.
-        CHAIN.with(|chain| unsafe {
-            let frame = self.0.0.0.as_ptr();
-            chain.resume.set(((*frame).opline, (*globals()).ticks_count as _));
-            (*chain.detour.get()).lineno = (*(*frame).opline).lineno;
-            (*frame).opline = chain.detour.get();
-        });
+        unsafe {
+            let frame = self.0.frame().as_ptr();
+            RESUME.set(php, ((*frame).opline, (*globals()).ticks_count as _));
+            (*trampoline).lineno = (*(*frame).opline).lineno;
+            (*frame).opline = trampoline;
+        }
         true
     }
 
-    /// Calls `closure`. What it throws comes from `throw_site`, which `Code::throw_site` chose.
-    pub fn call(self, closure: Closure, throw_site: usize) {
-        drop(closure.call([]));
-        drop(closure);
+    /// Runs `action`. What it throws comes from `throw_site`, which `Code::throw_site` chose.
+    pub fn run(self, php: &mut Php, throw_site: usize, action: impl FnOnce(&mut Php)) {
+        action(php);
         if exception::check().is_ok() {
             return;
         }
@@ -218,67 +234,36 @@ impl Paused {
         unsafe {
             (*globals()).opline_before_exception = op;
             if op.result_type & IS_TEMPORARY != 0 {
-                (*self.0.0.0.as_ptr().byte_add(op.result.var as usize).cast::<Zval>()).u1.type_info = 0;
+                (*self.0.frame().as_ptr().byte_add(op.result.var as usize).cast::<Zval>()).u1.type_info = 0;
             }
         }
     }
 }
 
-/// Calls `closure` as if the caller of the internal function `call` had, so that a backtrace shows that one next.
-pub fn call_from_caller(call: Call, closure: Closure) {
-    let Some(caller) = call.frame().caller() else { return };
-    // SAFETY: both frames outlive the call. The VM rethrows in the caller itself, and needs its opline for that.
+/// Runs `action` as if in the caller of `call`, so that a backtrace shows that one next.
+pub fn run_in_caller(php: &mut Php, call: Call, action: impl FnOnce(&mut Php)) {
+    let Some(caller) = call.frame().caller().map(Frame::as_ptr) else { return };
+    // SAFETY: both frames outlive the action. The VM rethrows in the caller itself, and needs its opline for that.
     unsafe {
-        let opline = (*caller.0.as_ptr()).opline;
-        (*globals()).current_execute_data = caller.0.as_ptr();
-        drop(closure.call([]));
-        drop(closure);
-        (*globals()).current_execute_data = call.0.as_ptr();
-        (*caller.0.as_ptr()).opline = opline;
+        let opline = (*caller).opline;
+        (*globals()).current_execute_data = caller;
+        action(php);
+        (*globals()).current_execute_data = call.frame().as_ptr();
+        (*caller).opline = opline;
     }
 }
 
 /// Calls the `returned` of `install` when `frame` ends. False if this frame cannot be watched.
 pub fn notify_on_return(frame: Frame) -> bool {
     extern "C" fn returned(_: *mut Zval) {
-        if let Some(returned) = CHAIN.with(|chain| chain.returned.get()) {
-            returned();
-        }
+        // SAFETY: the engine frees a frame on its thread.
+        let php = &unsafe { Php::assume() };
+        CHAIN.get(php).inspect(|chain| (chain.handlers.returned)(php));
     }
-    if frame.is_script() || frame.code().is_some_and(|code| !code.is_under_way()) {
+    if frame.is_script() || Code::of(frame).is_some_and(|code| !code.is_under_way()) {
         return false;
     }
     // SAFETY: the frame is a function's, and is past the opcodes that read its named arguments.
-    unsafe { phasync_on_return(frame.0.as_ptr(), returned) };
+    unsafe { phasync_on_return(frame.as_ptr(), returned) };
     true
-}
-
-/// Sets the `DUE` constant. Any thread may.
-pub fn set_due(due: bool) {
-    let Some(constant) = NonNull::new(DUE_CONSTANT.load(Relaxed)) else { return };
-    let kind = if due { ffi::IS_TRUE } else { ffi::IS_FALSE };
-    // SAFETY: the constant is persistent. A boolean is its aligned type word alone, so a reader sees one or the other.
-    unsafe { AtomicU32::from_ptr(&raw mut (*constant.as_ptr()).u1.type_info) }.store(kind, Relaxed);
-}
-
-/// The places where `code` caches the `DUE` constant for the checks within `body`.
-fn due_slots(code: Code, body: Loop) -> impl Iterator<Item = NonNull<*mut c_void>> {
-    let name = DUE_IN_CODE.to_bytes();
-    body.filter_map(move |at| {
-        // SAFETY: the opcode is of this frame's function.
-        NonNull::new(unsafe { phasync_constant_slot(code.0.0.as_ptr(), &code.ops()[at], name.as_ptr(), name.len()) })
-    })
-}
-
-pub fn has_check(code: Code, body: &Loop) -> bool {
-    due_slots(code, body.clone()).next().is_some()
-}
-
-/// Makes the checks within `body` find `DUE` true whatever its value, or undoes that.
-pub fn force_checks(code: Code, body: Loop, forced: bool) {
-    let constant = if forced { &ALWAYS_DUE } else { &DUE_CONSTANT }.load(Relaxed);
-    for slot in due_slots(code, body) {
-        // SAFETY: the slot is this process's cache of a pointer to a constant, and both constants are persistent.
-        unsafe { slot.write(constant.cast()) };
-    }
 }

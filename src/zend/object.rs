@@ -2,19 +2,22 @@
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
+use std::num::NonZeroUsize;
 use std::ptr::NonNull;
 
-use ext_php_rs::ffi::{zend_class_entry, zend_object};
+use ext_php_rs::ffi::{self, zend_class_entry, zend_function, zend_object};
 use ext_php_rs::types::Zval;
 
-use super::{Result, exception};
+use super::exception::{self, Result};
+use super::frame::Frame;
+use super::php::Php;
+use super::raw::{globals, phasync_is_instance, phasync_release};
+use super::value;
 
 unsafe extern "C" {
     static zend_ce_closure: *mut zend_class_entry;
-    fn phasync_release(object: *mut zend_object);
+    fn zend_get_closure_method_def(closure: *mut zend_object) -> *const zend_function;
     fn phasync_call(closure: *mut zend_object, result: *mut Zval, count: u32, arguments: *mut Zval);
-    fn phasync_call_guarded(closure: *mut zend_object, result: *mut Zval) -> bool;
-    fn phasync_bail_out() -> !;
     fn phasync_native_state(object: *mut zend_object) -> *mut c_void;
     fn phasync_native_init(
         object: *mut zend_object,
@@ -30,12 +33,21 @@ unsafe extern "C" {
 pub struct Class(pub(super) NonNull<zend_class_entry>);
 
 impl Class {
-    pub(super) fn as_ptr(self) -> *mut zend_class_entry {
-        self.0.as_ptr()
+    /// Clears the pending exception if it is of this class, and says whether it did.
+    pub fn catch(self, _: &mut Php) -> bool {
+        // SAFETY: the pending exception is a live object, and a `Class` lives as long as the request.
+        unsafe {
+            let pending = (*globals()).exception;
+            let caught = !pending.is_null() && phasync_is_instance(pending, self.0.as_ptr());
+            if caught {
+                ffi::zend_clear_exception();
+            }
+            caught
+        }
     }
 }
 
-/// Must be dropped before the request ends. Dropping it may run PHP destructors.
+/// Must not outlive the request. Dropping it may run PHP destructors.
 #[derive(PartialEq, Eq)]
 pub struct Object(NonNull<zend_object>);
 
@@ -46,6 +58,47 @@ impl Object {
         // SAFETY: the caller vouches for the object.
         unsafe { (*object.as_ptr()).gc.refcount += 1 };
         Self(object)
+    }
+
+    /// # Safety
+    /// The caller gives up a reference to `object`.
+    pub(super) unsafe fn adopt(object: NonNull<zend_object>) -> Self {
+        Self(object)
+    }
+
+    /// None unless the value is an object.
+    #[inline]
+    pub(super) fn of(value: &Zval) -> Option<Self> {
+        // SAFETY: the value holds the object.
+        value.is_object().then(|| unsafe { Self::share(NonNull::new_unchecked(value.value.obj)) })
+    }
+
+    /// The pending exception, which stays pending.
+    pub fn pending(_: &Php) -> Option<Self> {
+        // SAFETY: the pending exception is a live object.
+        unsafe { NonNull::new((*globals()).exception).map(|pending| Self::share(pending)) }
+    }
+
+    /// Makes an exception that was pending in the running internal function take the place of any thrown since.
+    pub fn make_pending(self, _: &mut Php) {
+        // SAFETY: the engine takes over this reference, and gives up the one that it had.
+        unsafe {
+            let later = (&raw mut (*globals()).exception).replace(self.as_ptr());
+            std::mem::forget(self);
+            drop(NonNull::new(later).map(Self));
+        }
+    }
+
+    /// Differs from that of every other live object.
+    pub fn id(&self) -> NonZeroUsize {
+        self.0.addr()
+    }
+
+    pub fn to_zval(&self) -> Zval {
+        let mut zval = Zval::new();
+        // SAFETY: the object is live, and `set_object` takes a reference of its own.
+        zval.set_object(unsafe { &mut *self.as_ptr() });
+        zval
     }
 
     pub(super) fn as_ptr(&self) -> *mut zend_object {
@@ -66,9 +119,12 @@ impl Clone for Object {
 }
 
 impl Drop for Object {
+    #[inline]
     fn drop(&mut self) {
-        // SAFETY: gives up the reference that `share` took.
-        unsafe { phasync_release(self.as_ptr()) };
+        if value::may_release() {
+            // SAFETY: gives up the reference that this has.
+            unsafe { phasync_release(self.as_ptr()) };
+        }
     }
 }
 
@@ -85,23 +141,17 @@ impl Closure {
         &self.0
     }
 
-    pub fn call<const N: usize>(&self, mut arguments: [Zval; N]) -> Result<Zval> {
+    pub fn call<const N: usize>(&self, _: &mut Php, mut arguments: [Zval; N]) -> Result<Zval> {
         let mut result = Zval::new();
         // SAFETY: the object is a Closure, and the engine copies the arguments.
         unsafe { phasync_call(self.0.as_ptr(), &mut result, N as u32, arguments.as_mut_ptr()) };
         exception::check().map(|()| result)
     }
 
-    /// Calls it, and calls `on_fatal_error` if one passes through.
-    pub fn call_guarded(&self, on_fatal_error: impl FnOnce()) -> Result<Zval> {
-        let mut result = Zval::new();
+    /// Whether `frame` is a call of this very closure.
+    pub fn runs_in(&self, frame: Frame) -> bool {
         // SAFETY: the object is a Closure.
-        if !unsafe { phasync_call_guarded(self.0.as_ptr(), &mut result) } {
-            on_fatal_error();
-            // SAFETY: goes on with the `longjmp` that was under way. What it skips belongs to the request.
-            unsafe { phasync_bail_out() };
-        }
-        exception::check().map(|()| result)
+        std::ptr::eq(unsafe { zend_get_closure_method_def(self.0.as_ptr()) }, frame.function())
     }
 }
 

@@ -1,19 +1,20 @@
 //! INI settings: the extension's own, and a look at those of others.
 
 use std::cell::Cell;
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 
 use ext_php_rs::ffi::{self, zend_ini_entry, zend_string};
 use ext_php_rs::flags::IniEntryPermission;
 use ext_php_rs::zend::IniEntryDef;
 
-use super::{bytes, find, globals};
+use super::php::{Global, Php};
+use super::raw::{bytes, c_string, find, globals, report};
 
 type OnModify =
     unsafe extern "C" fn(*mut zend_ini_entry, *mut zend_string, *mut c_void, *mut c_void, *mut c_void, c_int) -> c_int;
 
 /// Takes a new value, or says what is wrong with it.
-pub type Apply = fn(&str) -> Result<(), String>;
+pub type Apply = fn(&Php, &str) -> Result<(), String>;
 
 pub struct Setting {
     pub name: &'static CStr,
@@ -39,12 +40,10 @@ pub fn register(settings: &'static [Setting], module: i32) {
         _: *mut c_void,
         _: c_int,
     ) -> c_int {
-        // SAFETY: the engine passes the new value, and the first argument that `register` stored.
-        let (setting, value) = unsafe { (&*setting.cast::<Setting>(), text(value)) };
-        let Err(problem) = (setting.apply)(&value) else { return 0 };
-        let message = CString::new(format!("{} {problem}", setting.name.to_string_lossy())).unwrap_or_default();
-        // SAFETY: the format takes exactly the one string that is passed.
-        unsafe { super::zend_error(ffi::E_WARNING as c_int, c"%s".as_ptr(), message.as_ptr()) };
+        // SAFETY: the engine passes, on its thread, the new value and the first argument that `register` stored.
+        let (php, setting, value) = unsafe { (Php::assume(), &*setting.cast::<Setting>(), text(value)) };
+        let Err(problem) = (setting.apply)(&php, &value) else { return 0 };
+        report(ffi::E_WARNING, &c_string(&format!("{} {problem}", setting.name.to_string_lossy())));
         -1
     }
     let entries = settings.iter().map(|setting| {
@@ -78,9 +77,9 @@ pub fn get(name: &str) -> Option<String> {
 }
 
 /// Has `changed` hear of each value that another module's setting takes. For one setting, at start-up.
-pub fn observe(name: &str, changed: fn(&str)) {
+pub fn observe(php: &Php, name: &str, changed: fn(&str)) {
     type Observed = (OnModify, fn(&str));
-    thread_local!(static OBSERVED: Cell<Option<Observed>> = const { Cell::new(None) });
+    static OBSERVED: Global<Cell<Option<Observed>>> = Global::new(Cell::new(None));
     unsafe extern "C" fn on_modify(
         entry: *mut zend_ini_entry,
         value: *mut zend_string,
@@ -89,7 +88,8 @@ pub fn observe(name: &str, changed: fn(&str)) {
         c: *mut c_void,
         stage: c_int,
     ) -> c_int {
-        let Some((original, changed)) = OBSERVED.get() else { return -1 };
+        // SAFETY: the engine changes a setting on its thread.
+        let Some((original, changed)) = OBSERVED.get(&unsafe { Php::assume() }) else { return -1 };
         // SAFETY: called as the engine would have called it.
         let status = unsafe { original(entry, value, a, b, c, stage) };
         if status == 0 {
@@ -102,7 +102,7 @@ pub fn observe(name: &str, changed: fn(&str)) {
     // SAFETY: start-up has one thread, and `on_modify` calls the function that it replaces.
     let entry = unsafe { entry.as_mut() };
     if let Some(original) = entry.on_modify {
-        OBSERVED.set(Some((original, changed)));
+        OBSERVED.set(php, Some((original, changed)));
         entry.on_modify = Some(on_modify);
     }
 }

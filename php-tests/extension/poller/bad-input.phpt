@@ -65,10 +65,10 @@ ValueError: %s::readable(): Argument #2 ($timeout) must be a number of seconds t
 ValueError: %s::poll(): Argument #1 ($maxTime) must be a number of seconds that is 0 or more
 ValueError: %s::readable(): Argument #2 ($timeout) must be a number of seconds that is 0 or more
 ValueError: %s::poll(): Argument #1 ($maxTime) must be a number of seconds that is 0 or more
-TypeError: %s::readable(): Argument #2 ($timeout) must be of type float, string given
-TypeError: %s::poll(): Argument #1 ($maxTime) must be of type float, string given
-TypeError: %s::readable(): Argument #2 ($timeout) must be of type float, array given
-TypeError: %s::poll(): Argument #1 ($maxTime) must be of type float, array given
+TypeError: %s::readable(): Argument #2 ($timeout) must be of type ?float, string given
+TypeError: %s::poll(): Argument #1 ($maxTime) must be of type ?float, string given
+TypeError: %s::readable(): Argument #2 ($timeout) must be of type ?float, array given
+TypeError: %s::poll(): Argument #1 ($maxTime) must be of type ?float, array given
 ArgumentCountError: %s::readable() expects at least 1 argument, 0 given
 ArgumentCountError: %s::poll() expects exactly 1 argument, 2 given
 ArgumentCountError: %s::readable(): Argument #1 ($stream) not passed

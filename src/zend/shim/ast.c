@@ -49,24 +49,18 @@ zend_ast *phasync_ast_guarded_call(zend_ast *near, const char *flag, const char 
 	return guarded;
 }
 
-/* Makes the expression `check`, which is false, part of every way from one iteration of `loop` to the next. */
-zend_ast *phasync_ast_add_check(zend_ast *loop, zend_ast *check)
+zend_ast *phasync_ast_pair(uint32_t kind, zend_ast *first, zend_ast *second)
 {
-	zend_ast **child = loop->child;
-	switch (loop->kind) {
-		case ZEND_AST_WHILE:
-			return zend_ast_create(ZEND_AST_FOR, NULL, zend_ast_create_list(1, ZEND_AST_EXPR_LIST, child[0]),
-				zend_ast_create_list(1, ZEND_AST_EXPR_LIST, check), child[1]);
-		case ZEND_AST_FOR:
-			child[2] = child[2] ? zend_ast_list_add(child[2], check) : zend_ast_create_list(1, ZEND_AST_EXPR_LIST, check);
-			return loop;
-		case ZEND_AST_DO_WHILE:
-			child[1] = zend_ast_create(ZEND_AST_OR, check, child[1]);
-			return loop;
-		case ZEND_AST_FOREACH:
-			child[3] = zend_ast_create_list(2, ZEND_AST_STMT_LIST, check, child[3]);
-			return loop;
-		default: /* a backward goto */
-			return zend_ast_create_list(2, ZEND_AST_STMT_LIST, check, loop);
-	}
+	return zend_ast_create(kind, first, second);
+}
+
+zend_ast *phasync_ast_for(zend_ast *condition, zend_ast *step, zend_ast *body)
+{
+	return zend_ast_create(ZEND_AST_FOR, NULL, condition, step, body);
+}
+
+/* A NULL list is an empty one of that kind. */
+zend_ast *phasync_ast_append(zend_ast *list, uint32_t kind, zend_ast *item)
+{
+	return list ? zend_ast_list_add(list, item) : zend_ast_create_list(1, kind, item);
 }

@@ -5,21 +5,6 @@
 #include <zend_closures.h>
 #include <zend_exceptions.h>
 
-zval *phasync_argument(zend_execute_data *call, uint32_t number)
-{
-	if (number > ZEND_CALL_NUM_ARGS(call)) {
-		return NULL;
-	}
-	zval *argument = ZEND_CALL_ARG(call, number);
-	ZVAL_DEREF(argument);
-	return argument;
-}
-
-zend_object *phasync_this(zend_execute_data *call)
-{
-	return Z_TYPE(call->This) == IS_OBJECT ? Z_OBJ(call->This) : NULL;
-}
-
 bool phasync_parse_float(zval *argument, uint32_t number, double *value)
 {
 	return zend_parse_arg_double(argument, value, NULL, false, number);
@@ -52,26 +37,37 @@ void phasync_call(zend_object *closure, zval *result, uint32_t count, zval *argu
 	}
 }
 
-/* False if a fatal error is on its way out: the caller tidies up, then calls phasync_bail_out(). */
-bool phasync_call_guarded(zend_object *closure, zval *result)
+/* zend_try, which also gives the reason of the jump: FAILURE for the engine's own, or that of phasync_jump(). */
+int phasync_try(void (*action)(void *), void *argument)
 {
-	volatile bool returned = false;
-	zend_try {
-		phasync_call(closure, result, 0, NULL);
-		returned = true;
-	} zend_end_try();
-	return returned;
+	JMP_BUF *outer = EG(bailout), here;
+	volatile int reason = 0;
+	EG(bailout) = &here;
+	switch (SETJMP(here)) {
+		case 0:
+			action(argument);
+			break;
+		case FAILURE:
+			reason = FAILURE;
+			break;
+		default:
+			reason = 1;
+	}
+	EG(bailout) = outer;
+	return reason;
 }
 
-ZEND_NORETURN void phasync_bail_out(void)
+ZEND_NORETURN void phasync_jump(int reason)
 {
-	zend_bailout();
+	if (reason == FAILURE) {
+		zend_bailout();
+	}
+	LONGJMP(*EG(bailout), reason);
 }
 
-zend_class_entry *phasync_find_class(zval *name)
+bool phasync_is_subclass(zend_class_entry *class, zend_class_entry *base)
 {
-	zend_class_entry *class = zend_lookup_class(Z_STR_P(name));
-	return class && instanceof_function(class, zend_ce_throwable) ? class : NULL;
+	return instanceof_function(class, base);
 }
 
 bool phasync_is_instance(zend_object *object, zend_class_entry *class)
@@ -176,34 +172,14 @@ zend_object *phasync_native_closure(zend_object *object, uint32_t index)
 	return Z_OBJ(native(object)->closures[index]);
 }
 
-void phasync_assign_argument(zend_execute_data *call, uint32_t number, zval *value)
+void phasync_assign_reference(zval *reference, zval *value)
 {
-	ZEND_TRY_ASSIGN_REF_COPY(ZEND_CALL_ARG(call, number), value);
+	ZEND_TRY_ASSIGN_REF_COPY(reference, value);
 }
 
-uint8_t phasync_reference_type(zend_execute_data *call, uint32_t number)
+void phasync_separate_array(zval *array)
 {
-	bool is_reference = number <= ZEND_CALL_NUM_ARGS(call) && Z_ISREF_P(ZEND_CALL_ARG(call, number));
-	return is_reference ? Z_TYPE_P(Z_REFVAL_P(ZEND_CALL_ARG(call, number))) : IS_UNDEF;
-}
-
-/* Makes a by-reference argument an integer again, or an array that is the call's alone. */
-void phasync_restore_reference(zend_execute_data *call, uint32_t number, uint8_t type)
-{
-	zval *value = Z_REFVAL_P(ZEND_CALL_ARG(call, number));
-	while ((type == IS_ARRAY || type == IS_LONG) && Z_TYPE_P(value) != type) {
-		zval old;
-		ZVAL_COPY_VALUE(&old, value);
-		if (type == IS_ARRAY) {
-			array_init(value);
-		} else {
-			ZVAL_LONG(value, 0);
-		}
-		zval_ptr_dtor(&old); /* a destructor may assign again */
-	}
-	if (type == IS_ARRAY) {
-		SEPARATE_ARRAY(value);
-	}
+	SEPARATE_ARRAY(array);
 }
 
 /* The elements of `array` whose place in `keep` is true, under their own keys. */

@@ -3,7 +3,7 @@
 #include <php.h>
 #include <ext/standard/basic_functions.h>
 
-void phasync_renounce_inheritance(void)
+void phasync_forget_inheritance(void)
 {
 	zend_objects_store_mark_destructed(&EG(objects_store));
 	BG(user_shutdown_function_names) = NULL;

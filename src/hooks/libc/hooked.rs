@@ -1,0 +1,70 @@
+//! The PHP function under which a call into libc is made.
+
+use super::family::Family;
+use super::manager::{self, Manager, WaitError, Waited};
+use super::roles::{Role, role_of};
+use super::{abort, rule};
+use crate::zend::frame::Frame;
+use crate::zend::{Call, Php, exception, fiber};
+
+/// The listed function that is running, in a Fiber, under manage().
+pub struct Hooked<'a> {
+    pub php: &'a mut Php,
+    pub call: Call<'a>,
+    pub role: Role,
+}
+
+impl Hooked<'_> {
+    /// Shows it to `action`. None if there is none, as on every thread but PHP's. Cheap.
+    #[inline]
+    pub fn now<T>(action: impl FnOnce(&mut Hooked) -> Option<T>) -> Option<T> {
+        Php::enter(|php| Self::on(php, action))?
+    }
+
+    /// As `now`, for a caller that is on PHP's thread.
+    #[inline]
+    pub fn on<T>(php: &mut Php, action: impl FnOnce(&mut Hooked) -> Option<T>) -> Option<T> {
+        // The Fibers that are left at the end of the script are destroyed after manage() has returned.
+        let is_late = |php| manager::has_been_used(php) && (abort::any(php) || fiber::is_closing());
+        if !fiber::is_inside() || !(manager::any(php) || is_late(php)) {
+            return None;
+        }
+        Frame::with_current(php, |php, frame| {
+            let call = Call::of(frame)?;
+            action(&mut Hooked { role: role_of(php, call)?, php, call })
+        })?
+    }
+
+    /// As `now`, for a call into libc that belongs to `family`.
+    #[inline]
+    pub fn of<T>(family: Family, action: impl FnOnce(&mut Hooked) -> Option<T>) -> Option<T> {
+        Self::now(|hooked| if hooked.is_enabled(family) { action(hooked) } else { None })
+    }
+
+    /// What curl or a database does counts as of their own family.
+    #[inline]
+    pub fn is_enabled(&self, family: Family) -> bool {
+        match self.role {
+            Role::Curl | Role::CurlSelect => Family::Curl.is_enabled(self.php),
+            role if role.is_database() => {
+                Family::Databases.is_enabled(self.php) && (family == Family::Sockets || family.is_enabled(self.php))
+            }
+            _ => family.is_enabled(self.php),
+        }
+    }
+
+    /// The loop through which it may wait now.
+    pub fn manager(&self) -> Waited<Manager> {
+        if abort::refuses_wait(self.php, self.call) {
+            return Err(WaitError::Abort);
+        }
+        // A callback has thrown, or was cancelled. What is left of the call could only block, and for nothing.
+        if exception::check().is_err() && (self.role == Role::Curl || self.call.frame().name().ends_with(b"subscribe"))
+        {
+            return Err(abort::begin(self.php, self.call));
+        }
+        let may_park =
+            |manager: &Manager| !manager.poller.is_inherited() && rule::may_park(self.php, self.call.frame());
+        manager::innermost(self.php).filter(may_park).ok_or(WaitError::Block)
+    }
+}

@@ -1,0 +1,46 @@
+//! The function `phasync\ext\manage()`.
+
+use ext_php_rs::args::Arg;
+use ext_php_rs::builders::FunctionBuilder;
+use ext_php_rs::flags::DataType;
+use ext_php_rs::types::Zval;
+
+use super::libc::manager::{self, Manager};
+use super::libc::{abort, closing};
+use super::{guard, multi_select};
+use crate::poller::Poller;
+use crate::runtime::on;
+use crate::zend::{Call, Php, Result, bailout, handler};
+
+on!(RequestEnd, abandon_all);
+
+pub fn functions() -> [FunctionBuilder<'static>; 1] {
+    [FunctionBuilder::new("phasync\\ext\\manage", handler!(manage))
+        .arg(Arg::new("task", DataType::object("Closure")))
+        .arg(Arg::new("poller", DataType::object("phasync\\ext\\Poller")))
+        .arg(Arg::new("sleep", DataType::object("Closure")))
+        .arg(Arg::new("timeoutException", DataType::String))
+        .returns(DataType::Mixed, false, false)]
+}
+
+fn manage(php: &mut Php, call: Call) -> Result<Zval> {
+    let task = call.closure(1)?;
+    let poller =
+        call.object(2).and_then(Poller::of).ok_or_else(|| call.wrong_type(2, "of type phasync\\ext\\Poller"))?;
+    let manager = Manager { poller, sleep: call.closure(3)?, timeout_exception: call.throwable_class(php, 4)? };
+    manager.poller.require_own_process()?;
+    manager::begin(php, call, manager);
+    closing::renew_allowance(php);
+    let result = bailout::guard(php, |php| task.call(php, []), abandon_all);
+    manager::end(php, call);
+    result
+}
+
+/// After a fatal error no parked call will ever go on, and shutdown functions have yet to run.
+fn abandon_all(php: &mut Php) {
+    let managers = manager::take_all(php);
+    abort::forget(php);
+    multi_select::forget(php);
+    guard::abandon_all(php);
+    drop(managers);
+}

@@ -1,0 +1,111 @@
+//! What preemption declares to PHP: functions, attributes and a setting.
+
+use std::cell::Cell;
+
+use ext_php_rs::args::Arg;
+use ext_php_rs::builders::FunctionBuilder;
+use ext_php_rs::flags::DataType;
+
+use super::jit::{self, Engine};
+use super::rule::{self, Verdict};
+use super::{checks, search, signals, slice, stop};
+use crate::runtime::{output, state};
+use crate::zend::exception::{Kind, throw};
+use crate::zend::interrupt::{self, Handlers};
+use crate::zend::wrap::{Function, Wrapped};
+use crate::zend::{Call, Closure, Php, Result, ast, due, handler, module, settings};
+
+state! {
+    /// The engine restores a setting itself.
+    #[until(ProcessEnd)]
+    static CONFIGURED_INTERVAL: Cell<f64> = Cell::new(0.0);
+}
+
+pub fn functions() -> [FunctionBuilder<'static>; 8] {
+    let closure = DataType::object("Closure");
+    let function = |name, handler, returns| FunctionBuilder::new(name, handler).returns(returns, false, false);
+    let setter = |name, handler| function(name, handler, DataType::Void).arg(Arg::new("fn", closure).allow_null());
+    [
+        FunctionBuilder::new("phasync\\ext\\set_preempt_function", handler!(set_preempt_function))
+            .arg(Arg::new("fn", closure).allow_null())
+            .not_required()
+            .arg(Arg::new("minInterval", DataType::Double).default("0.1"))
+            .returns(closure, false, true),
+        setter("phasync\\ext\\set_stop_function", handler!(stop::set_function)),
+        setter("phasync\\ext\\set_signal_error_function", handler!(signals::set_error_function)),
+        function("phasync\\ext\\end_slice", handler!(end_slice), DataType::Void),
+        function("phasync\\ext\\preempt_function_interval", handler!(present_interval), DataType::Double),
+        function("phasync\\ext\\preempt_interval", handler!(configured_interval), DataType::Double),
+        function("phasync\\ext\\may_preempt", handler!(may_preempt), DataType::Bool),
+        function("phasync\\ext\\checkpoint", handler!(search::checkpoint), DataType::Bool),
+    ]
+}
+
+pub fn start(php: &Php, module_number: i32) -> ext_php_rs::error::Result<()> {
+    due::declare(module_number);
+    ast::install(php, checks::add);
+    // Code that was compiled without a JIT has no checks.
+    [c"opcache.jit", c"opcache.jit_buffer_size"].into_iter().for_each(settings::separate_cached_code_by);
+    module::declare_attribute::<false>("phasync\\Uninterruptible")?;
+    module::declare_attribute::<true>("phasync\\ext\\LoopCode")
+}
+
+pub fn after_startup(php: &Php) {
+    fn close_buffer(php: &mut Php, wrapped: Wrapped) {
+        wrapped.proceed(php);
+        output::note_close(php);
+        search::look_again(php);
+    }
+    jit::watch(php);
+    let handlers =
+        Handlers { interrupted: search::interrupted, threw: signals::handler_threw, returned: search::look_again };
+    interrupt::install(php, handlers);
+    for name in ["ob_end_clean", "ob_end_flush", "ob_get_clean", "ob_get_flush"] {
+        Function::named(php, name).inspect(|function| function.wrap(php, close_buffer, 0));
+    }
+}
+
+/// The setting `phasync.preempt_interval`.
+pub fn configure_interval(php: &Php, value: &str) -> std::result::Result<(), String> {
+    let seconds = value.parse().ok().or(settings::as_switch(value).filter(|on| !on).map(|_| 0.0));
+    let seconds =
+        seconds.filter(|seconds| *seconds >= 0.0).ok_or("must be a number of seconds, such as 0.02, or 0 for off")?;
+    CONFIGURED_INTERVAL.set(php, seconds);
+    Ok(())
+}
+
+pub fn describe(php: &Php) -> String {
+    match jit::engine() {
+        _ if CONFIGURED_INTERVAL.get(php) == 0.0 => "off (phasync.preempt_interval is 0)",
+        Engine::Interpreter => "on, by the VM interrupt flag",
+        Engine::TracingJit => "on, by the VM interrupt flag and compiled checks (JIT)",
+        Engine::FragileJit => "on, by compiled checks alone (JIT); off in code compiled before the JIT's mode was set",
+    }
+    .into()
+}
+
+fn set_preempt_function(php: &mut Php, call: Call) -> Result<Option<Closure>> {
+    let (closure, interval) = (call.optional_closure(1)?, call.seconds(php, 2, slice::DEFAULT_INTERVAL)?);
+    output::overlook_present(php);
+    slice::replace_function(php, closure, interval)
+        .map_err(|error| throw(Kind::Runtime, &format!("Cannot start the thread that times preemption: {error}")))
+}
+
+fn end_slice(php: &mut Php, _: Call) -> Result {
+    slice::end(php);
+    Ok(())
+}
+
+fn present_interval(php: &mut Php, _: Call) -> Result<f64> {
+    Ok(slice::interval(php))
+}
+
+fn configured_interval(php: &mut Php, _: Call) -> Result<f64> {
+    Ok(CONFIGURED_INTERVAL.get(php))
+}
+
+/// For the loop, which may have to suspend the starter of a coroutine that is preempted.
+fn may_preempt(php: &mut Php, call: Call) -> Result<bool> {
+    let verdict = call.frame().caller().map(|caller| rule::judge_switch(php, caller));
+    Ok(matches!(verdict, Some(Verdict::Allowed | Verdict::LoopCode)))
+}

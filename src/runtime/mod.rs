@@ -1,0 +1,7 @@
+//! The extension's state, for this PHP request and this process, and the one place that resets it.
+
+pub mod lifecycle;
+pub mod output;
+mod state;
+
+pub(crate) use state::{on, state};

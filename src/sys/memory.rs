@@ -1,0 +1,89 @@
+//! Anonymous mappings for stacks. Rust keeps no reference into one: its addresses are handed to C code.
+
+use std::ffi::{c_int, c_void};
+use std::ops::Range;
+
+use super::errno::{Errno, Result, check};
+
+/// Linux 6.13: a guard in the page tables, which unlike mprotect() does not split the mapping.
+const MADV_GUARD_INSTALL: c_int = 102;
+
+pub fn page_size() -> usize {
+    // SAFETY: takes no pointer.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// Unmapped when it is dropped. Each method panics on addresses that are not all its own.
+pub struct Mapping(Range<usize>);
+
+impl Mapping {
+    pub fn new(size: usize) -> Result<Self> {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_STACK | libc::MAP_NORESERVE;
+        // SAFETY: a new anonymous mapping touches nothing that exists.
+        match unsafe { libc::mmap(std::ptr::null_mut(), size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) } {
+            libc::MAP_FAILED => Err(Errno::last()),
+            start => Ok(Self(start.expose_provenance()..start.addr() + size)),
+        }
+    }
+
+    pub fn start(&self) -> usize {
+        self.0.start
+    }
+
+    pub fn contains(&self, address: usize) -> bool {
+        self.0.contains(&address)
+    }
+
+    fn pointer(&self, start: usize, size: usize) -> *mut c_void {
+        assert!(self.contains(start) && size <= self.0.end - start);
+        std::ptr::with_exposed_provenance_mut(start)
+    }
+
+    fn advise(&self, start: usize, size: usize, advice: c_int) -> Result {
+        // SAFETY: the range is of this mapping.
+        check(unsafe { libc::madvise(self.pointer(start, size), size, advice) }).map(drop)
+    }
+
+    pub fn forbid_huge_pages(&self) {
+        let _ = self.advise(self.0.start, self.0.len(), libc::MADV_NOHUGEPAGE);
+    }
+
+    /// Makes `page` fault, without splitting the mapping. A locked mapping refuses this.
+    pub fn install_guard(&self, page: usize) -> Result {
+        self.advise(page, page_size(), MADV_GUARD_INSTALL)
+    }
+
+    /// Makes `page` fault, on any kernel.
+    pub fn protect(&self, page: usize) -> Result {
+        // SAFETY: the page is of this mapping.
+        check(unsafe { libc::mprotect(self.pointer(page, page_size()), page_size(), libc::PROT_NONE) }).map(drop)
+    }
+
+    /// Gives the pages back. They read as zeros afterwards.
+    pub fn discard(&self, start: usize, size: usize) {
+        let _ = self.advise(start, size, libc::MADV_DONTNEED);
+    }
+
+    /// Whether the 512 bytes at `start` are all zero. Reading a page that was never written costs no memory.
+    pub fn is_blank(&self, start: usize) -> bool {
+        // SAFETY: the words are of this mapping. On a guard the process gets a signal, as it is meant to.
+        let words = unsafe { self.pointer(start, 512).cast::<[u64; 64]>().read_unaligned() };
+        words.iter().fold(0, |all, word| all | word) == 0
+    }
+
+    /// Has the kernel write the byte, which it refuses for a guard.
+    #[cfg(test)]
+    pub fn try_write(&self, address: usize, byte: u8) -> bool {
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        std::io::Write::write_all(&mut writer, &[byte]).unwrap();
+        // SAFETY: the byte is of this mapping.
+        unsafe { libc::read(std::os::fd::AsRawFd::as_raw_fd(&reader), self.pointer(address, 1), 1) == 1 }
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the range is this mapping's own.
+        unsafe { libc::munmap(self.pointer(self.0.start, 0), self.0.len()) };
+    }
+}

@@ -1,0 +1,20 @@
+//! Typed system calls, and the entry points of the libc calls that are redirected. Knows nothing of PHP.
+
+pub mod descriptor;
+pub mod epoll;
+pub mod errno;
+pub mod eventfd;
+pub mod file;
+pub mod fork;
+pub mod imports;
+mod load;
+pub mod memory;
+pub mod process;
+pub mod redirect;
+mod resolver;
+pub mod signal;
+pub mod socket;
+pub mod thread;
+
+pub use errno::{Errno, Result};
+pub(crate) use load::at_load;

@@ -1,0 +1,58 @@
+//! Starting, watching and ending processes.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::ptr::{null, null_mut};
+
+use libc::pid_t;
+
+use super::errno::{Errno, Result, own};
+
+/// Starts `sh -c command` with `pipe` as its descriptor `target`.
+pub fn spawn_shell(command: &CStr, pipe: &OwnedFd, target: c_int) -> Result<pid_t> {
+    unsafe extern "C" {
+        static environ: *const *mut c_char;
+    }
+    let arguments = [c"sh".as_ptr(), c"-c".as_ptr(), command.as_ptr(), null()];
+    let mut child = 0;
+    // SAFETY: the actions and the null-terminated arguments outlive the call.
+    let error = unsafe {
+        let mut actions = std::mem::zeroed();
+        libc::posix_spawn_file_actions_init(&mut actions);
+        libc::posix_spawn_file_actions_adddup2(&mut actions, pipe.as_raw_fd(), target);
+        let error =
+            libc::posix_spawn(&mut child, c"/bin/sh".as_ptr(), &actions, null(), arguments.as_ptr().cast(), environ);
+        libc::posix_spawn_file_actions_destroy(&mut actions);
+        error
+    };
+    if error == 0 { Ok(child) } else { Err(Errno(error)) }
+}
+
+/// A descriptor that is readable once `child` has ended. Linux 5.3.
+pub fn open_pidfd(child: pid_t) -> Result<OwnedFd> {
+    // SAFETY: takes no pointer, and the descriptor is new.
+    unsafe { own(libc::syscall(libc::SYS_pidfd_open, child, 0) as c_int) }
+}
+
+/// False while `child` is still running.
+pub fn try_reap(child: pid_t) -> bool {
+    // SAFETY: takes no pointer but null.
+    unsafe { libc::waitpid(child, null_mut(), libc::WNOHANG) != 0 }
+}
+
+pub fn kill(child: pid_t) {
+    // SAFETY: takes no pointer.
+    unsafe { libc::kill(child, libc::SIGKILL) };
+}
+
+/// Has the kernel kill this process when its parent ends.
+pub fn die_with_parent() {
+    // SAFETY: sets an attribute of this process, and takes no pointer.
+    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) };
+}
+
+/// Ends the process, and runs nothing on the way.
+pub fn exit_at_once() -> ! {
+    // SAFETY: takes no pointer.
+    unsafe { libc::_exit(0) }
+}

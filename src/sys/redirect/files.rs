@@ -1,0 +1,67 @@
+//! read(), write(), open(), flock() and fsync().
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::fs::File;
+use std::io;
+use std::os::fd::{IntoRawFd, OwnedFd, RawFd};
+
+use super::{Handled, bytes, finish, redirects};
+use crate::sys::errno::{Result, own};
+use crate::sys::file::Buffer;
+use crate::sys::imports::Redirect;
+
+pub trait Files {
+    fn read(fd: RawFd, buffer: Buffer) -> Handled<usize>;
+    fn write(fd: RawFd, data: &[u8]) -> Handled<usize>;
+    /// `attempt` takes the flags.
+    fn open(path: &CStr, flags: c_int, attempt: impl Fn(c_int) -> Result<OwnedFd>) -> Handled<OwnedFd>;
+    fn flock(fd: RawFd, operation: c_int) -> Handled;
+    /// `sync` is the call that was made.
+    fn sync(fd: RawFd, sync: fn(&File) -> io::Result<()>) -> Handled;
+}
+
+pub fn writes<H: Files>() -> [Redirect; 1] {
+    redirects!["write" => write::<H>]
+}
+
+pub fn all_but_writes<H: Files>() -> [Redirect; 6] {
+    redirects![
+        "read" => read::<H>, "open" => open::<H>, "open64" => open::<H>, "flock" => flock::<H>,
+        "fsync" => fsync::<H>, "fdatasync" => fdatasync::<H>,
+    ]
+}
+
+unsafe extern "C" fn read<H: Files>(fd: c_int, buffer: *mut c_void, size: usize) -> isize {
+    // SAFETY: the caller has that many bytes, and keeps them while it waits.
+    unsafe { finish(H::read(fd, Buffer::new(buffer, size)), usize::cast_signed, || libc::read(fd, buffer, size)) }
+}
+
+unsafe extern "C" fn write<H: Files>(fd: c_int, buffer: *const c_void, size: usize) -> isize {
+    // SAFETY: the caller has that many bytes, and keeps them while it waits.
+    unsafe { finish(H::write(fd, bytes(buffer, size)), usize::cast_signed, || libc::write(fd, buffer, size)) }
+}
+
+unsafe extern "C" fn open<H: Files>(path: *const c_char, flags: c_int, mode: libc::mode_t) -> c_int {
+    // SAFETY: the caller passes null or a C string. A variadic integer arrives in the same register.
+    unsafe {
+        let native = |flags| libc::open(path, flags, mode);
+        let handled =
+            if path.is_null() { None } else { H::open(CStr::from_ptr(path), flags, |flags| own(native(flags))) };
+        finish(handled, OwnedFd::into_raw_fd, || native(flags))
+    }
+}
+
+extern "C" fn flock<H: Files>(fd: c_int, operation: c_int) -> c_int {
+    // SAFETY: the caller's own call.
+    finish(H::flock(fd, operation), |()| 0, || unsafe { libc::flock(fd, operation) })
+}
+
+extern "C" fn fsync<H: Files>(fd: c_int) -> c_int {
+    // SAFETY: the caller's own call.
+    finish(H::sync(fd, File::sync_all), |()| 0, || unsafe { libc::fsync(fd) })
+}
+
+extern "C" fn fdatasync<H: Files>(fd: c_int) -> c_int {
+    // SAFETY: the caller's own call.
+    finish(H::sync(fd, File::sync_data), |()| 0, || unsafe { libc::fdatasync(fd) })
+}

@@ -1,0 +1,71 @@
+//! PHP values that Rust owns.
+
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
+
+use ext_php_rs::types::Zval;
+
+use super::php::{Global, Php};
+
+static ARE_GONE: Global<Cell<bool>> = Global::new(Cell::new(false));
+
+/// For the time after the engine has freed the request's values: what `action` drops of them is left alone.
+pub fn without_releasing(php: &mut Php, action: impl FnOnce(&mut Php)) {
+    ARE_GONE.set(php, true);
+    action(php);
+    ARE_GONE.set(php, false);
+}
+
+/// Whether the `Drop` of something that holds a PHP value may release it.
+#[inline]
+pub(super) fn may_release() -> bool {
+    // SAFETY: nothing that holds a PHP value can be sent to another thread.
+    !ARE_GONE.get(&unsafe { Php::assume() })
+}
+
+/// A counted reference to a value of any type. Unlike a bare `Zval`, it may be kept in the extension's state.
+pub struct Value(ManuallyDrop<Zval>);
+
+impl Value {
+    pub(super) fn new(value: Zval) -> Self {
+        Self(ManuallyDrop::new(value))
+    }
+
+    /// Looks through a reference.
+    pub(super) fn copy(value: &Zval) -> Self {
+        Self::new(value.dereference().shallow_clone())
+    }
+
+    pub(super) fn zval(&self) -> &Zval {
+        &self.0
+    }
+}
+
+impl Drop for Value {
+    fn drop(&mut self) {
+        if may_release() {
+            // SAFETY: it is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.0) };
+        }
+    }
+}
+
+#[inline]
+pub fn int(value: i64) -> Zval {
+    let mut zval = Zval::new();
+    zval.set_long(value);
+    zval
+}
+
+#[inline]
+pub fn float(value: f64) -> Zval {
+    let mut zval = Zval::new();
+    zval.set_double(value);
+    zval
+}
+
+pub fn boolean(value: bool) -> Zval {
+    let mut zval = Zval::new();
+    zval.set_bool(value);
+    zval
+}
