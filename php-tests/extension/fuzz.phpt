@@ -24,4 +24,4 @@ sort($callbacks);
 echo implode(' ', $callbacks), "\n";
 ?>
 --EXPECT--
-cast destructor park preempt sleep slot unpark
+cast destructor park preempt sleep slot stop unpark

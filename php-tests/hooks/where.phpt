@@ -38,6 +38,7 @@ $places = [
     'a generator' => fn () => iterator_to_array((fn () => yield nap())()),
     'array_map' => fn () => array_map(nap(...), [1]),
     'call_user_func' => fn () => call_user_func('usleep', 1000),
+    'a callback with four arguments' => fn () => array_map(fn ($a, $b, $c, $d) => nap(), [1], [2], [3], [4]),
     'a stream wrapper' => fn () => @fopen('napping://', 'r'),
     '#[Uninterruptible]' => uninterruptible(...),
     'code that include runs' => fn () => include script(),
@@ -49,6 +50,12 @@ $places = [
     'an error handler' => function () {
         set_error_handler(fn () => nap());
         trigger_error('x');
+        restore_error_handler();
+    },
+    'an error handler under call_user_func_array' => function () {
+        set_error_handler(fn () => nap());
+        $call = 'call_user_func_array';
+        $call(function (&$reference) {}, [1]);
         restore_error_handler();
     },
     'a destructor' => fn () => (bool) new class { function __destruct() { nap(); } },
@@ -81,12 +88,14 @@ a function: parks
 a generator: parks
 array_map: parks
 call_user_func: parks
+a callback with four arguments: parks
 a stream wrapper: parks
 #[Uninterruptible]: parks
 code that include runs: parks
 require_once: blocks
 an autoloader: blocks
 an error handler: blocks
+an error handler under call_user_func_array: blocks
 a destructor: blocks
 __get: blocks
 usort: blocks

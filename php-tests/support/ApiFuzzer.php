@@ -6,8 +6,10 @@ use phasync\ext\Poller;
 use Random\Engine\Mt19937;
 use Random\Randomizer;
 
+use function phasync\ext\end_slice;
 use function phasync\ext\manage;
 use function phasync\ext\set_preempt_function;
+use function phasync\ext\set_stop_function;
 
 /** Calls the extension's API in a seeded order. Each closure that the extension calls back does more of the same. */
 final class ApiFuzzer
@@ -118,6 +120,16 @@ final class ApiFuzzer
             : $this->misbehave($role);
     }
 
+    /** What it throws anywhere but between two iterations could end the fuzzer. */
+    private function stop(bool $atBoundary): mixed
+    {
+        if ($atBoundary && (debug_backtrace(limit: 2)[1]['function'] ?? '') !== 'run') {
+            return $this->misbehave('stop');
+        }
+        $this->attempt(fn(): mixed => $this->misbehave('stop'));
+        return $this->place() > 0;
+    }
+
     private function poller(): Poller
     {
         return $this->pollers[$this->place()] ??= new Poller(...array_map(
@@ -145,7 +157,7 @@ final class ApiFuzzer
     {
         $this->steps--;
         $seconds = $this->oneOf(0, 0, 1e-5, 1e-4, NAN);
-        match ($this->random->getInt(0, 27)) {
+        match ($this->random->getInt(0, 29)) {
             0, 1, 2 => $this->poller()->poll($seconds),
             3, 4 => $this->poller()->readable($this->waitable(), $this->oneOf($seconds, INF)),
             5 => $this->poller()->writable($this->waitable()),
@@ -170,6 +182,8 @@ final class ApiFuzzer
             25 => set_preempt_function($this->oneOf(null, $this->callback('preempt')), $seconds),
             26 => $this->spin(),
             27 => $this->fork(),
+            28 => set_stop_function($this->oneOf(null, $this->stop(...), $this->stop(...))),
+            29 => end_slice(),
         };
     }
 

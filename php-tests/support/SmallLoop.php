@@ -12,7 +12,8 @@ final class SmallLoop
     /** @var array<int, array{Fiber, float}> by slot: who is parked, and until when */
     public array $parked = [];
 
-    private int $slots = 0;
+    /** How many waits have begun. */
+    public int $slots = 0;
 
     public function __construct()
     {
@@ -26,6 +27,12 @@ final class SmallLoop
         return $fiber;
     }
 
+    /** Runs $task with blocking calls hooked. */
+    public function manage(Closure $task): mixed
+    {
+        return phasync\ext\manage($task, $this->poller, $this->sleep(...), UnderflowException::class);
+    }
+
     /** Until nobody is parked. A wait that runs out gets an UnderflowException. */
     public function run(): void
     {
@@ -36,6 +43,15 @@ final class SmallLoop
                     $fiber->throw(new UnderflowException('out of time'));
                 }
             }
+        }
+    }
+
+    private function sleep(int $microseconds): void
+    {
+        try {
+            $this->park($this->slots++, $microseconds / 1e6);
+        } catch (UnderflowException) {
+            return;
         }
     }
 

@@ -1,1 +1,6 @@
-//! Checks of the source itself.
+//! Checks of the source itself. None of this is in the library.
+
+#[cfg(test)]
+mod layout;
+#[cfg(misuse)]
+mod misuse;

@@ -3,11 +3,14 @@
 //! A trace tests the interrupt flag at the end of its loop, for free. But a call in the body tests
 //! it first, where nothing can be done. So under the tracing JIT a small loop of plain arithmetic
 //! is left as it is, and every other loop gets `DUE && checkpoint()`. Where the flag is not used, all do.
+//!
+//! LoopCode is never preempted, but a signal still raises the flag in it, and a fragile JIT then loses the
+//! variables that it has in registers. It keeps none there in a function that looks one up by name.
 
 use std::ffi::CStr;
 
 use super::jit::{self, Engine};
-use crate::zend::ast::{Kind, Node};
+use crate::zend::ast::{Check, Kind, Node};
 
 const CHECKPOINT: &CStr = c"phasync\\ext\\checkpoint";
 /// In a longer loop the check costs next to nothing.
@@ -26,6 +29,7 @@ struct Walk {
     labels: Vec<Vec<u8>>,
     /// Under `declare(ticks)` an added statement would tick.
     ticks: bool,
+    in_loop_code: bool,
 }
 
 fn name_in(node: Node) -> Option<Vec<u8>> {
@@ -62,7 +66,11 @@ impl Walk {
         match kind {
             // The text of a failed assertion is made from its tree.
             Kind::Call if node.child(0).is_some_and(|name| name.text().is_some() && mentions(name, "assert")) => return,
-            Kind::Class if node.child(CLASS_ATTRIBUTES).is_some_and(|attributes| mentions(attributes, "LoopCode")) => {
+            Kind::Class => {
+                let is_loop_code = node.child(CLASS_ATTRIBUTES).is_some_and(|all| mentions(all, "LoopCode"));
+                let outer = std::mem::replace(&mut self.in_loop_code, is_loop_code);
+                node.children().for_each(|child| self.visit(child));
+                self.in_loop_code = outer;
                 return;
             }
             Kind::Function => {
@@ -82,13 +90,14 @@ impl Walk {
             Kind::Goto => !self.ticks && name_in(node).is_some_and(|label| self.labels.contains(&label)),
             _ => false,
         };
-        let needs_check = is_loop
-            && (kind == Kind::Goto
-                || jit::engine() == Engine::FragileJit
-                || !is_small_arithmetic(node, &mut { MAX_NODES_UNCHECKED }));
+        let check = match jit::engine() {
+            _ if !is_loop => None,
+            Engine::FragileJit if self.in_loop_code => Some(Check::VariableLookup),
+            _ if self.in_loop_code => None,
+            Engine::TracingJit if kind != Kind::Goto && is_small_arithmetic(node, &mut { MAX_NODES_UNCHECKED }) => None,
+            _ => Some(Check::Call(CHECKPOINT)),
+        };
         node.children().for_each(|child| self.visit(child));
-        if needs_check {
-            node.add_check(CHECKPOINT);
-        }
+        check.inspect(|check| node.add_check(*check));
     }
 }

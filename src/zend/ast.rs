@@ -15,7 +15,7 @@ use super::raw::bytes;
 unsafe extern "C" {
     fn phasync_ast_children(ast: *mut zend_ast, count: *mut u32) -> *mut *mut zend_ast;
     fn phasync_ast_value(ast: *mut zend_ast) -> *mut Zval;
-    fn phasync_ast_guarded_call(near: *mut zend_ast, flag: *const c_char, function: *const c_char) -> *mut zend_ast;
+    fn phasync_ast_check(near: *mut zend_ast, flag: *const c_char, function: *const c_char) -> *mut zend_ast;
     fn phasync_ast_pair(kind: u32, first: *mut zend_ast, second: *mut zend_ast) -> *mut zend_ast;
     fn phasync_ast_for(condition: *mut zend_ast, step: *mut zend_ast, body: *mut zend_ast) -> *mut zend_ast;
     fn phasync_ast_append(list: *mut zend_ast, kind: u32, item: *mut zend_ast) -> *mut zend_ast;
@@ -36,6 +36,14 @@ pub enum Kind {
     /// Variables, arithmetic, comparisons and branches: what the JIT compiles inline.
     Arithmetic,
     Other,
+}
+
+#[derive(Clone, Copy)]
+pub enum Check {
+    /// Of a function that returns false.
+    Call(&'static CStr),
+    /// Of one that does not exist, by a name that is not known until then.
+    VariableLookup,
 }
 
 /// A place in the tree that holds a node.
@@ -131,14 +139,17 @@ impl Node<'_> {
         self.value().and_then(Zval::long) == Some(0)
     }
 
-    /// Has this loop, or backward goto, call `function` between iterations while `DUE` is true.
-    /// `function` must return false.
-    pub fn add_check(self, function: &CStr) {
+    /// Has this loop, or backward goto, do `check` between iterations while `DUE` is true.
+    pub fn add_check(self, check: Check) {
+        let function = match check {
+            Check::Call(function) => function.as_ptr(),
+            Check::VariableLookup => std::ptr::null(),
+        };
         assert!(matches!(self.kind(), Kind::Loop | Kind::DoWhile | Kind::Foreach | Kind::Goto));
         use ffi::*;
         // SAFETY: each kind has the children that are used. The shim builds in the compiler's arena, the current one.
         unsafe {
-            let check = phasync_ast_guarded_call(self.ast(), due::NAME_IN_CODE.as_ptr(), function.as_ptr());
+            let check = phasync_ast_check(self.ast(), due::NAME_IN_CODE.as_ptr(), function);
             let children = phasync_ast_children(self.ast(), &mut 0);
             let expressions = |list, last| phasync_ast_append(list, _zend_ast_kind_ZEND_AST_EXPR_LIST, last);
             let statements = |list, last| phasync_ast_append(list, _zend_ast_kind_ZEND_AST_STMT_LIST, last);

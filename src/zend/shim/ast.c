@@ -38,15 +38,17 @@ static zend_ast *qualified_name(const char *text)
 	return name;
 }
 
-/* `\flag && \function()`, on the line of `near`. */
-zend_ast *phasync_ast_guarded_call(zend_ast *near, const char *flag, const char *function)
+/* `\flag && \function()`, or without a function `\flag && isset(${\flag})`, on the line of `near`. */
+zend_ast *phasync_ast_check(zend_ast *near, const char *flag, const char *function)
 {
 	uint32_t line = CG(zend_lineno);
 	CG(zend_lineno) = zend_ast_get_lineno(near);
-	zend_ast *call = zend_ast_create(ZEND_AST_CALL, qualified_name(function), zend_ast_create_list(0, ZEND_AST_ARG_LIST));
-	zend_ast *guarded = zend_ast_create(ZEND_AST_AND, zend_ast_create(ZEND_AST_CONST, qualified_name(flag)), call);
+	zend_ast *then = function
+		? zend_ast_create(ZEND_AST_CALL, qualified_name(function), zend_ast_create_list(0, ZEND_AST_ARG_LIST))
+		: zend_ast_create(ZEND_AST_ISSET, zend_ast_create(ZEND_AST_VAR, zend_ast_create(ZEND_AST_CONST, qualified_name(flag))));
+	zend_ast *check = zend_ast_create(ZEND_AST_AND, zend_ast_create(ZEND_AST_CONST, qualified_name(flag)), then);
 	CG(zend_lineno) = line;
-	return guarded;
+	return check;
 }
 
 zend_ast *phasync_ast_pair(uint32_t kind, zend_ast *first, zend_ast *second)
