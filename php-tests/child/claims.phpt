@@ -43,6 +43,10 @@ fork_while_parked('a close', fn () => fgets($near), fn () => [$isOpen(), fclose(
 
 $socket = socket_import_stream($far);
 fork_while_parked('a Socket', fn () => socket_read($socket, 1), fn () => [fwrite($near, 'x'), socket_read($socket, 1)]);
+posix_mkfifo($fifo = sys_get_temp_dir() . '/phasync-fifo-' . getmypid(), 0o600);
+[$writer, $file] = [fopen($fifo, 'r+'), new SplFileObject($fifo), unlink($fifo)];
+fwrite($writer, 'a,"b');
+fork_while_parked('an SplFileObject', fn () => $file->fgetcsv(escape: ''), fn () => [fwrite($writer, str_repeat('x', 20_000) . "\n"), $file->fgets()[-2]]);
 $context = hash_init('md5');
 fork_while_parked('a hash', fn () => hash_update_stream($context, $near), fn () => hash_final($context));
 
@@ -78,6 +82,8 @@ a close: [true,true,false]
   the parked call: Error: fgets(): the stream or socket was closed by another coroutine while this call waited
 a Socket: [1,"x"]
   the parked call: Error: socket_read(): this call began before a fork, and the child has since used its stream or connection
+an SplFileObject: [20001,"x"]
+  the parked call: Error: SplFileObject::fgetcsv(): this call began before a fork, and the child has since used its stream or connection
 a hash: "d41d8cd98f00b204e9800998ecf8427e"
   the parked call: Error: hash_update_stream(): this call began before a fork, and the child has since used its stream or connection
 curl: [null,true]

@@ -23,7 +23,7 @@ function show($name, $step) {
             Log::$round = $round;
         }
     }))->start();
-    echo $name, ': ', implode(' ', Log::$seen), "\n";
+    echo $name, ': ', implode(' ', Log::$seen) ?: 'never', "\n";
 }
 
 end_slice();
@@ -39,6 +39,10 @@ show('in a Fiber that is resumed later', function () {
     $fiber->start();
     $fiber->resume();
 });
+
+function descend($depth) { return $depth > 0 ? descend($depth - 1) : 0; }
+Log::$seen = [];
+(new Fiber(function () { end_slice(); descend(1000); while (Log::$seen === []) {} echo "also in a loop that comes much later\n"; }))->start();
 ?>
 --EXPECT--
 by itself: 500 1500 2500
@@ -46,5 +50,6 @@ from the loop's code: 500 1500 2500
 before a Fiber is started: 500 1500 2500
 before Fibers two deep: 500 1500 2500
 under Uninterruptible: 500 1500 2500
-in a Fiber that ends: 
-in a Fiber that is resumed later: 
+in a Fiber that ends: never
+in a Fiber that is resumed later: never
+also in a loop that comes much later

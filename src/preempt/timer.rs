@@ -48,8 +48,12 @@ impl Slice {
         Some(Self(word.checked_sub(1)? as u64))
     }
 
+    fn was_cut_short(self) -> bool {
+        self == Self::ENDED || self == Self::OVERDUE
+    }
+
     fn is_overdue(self) -> bool {
-        self == Self::ENDED || self == Self::OVERDUE || self.0 == OVERDUE.load(Ordering::Acquire)
+        self.was_cut_short() || self.0 == OVERDUE.load(Ordering::Acquire)
     }
 }
 
@@ -102,10 +106,11 @@ impl Timer {
         Ok(Self { shared, thread: Some(thread::spawn("phasync-timer", move || count(&theirs, fire))?) })
     }
 
-    /// After it has fired. If the slice is still the overdue one, it fires again after `delay`.
+    /// After an interrupt. If the slice is still the overdue one, it fires again after `delay`.
     pub fn rearm(&self, delay: Duration) {
         let mut control = self.shared.control.lock();
-        if matches!(control.phase, Phase::Fired) {
+        // The thread may not have seen yet that a slice was cut short.
+        if matches!(control.phase, Phase::Fired) || (!delay.is_zero() && present_slice().was_cut_short()) {
             control.phase = Phase::Counting { not_before: Instant::now() + delay };
             drop(control);
             self.shared.changed.notify_one();

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::parked::{parked_before_call, refuse};
-use super::uses::{Id, Resource, each_use};
+use super::uses::{Id, Resource, each_use, id_of};
 use super::{claims, queries};
 use crate::hooks::libc::Hooked;
 use crate::hooks::libc::manager::WaitError;
@@ -32,7 +32,7 @@ pub fn make_way(php: &mut Php, wrapped: &mut Wrapped, role: Role) -> bool {
 #[inline(never)]
 fn settle(php: &mut Php, wrapped: &mut Wrapped, role: Role) -> bool {
     let call = wrapped.call;
-    let is_being_read = |stream: Stream| claims::conflicts(php, stream.id(), Access::READ);
+    let is_being_read = |stream: Stream| claims::conflicts(php, id_of(stream), Access::READ);
     let is_in_use = |this: Object| claims::is_in_use(php, this.id());
     match role {
         Role::Closes if close_in_use(php, call) => match call.frame().name() {
@@ -54,7 +54,7 @@ fn settle(php: &mut Php, wrapped: &mut Wrapped, role: Role) -> bool {
 /// Closes the call's stream for PHP code if it is claimed.
 fn close_in_use(php: &Php, call: Call) -> bool {
     let Some(stream) = call.stream(php, 1) else { return false };
-    let Some(has_own_users) = claims::close_resource(php, stream.id()) else { return false };
+    let Some(has_own_users) = claims::close_resource(php, id_of(stream)) else { return false };
     poller::stream_closing(php, stream.id());
     // A call that did not get the stream as an argument waits on the bare descriptor.
     stream.socket().inspect(|fd| poller::closing(php, *fd));
@@ -96,7 +96,7 @@ fn admit(php: &mut Php, call: Call, role: Role) -> Result {
     }
     if fork::depth() > 0 {
         each_use(php, call, role, |resource, access| match resource {
-            Resource::Other(id) if role.is_database() || matches!(role, Role::Stream(_)) => {
+            Resource::Other(id) if !matches!(role, Role::Socket(_) | Role::Curl | Role::FileObject | Role::Hashes) => {
                 take_over_connection(php, id, access);
             }
             _ => _ = resource.id().map(|id| claims::take_over(php, id, access)),

@@ -169,7 +169,7 @@ impl Claim {
             }
             if stream.is_closed() {
                 loss = Some(Loss::Closed);
-                deferred::note_user(php, self.id, self.user);
+                deferred::note_user(php, stream.id(), self.user);
             } else if self.read_position.is_some_and(|position| position != stream.read_position()) {
                 loss = loss.or(Some(Loss::Read));
             }

@@ -115,11 +115,17 @@ pub fn each_use<'a>(php: &'a Php, call: Call<'a>, role: Role, mut visit: impl Fn
     }
 }
 
+/// Odd, unlike an address. A forked child can free a connection whose claim remains, and get a stream at its address.
+#[inline]
+pub fn id_of(stream: Stream) -> Id {
+    stream.id() | 1
+}
+
 impl Resource<'_> {
     #[inline]
     pub fn id(&self) -> Option<Id> {
         match self {
-            Self::Stream(stream) => Some(stream.id()),
+            Self::Stream(stream) => Some(id_of(*stream)),
             Self::Other(id) => Some(*id),
             Self::Unclaimable => None,
         }

@@ -155,7 +155,7 @@ impl Role {
 
     /// Whether what it uses has insides that cannot be held, or checked after a wait, as a stream's can.
     pub fn keeps_unknown_state(self) -> bool {
-        matches!(self, Self::Database | Self::Pgsql | Self::Redis | Self::Curl | Self::FileObject | Self::Hashes)
+        matches!(self, Self::Database | Self::Pgsql | Self::Redis | Self::Curl | Self::Hashes)
     }
 
     /// Whether it waits on a stream or Socket of the program's, and not for the end of an exchange that it began.
