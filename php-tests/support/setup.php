@@ -57,14 +57,14 @@ function run_php(string $code, string ...$options): array
 /** Prints what the loop still holds, which after run() must be nothing. */
 function show_leftovers(): void
 {
-    $loop = phasync\Internal\Scheduler::$instance;
+    [$loop, $core] = [phasync\Internal\Loop::$current, phasync\Internal\Loop::$core];
     $left = array_filter([
-        'ready' => $loop->tail - $loop->head,
-        'preempted' => $loop->preemptedCount,
-        'fibers' => count($loop->lifecycle->fibers),
-        'timers' => $loop->timers->count,
-        'stream waits' => $loop->io->waits,
-        'slots' => count((new ReflectionProperty($loop->io, 'slots'))->getValue($loop->io)),
+        'ready' => $core->countReady(),
+        'preempted' => $loop->preempted->count,
+        'fibers' => count($loop->coroutines->fibers),
+        'timers' => $core->count()['timers'],
+        'stream waits' => $core->countPolled(),
+        'slots' => $core->count()['slots'],
     ]);
     echo $left === [] ? 'loop empty' : 'left in the loop: ' . json_encode($left), "\n";
 }

@@ -4,10 +4,12 @@ declare(strict_types=1);
 
 namespace phasync;
 
-use phasync\Internal\Argument;
-use phasync\Internal\Scheduler;
+use phasync\ext\LoopCode;
+use phasync\Internal\Core\Argument;
+use phasync\Internal\Loop;
 
 /** The part of the loop that is open to code which brings its own way of waiting. */
+#[LoopCode]
 final class EventLoop
 {
     /** Seconds that a coroutine runs before it is preempted, unless phasync.preempt_interval says otherwise. */
@@ -16,30 +18,29 @@ final class EventLoop
     /** A number that no other wait has. */
     public function getSlot(): int
     {
-        return ++Scheduler::$instance->io->lastSlot;
+        return Loop::$core->newSlot();
     }
 
     /** Suspends the calling coroutine until unpark($slot). */
-    public function park(int $slot, float $timeout = PHP_FLOAT_MAX): void
+    public function park(int $slot, ?float $timeout = PHP_FLOAT_MAX): void
     {
-        Argument::seconds($timeout);
-        Scheduler::$instance->io->park($slot, $timeout);
+        Loop::$current->io->park($slot, Argument::timeout($timeout));
     }
 
     /** Queues the coroutine that is parked on $slot. False, and not remembered, if there is none. */
     public function unpark(int $slot): bool
     {
-        return Scheduler::$instance->io->unpark($slot);
+        return Loop::$core->unpark($slot);
     }
 
     /** Drives one round of the loop in place, for a Fiber that the loop did not start. */
     public function tick(): void
     {
-        Scheduler::$instance->driver->tick();
+        Loop::$current->rounds->tick();
     }
 
     public function getPoller(): PollerInterface|ext\Poller
     {
-        return Scheduler::$instance->io->poller();
+        return Loop::$current->io->poller();
     }
 }

@@ -6,7 +6,7 @@ namespace phasync;
 
 use Fiber;
 use Generator;
-use phasync\Internal\Argument;
+use phasync\Internal\Core\Argument;
 
 /** What a task asks of the loop, by yielding it. */
 final class Op
@@ -23,26 +23,26 @@ final class Op
         /** @internal */
         public readonly mixed $subject,
         /** @internal */
-        public readonly float $seconds = PHP_FLOAT_MAX,
+        public readonly ?float $seconds = null,
     ) {}
 
     /** Evaluates to the stream, once it is readable. */
     public static function readable(mixed $stream, ?float $timeout = null): self
     {
-        return new self(self::READABLE, Argument::stream($stream), Argument::seconds($timeout ?? PHP_FLOAT_MAX));
+        return new self(self::READABLE, Argument::stream($stream), Argument::timeout($timeout));
     }
 
     /** Evaluates to the stream, once it is writable. */
     public static function writable(mixed $stream, ?float $timeout = null): self
     {
-        return new self(self::WRITABLE, Argument::stream($stream), Argument::seconds($timeout ?? PHP_FLOAT_MAX));
+        return new self(self::WRITABLE, Argument::stream($stream), Argument::timeout($timeout));
     }
 
     /** Evaluates to the next connection, non-blocking. */
     public static function accept(mixed $server, ?float $timeout = null): self
     {
         $server = Argument::stream($server, 'server');
-        return new self(self::ACCEPT, $server, Argument::seconds($timeout ?? PHP_FLOAT_MAX));
+        return new self(self::ACCEPT, $server, Argument::timeout($timeout));
     }
 
     public static function sleep(float $seconds): self
@@ -56,7 +56,7 @@ final class Op
     /** Evaluates to the result of a coroutine or task, or throws its exception. */
     public static function await(Fiber|Task $fiberOrTask, ?float $timeout = null): self
     {
-        return new self(self::AWAIT, $fiberOrTask, Argument::seconds($timeout ?? PHP_FLOAT_MAX));
+        return new self(self::AWAIT, $fiberOrTask, Argument::timeout($timeout));
     }
 
     /** Evaluates to a new Task, which starts from the ready queue. */

@@ -5,13 +5,15 @@ declare(strict_types=1);
 namespace phasync;
 
 use Closure;
-use phasync\Internal\Scheduler;
+use phasync\ext\LoopCode;
+use phasync\Internal\Loop;
 
 /**
  * Lends out up to $size items, such as connections, each to one coroutine at a time.
  *
  * @template Item
  */
+#[LoopCode]
 final class Pool
 {
     private readonly Semaphore $places;
@@ -37,12 +39,12 @@ final class Pool
      * @param Closure(Item): T $fn
      * @return T
      */
-    public function with(Closure $fn, float $timeout = PHP_FLOAT_MAX): mixed
+    public function with(Closure $fn, ?float $timeout = PHP_FLOAT_MAX): mixed
     {
         return $this->places->with(function () use ($fn): mixed {
             $item = $this->idle === [] ? ($this->make)() : array_pop($this->idle);
             $result = $fn($item);
-            if (Scheduler::$instance->current?->mustStop() !== true) {
+            if (Loop::$core->current?->mustStop() !== true) {
                 $this->idle[] = $item;
             }
             return $result;

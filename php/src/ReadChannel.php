@@ -4,13 +4,10 @@ declare(strict_types=1);
 
 namespace phasync;
 
-use Fiber;
 use phasync\ext\LoopCode;
-use phasync\Internal\Channel;
-use phasync\Internal\Handback;
-use phasync\Internal\Scheduler;
-use phasync\Internal\Wait;
-use phasync\Internal\Wake;
+use phasync\Internal\Core\Wait;
+use phasync\Internal\Core\Wake;
+use phasync\Internal\Sync\Channel;
 
 /**
  * The end of a channel that messages come out of.
@@ -34,41 +31,21 @@ final class ReadChannel implements \IteratorAggregate
     public function read(?float $timeout = null): mixed
     {
         $channel = $this->channel;
-        $scheduler = Scheduler::$instance;
-        $caller = $scheduler->current;
-        if (
-            $timeout !== null
-            || $channel->busy
-            || $channel->loneReader !== null
-            || $caller === null
-            || $caller->cancellation
-            || $caller->fiber !== Fiber::getCurrent()
-        ) {
+        if ($timeout !== null || $channel->busy || $channel->loneReader !== null) {
             $message = $channel->read($timeout);
         } else {
-            // Scheduler::block(), inlined.
-            $channel->loneReader = $caller;
-            $caller->since = $scheduler->now;
-            $caller->wait = Wait::CHANNEL_READ;
+            $channel->loneReader = $caller = $channel->core->caller();
             try {
-                Fiber::suspend(Handback::Parked);
+                $message = $channel->core->block(Wait::CHANNEL_READ);
             } catch (\Throwable $error) {
-                $channel->loneReader = null;
-                $caller->wait = Wait::NONE;
+                $channel->loneReader = $channel->loneReader === $caller ? null : $channel->loneReader;
                 throw $error;
             }
-            $message = $caller->value;
-            $caller->value = null;
         }
-        if (!$message instanceof Wake) {
-            return $message;
+        if ($message === Wake::Closed) {
+            throw new ChannelClosedException('The channel is closed and has no more messages');
         }
-        if ($channel->loneReader === $caller) {
-            $channel->loneReader = null;
-        }
-        throw $message === Wake::Closed
-            ? new ChannelClosedException('The channel is closed and has no more messages')
-            : Wake::cancellation();
+        return $message;
     }
 
     /** Each message, until the channel is closed and drained. */

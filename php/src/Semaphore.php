@@ -5,11 +5,14 @@ declare(strict_types=1);
 namespace phasync;
 
 use Closure;
-use phasync\Internal\Argument;
-use phasync\Internal\Wait;
-use phasync\Internal\WaitQueue;
+use phasync\ext\LoopCode;
+use phasync\Internal\Core\Argument;
+use phasync\Internal\Core\Wait;
+use phasync\Internal\Core\WaitQueue;
+use phasync\Internal\Loop;
 
 /** Lets a fixed number of coroutines in at a time, first come, first served. */
+#[LoopCode]
 final class Semaphore
 {
     private readonly WaitQueue $waiters;
@@ -20,7 +23,7 @@ final class Semaphore
         if ($permits < 1) {
             throw new \ValueError('Argument $permits must be at least 1');
         }
-        $this->waiters = new WaitQueue();
+        $this->waiters = new WaitQueue(Loop::$core);
     }
 
     /**
@@ -30,9 +33,9 @@ final class Semaphore
      * @param Closure(): T $fn
      * @return T
      */
-    public function with(Closure $fn, float $timeout = PHP_FLOAT_MAX): mixed
+    public function with(Closure $fn, ?float $timeout = PHP_FLOAT_MAX): mixed
     {
-        Argument::seconds($timeout);
+        $timeout = Argument::timeout($timeout);
         if ($this->permits > 0) {
             --$this->permits;
         } else {

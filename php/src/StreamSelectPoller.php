@@ -6,7 +6,7 @@ namespace phasync;
 
 use Closure;
 use phasync\ext\LoopCode;
-use phasync\Internal\Argument;
+use phasync\Internal\Core\Argument;
 
 /** The poller that needs no extension. It cannot wait on a descriptor of 1024 or above. */
 #[LoopCode]
@@ -14,7 +14,7 @@ final class StreamSelectPoller implements PollerInterface
 {
     private const READ = 1;
     private const WRITE = 2;
-    private const LONGEST_POLL = 86_400.0;
+    private const MAX_POLL_SECONDS = 86_400.0;
 
     /** @var array<int, array<int, resource>> direction => watch => stream, until it is ready */
     private array $streams = [self::READ => [], self::WRITE => []];
@@ -39,15 +39,15 @@ final class StreamSelectPoller implements PollerInterface
     ) {}
 
     #[\Override]
-    public function poll(float $maxTime): void
+    public function poll(?float $maxTime): void
     {
-        Argument::seconds($maxTime, 'maxTime');
+        $maxTime = Argument::seconds($maxTime ?? PHP_FLOAT_MAX, 'maxTime');
         $ready = [];
         foreach ($this->streams as $direction => $streams) {
             $ready[$direction] = array_filter($streams, static fn(mixed $s): bool => !\is_resource($s));
         }
         if ($ready[self::READ] === [] && $ready[self::WRITE] === []) {
-            $ready = $this->select((int) ceil(min($maxTime, self::LONGEST_POLL) * 1e6));
+            $ready = $this->select((int) ceil(min($maxTime, self::MAX_POLL_SECONDS) * 1e6));
         }
         $slots = [];
         foreach ($ready as $direction => $streams) {
@@ -66,13 +66,13 @@ final class StreamSelectPoller implements PollerInterface
     }
 
     #[\Override]
-    public function readable(mixed $stream, float $timeout = PHP_FLOAT_MAX): void
+    public function readable(mixed $stream, ?float $timeout = PHP_FLOAT_MAX): void
     {
         $this->wait($stream, self::READ, $timeout);
     }
 
     #[\Override]
-    public function writable(mixed $stream, float $timeout = PHP_FLOAT_MAX): void
+    public function writable(mixed $stream, ?float $timeout = PHP_FLOAT_MAX): void
     {
         $this->wait($stream, self::WRITE, $timeout);
     }
@@ -139,9 +139,9 @@ final class StreamSelectPoller implements PollerInterface
         $this->watches = [];
     }
 
-    private function wait(mixed $stream, int $mode, float $timeout): void
+    private function wait(mixed $stream, int $mode, ?float $timeout): void
     {
-        Argument::seconds($timeout);
+        $timeout = Argument::timeout($timeout) ?? PHP_FLOAT_MAX;
         $slot = ($this->getSlot)();
         $watch = $this->watch($stream, $mode, $slot);
         if ($watch < 0) {

@@ -4,10 +4,11 @@ declare(strict_types=1);
 
 namespace phasync;
 
-use phasync\Internal\Scheduler;
-use phasync\Internal\TaskCoroutine;
+use phasync\ext\LoopCode;
+use phasync\Internal\Task\TaskCoroutine;
 
 /** A handle on a stackless coroutine, for await(), cancel() and select(). */
+#[LoopCode]
 final class Task
 {
     /** @internal */
@@ -31,9 +32,9 @@ final class Task
     /** Nobody can await the task any more, so a failure of it belongs to its run(). */
     public function __destruct()
     {
-        $this->coroutine->hasHandle = false;
-        if ($this->coroutine->failure !== null) {
-            Scheduler::$instance->deferred[] = $this->coroutine->failure->escalate(...);
+        [$orphan, $this->coroutine->orphan] = [$this->coroutine->orphan, null];
+        if ($orphan !== null && $this->coroutine->failure !== null) {
+            $orphan($this->coroutine->failure);
         }
     }
 

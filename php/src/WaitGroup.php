@@ -4,11 +4,14 @@ declare(strict_types=1);
 
 namespace phasync;
 
-use phasync\Internal\Argument;
-use phasync\Internal\Wait;
-use phasync\Internal\WaitQueue;
+use phasync\ext\LoopCode;
+use phasync\Internal\Core\Argument;
+use phasync\Internal\Core\Wait;
+use phasync\Internal\Core\WaitQueue;
+use phasync\Internal\Loop;
 
 /** Counts unfinished work, and lets coroutines wait until there is none. */
+#[LoopCode]
 final class WaitGroup
 {
     private int $count = 0;
@@ -16,7 +19,7 @@ final class WaitGroup
 
     public function __construct()
     {
-        $this->waiters = new WaitQueue();
+        $this->waiters = new WaitQueue(Loop::$core);
     }
 
     public function add(int $n = 1): void
@@ -37,9 +40,9 @@ final class WaitGroup
         }
     }
 
-    public function await(float $timeout = PHP_FLOAT_MAX): void
+    public function await(?float $timeout = PHP_FLOAT_MAX): void
     {
-        Argument::seconds($timeout);
+        $timeout = Argument::timeout($timeout);
         if ($this->count > 0) {
             $this->waiters->wait(Wait::WAIT_GROUP, $timeout);
         }

@@ -5,10 +5,10 @@ declare(strict_types=1);
 namespace phasync;
 
 use Closure;
-use phasync\Internal\Argument;
-use phasync\Internal\Child;
-use phasync\Internal\Runs;
-use phasync\Internal\Supervisor;
+use phasync\Internal\Core\Argument;
+use phasync\Internal\Loop;
+use phasync\Internal\Process\Child;
+use phasync\Internal\Process\Supervisor;
 
 /** A process for each core, each with a loop of its own. */
 final class Workers
@@ -21,13 +21,13 @@ final class Workers
      *
      * @param Closure(int): mixed $main
      */
-    public static function run(int $count, Closure $main, float $drain = 10.0): void
+    public static function run(int $count, Closure $main, ?float $drain = 10.0): void
     {
         if ($count < 1) {
             throw new \ValueError('Argument $count must be 1 or more');
         }
-        $supervisor = new Supervisor($main, Argument::seconds($drain, 'drain'));
+        $drain = Argument::seconds($drain ?? PHP_FLOAT_MAX, 'drain');
         Child::requireSupport('phasync\Workers::run()');
-        Runs::run($supervisor->run(...), [$count], PHP_FLOAT_MAX);
+        Loop::$current->run(static fn() => (new Supervisor(Loop::$current, $main, $drain))->run($count));
     }
 }

@@ -4,10 +4,11 @@ declare(strict_types=1);
 
 namespace phasync;
 
-use phasync\Internal\Channel;
-use phasync\Internal\Scheduler;
+use phasync\ext\LoopCode;
+use phasync\Internal\Sync\Channel;
 
 /** The end of a channel that messages go into. */
+#[LoopCode]
 final class WriteChannel
 {
     /** @internal */
@@ -24,13 +25,8 @@ final class WriteChannel
     {
         $channel = $this->channel;
         $reader = $channel->loneReader;
-        if ($reader !== null && $timeout === null && $reader->wait) {
-            // Scheduler::wake(), inlined.
+        if ($reader !== null && $timeout === null && $channel->core->wake($reader, $value)) {
             $channel->loneReader = null;
-            $reader->wait = 0;
-            $reader->value = $value;
-            $scheduler = Scheduler::$instance;
-            $scheduler->ring[$scheduler->tail++ & $scheduler->mask] = $reader;
             return;
         }
         $channel->write($value, $timeout);

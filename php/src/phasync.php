@@ -3,25 +3,25 @@
 declare(strict_types=1);
 
 use phasync\EventLoop;
-use phasync\Internal\Argument;
-use phasync\Internal\Channel;
-use phasync\Internal\Dump;
-use phasync\Internal\Fork;
-use phasync\Internal\Handback;
-use phasync\Internal\Runs;
-use phasync\Internal\Scheduler;
-use phasync\Internal\Select;
+use phasync\ext\LoopCode;
+use phasync\Internal\Core\Argument;
+use phasync\Internal\Driver\Dump;
+use phasync\Internal\Loop;
+use phasync\Internal\Process\Fork;
+use phasync\Internal\Sync\Channel;
+use phasync\Internal\Sync\Select;
 use phasync\ReadChannel;
 use phasync\Task;
 use phasync\WaitGroup;
 use phasync\WriteChannel;
 
 /**
- * The library's entry points. Timeouts are seconds; one that runs out throws phasync\TimeoutException.
+ * The library's entry points. Timeouts are seconds, or null for none; one that runs out throws phasync\TimeoutException.
  *
  * @mago-expect lint:class-name
  * @mago-expect lint:too-many-methods
  */
+#[LoopCode]
 final class phasync
 {
     public const READABLE = 1;
@@ -36,13 +36,13 @@ final class phasync
      */
     public static function run(Closure $fn, array $args = [], ?float $timeout = null): mixed
     {
-        return Runs::run($fn, $args, Argument::seconds($timeout ?? PHP_FLOAT_MAX));
+        return Loop::$current->run($fn, $args, Argument::timeout($timeout));
     }
 
     /** Like a nested run(), in a new scope: preemption switches only between scopes. */
     public static function scope(Closure $fn): mixed
     {
-        return Runs::scope($fn);
+        return Loop::$current->scope($fn);
     }
 
     /**
@@ -52,63 +52,47 @@ final class phasync
      */
     public static function go(Closure $fn, array $args = []): Fiber
     {
-        return Scheduler::$instance->lifecycle->go($fn, $args);
+        return Loop::$current->coroutines->go($fn, $args);
     }
 
     /** Runs $g at once, up to its first yield, as a coroutine with no stack of its own. */
     public static function task(Generator $g): Task
     {
-        return Scheduler::$instance->tasks->start($g);
+        return Loop::$current->tasks->start($g);
     }
 
     /** The result of a coroutine or task, or its exception. */
-    public static function await(Fiber|Task $c, float $timeout = PHP_FLOAT_MAX): mixed
+    public static function await(Fiber|Task $c, ?float $timeout = PHP_FLOAT_MAX): mixed
     {
-        return Scheduler::$instance->lifecycle->await($c, Argument::seconds($timeout));
+        return Loop::$current->handles->await($c, Argument::timeout($timeout));
     }
 
     /** Makes the current wait of $c, and each later one, throw phasync\CancelledException. */
     public static function cancel(Fiber|Task $c): void
     {
-        $lifecycle = Scheduler::$instance->lifecycle;
-        $lifecycle->cancel($lifecycle->find($c));
+        Loop::$current->cancel($c);
     }
 
     /** Runs $fn, and holds cancellation back until it returns. */
     public static function shield(Closure $fn): mixed
     {
-        return Scheduler::$instance->shields->run(Scheduler::$instance->current, $fn);
+        return Loop::$current->shield($fn);
     }
 
     /** With 0, goes to the back of the ready queue. */
     public static function sleep(float $seconds = 0): void
     {
-        $scheduler = Scheduler::$instance;
-        if ($seconds !== 0.0) {
-            $scheduler->sleep(Argument::seconds($seconds, 'seconds'));
+        if ($seconds === 0.0) {
+            Loop::$core->yield();
             return;
         }
-        // Scheduler::caller() and requeue(), inlined.
-        $caller = $scheduler->current;
-        if ($caller === null || $caller->fiber !== Fiber::getCurrent() || $caller->cancellation) {
-            $caller = $scheduler->caller();
-        }
-        $scheduler->ring[$scheduler->tail++ & $scheduler->mask] = $caller;
-        try {
-            Fiber::suspend(Handback::Parked);
-        } catch (FiberError $error) {
-            $scheduler->ring[--$scheduler->tail & $scheduler->mask] = null;
-            throw $error;
-        }
-        if ($caller->cancellation) {
-            $scheduler->caller(); // Throws, unless it is shielded.
-        }
+        Loop::$current->sleep(Argument::seconds($seconds, 'seconds'));
     }
 
     /** Goes to the back of the ready queue. */
     public static function yield(): void
     {
-        self::sleep(0.0);
+        Loop::$core->yield();
     }
 
     /**
@@ -119,7 +103,7 @@ final class phasync
      */
     public static function readable(mixed $stream, ?float $timeout = null): mixed
     {
-        Scheduler::$instance->io->await($stream, self::READABLE, $timeout);
+        Loop::$current->io->await($stream, self::READABLE, $timeout);
         return $stream;
     }
 
@@ -131,7 +115,7 @@ final class phasync
      */
     public static function writable(mixed $stream, ?float $timeout = null): mixed
     {
-        Scheduler::$instance->io->await($stream, self::WRITABLE, $timeout);
+        Loop::$current->io->await($stream, self::WRITABLE, $timeout);
         return $stream;
     }
 
@@ -148,22 +132,22 @@ final class phasync
         if ($mode < self::READABLE || $mode > (self::READABLE | self::WRITABLE)) {
             throw new ValueError('Argument $mode must be phasync::READABLE, phasync::WRITABLE or both');
         }
-        return Scheduler::$instance->io->await($stream, $mode, $timeout);
+        return Loop::$current->io->await($stream, $mode, $timeout);
     }
 
     /** Waits for raiseFlag($flag). If $flag is freed first, throws phasync\CancelledException. */
-    public static function awaitFlag(object $flag, float $timeout = PHP_FLOAT_MAX): void
+    public static function awaitFlag(object $flag, ?float $timeout = PHP_FLOAT_MAX): void
     {
-        $flags = Scheduler::$instance->flags;
+        $flags = Loop::$current->flags;
         $waiters = $flags->waitersOf($flag);
         unset($flag); // The wait must not keep the flag alive.
-        $flags->await($waiters, Argument::seconds($timeout));
+        $flags->await($waiters, Argument::timeout($timeout));
     }
 
     /** Wakes every waiter of $flag, and returns how many there were. */
     public static function raiseFlag(object $flag): int
     {
-        return Scheduler::$instance->flags->raise($flag);
+        return Loop::$current->flags->raise($flag);
     }
 
     /**
@@ -174,7 +158,7 @@ final class phasync
      */
     public static function channel(mixed &$read, mixed &$write, int $bufferSize = 0): void
     {
-        $channel = new Channel($bufferSize);
+        $channel = new Channel(Loop::$core, $bufferSize);
         $read = new ReadChannel($channel);
         $write = new WriteChannel($channel);
     }
@@ -184,9 +168,10 @@ final class phasync
      *
      * @param array<array-key, mixed> $waitables
      */
-    public static function select(array $waitables, float $timeout = PHP_FLOAT_MAX): mixed
+    public static function select(array $waitables, ?float $timeout = PHP_FLOAT_MAX): mixed
     {
-        return Select::first($waitables, Argument::seconds($timeout));
+        $timeout = Argument::timeout($timeout);
+        return (new Select(Loop::$core, Loop::$current->io, Loop::$current->handles, $waitables))->first($timeout);
     }
 
     public static function waitGroup(): WaitGroup
@@ -197,19 +182,19 @@ final class phasync
     /** Waits for one of $signals, and returns it. */
     public static function signal(int ...$signals): int
     {
-        return Scheduler::$instance->signals->await(array_values(array_unique($signals)));
+        return Loop::$current->signals->await(array_values(array_unique($signals)));
     }
 
     /** Runs $fn in a child process, on another core, and returns its result or throws its exception. */
     public static function fork(Closure $fn, mixed ...$args): mixed
     {
-        return Fork::call($fn, $args);
+        return Fork::call(Loop::$current, $fn, $args);
     }
 
     /** Every coroutine and task: what it waits for, since when, and where. */
     public static function dump(): string
     {
-        return Dump::of(Scheduler::$instance);
+        return Dump::of(Loop::$current->roots->active, Loop::$core->current);
     }
 
     public static function getLoop(): EventLoop

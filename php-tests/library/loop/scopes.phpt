@@ -8,7 +8,7 @@ require __DIR__ . '/../../support/setup.php';
 function spin(Closure $done): void
 {
     while (!$done()) {
-        phasync\Internal\Scheduler::$instance->preempt();
+        phasync\Internal\Loop::$current->driver->preempt();
     }
 }
 

@@ -29,7 +29,7 @@ phasync::run(function () {
             fwrite($ownPeer, "its own\n");
         });
         $report(phasync::readable($own));
-        echo phasync\Internal\Scheduler::$instance->io->waits, " waits in the child\n";
+        echo phasync\Internal\Loop::$core->countPolled(), " waits in the child\n";
         exit(7);
     }
     // In a foreign Fiber the call blocks, so the parent polls only after the child has gone.

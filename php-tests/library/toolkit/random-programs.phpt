@@ -5,7 +5,7 @@ Random programs: each coroutine ends once, each message arrives once, no failure
 require __DIR__ . '/../../support/setup.php';
 
 use phasync\{CancelledException, ChannelClosedException, Op, TimeoutException};
-use phasync\Internal\Scheduler;
+use phasync\Internal\Loop;
 
 // The program preempts itself at random. In its own loops a real preemption could cancel its bookkeeping.
 #[phasync\ext\LoopCode]
@@ -135,7 +135,7 @@ final class Program
 
     private function act(): void
     {
-        if (isset($this->preempted[spl_object_id(Scheduler::$instance->current->group->scope)])) {
+        if (isset($this->preempted[spl_object_id(Loop::$core->current->group->scope)])) {
             $this->problems['ran beside a preempted coroutine of its scope'] = true;
         }
         [$read, $write] = $this->pick($this->channels);
@@ -161,10 +161,10 @@ final class Program
     /** Does what the extension does between two iterations of a loop. */
     private function preempt(): void
     {
-        $scope = spl_object_id(Scheduler::$instance->current->group->scope);
+        $scope = spl_object_id(Loop::$core->current->group->scope);
         $this->preempted[$scope] = true;
         try {
-            Scheduler::$instance->preempt();
+            Loop::$current->driver->preempt();
         } finally {
             unset($this->preempted[$scope]);
         }

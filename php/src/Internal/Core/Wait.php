@@ -1,0 +1,46 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Internal\Core;
+
+/**
+ * What a coroutine waits for. Integers, so that "does it wait" is a test for zero.
+ * The extension knows the numbers of SLEEP, POLLER and GROUP.
+ *
+ * @internal
+ */
+final class Wait
+{
+    public const NONE = 0;
+    public const SLEEP = 1;
+    public const STREAM = 2;
+    public const POLLER = 3;
+    public const SLOT = 4;
+    public const COROUTINE = 5;
+    public const GROUP = 6;
+    public const FLAG = 7;
+    public const CHANNEL_READ = 8;
+    public const CHANNEL_WRITE = 9;
+    public const SELECT = 10;
+    public const WAIT_GROUP = 11;
+    public const PERMIT = 12;
+    public const SIGNAL = 13;
+
+    public const DESCRIPTIONS = [
+        self::NONE => 'nothing',
+        self::SLEEP => 'the end of a sleep',
+        self::STREAM => 'a stream',
+        self::POLLER => 'a blocking call or stream',
+        self::SLOT => 'a slot',
+        self::COROUTINE => 'another coroutine (await)',
+        self::GROUP => 'the coroutines of its run()',
+        self::FLAG => 'a flag',
+        self::CHANNEL_READ => 'a channel read',
+        self::CHANNEL_WRITE => 'a channel write',
+        self::SELECT => 'select()',
+        self::WAIT_GROUP => 'a wait group',
+        self::PERMIT => 'a semaphore or pool',
+        self::SIGNAL => 'a signal',
+    ];
+}

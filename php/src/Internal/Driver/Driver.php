@@ -1,0 +1,138 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Internal\Driver;
+
+use Closure;
+use phasync\ext;
+use phasync\ext\LoopCode;
+use phasync\Internal\Core\Core;
+use phasync\Internal\Core\Status;
+use phasync\Internal\Core\Wake;
+use phasync\Internal\Io\GuardedHandler;
+use phasync\Internal\Io\Io;
+use phasync\Internal\Structure\Cancellation;
+use phasync\Internal\Structure\Deferred;
+use phasync\Internal\Structure\Failures;
+use phasync\Internal\Structure\Group;
+use phasync\Internal\Structure\Member;
+use phasync\TimeoutException;
+use Throwable;
+
+/**
+ * Runs rounds until the outermost run() has no coroutine left, with the extension turned on meanwhile.
+ *
+ * @internal
+ */
+#[LoopCode]
+final class Driver
+{
+    /** @mago-expect lint:excessive-parameter-list */
+    public function __construct(
+        private readonly Core $core,
+        private readonly Io $io,
+        private readonly Rounds $rounds,
+        private readonly Deferred $deferred,
+        private readonly Cancellation $cancellation,
+        private readonly Failures $failures,
+    ) {}
+
+    /** @param Closure(): void $queueBody */
+    public function drive(Group $root, Closure $queueBody): void
+    {
+        /** @var \SplQueue<Throwable> $diverted */
+        $diverted = new \SplQueue();
+        $failRoot = function () use ($root, $diverted): void {
+            while (!$diverted->isEmpty()) {
+                $this->failures->fail($root, $diverted->dequeue());
+            }
+        };
+        $divert = function (Throwable $error) use ($failRoot, $diverted): void {
+            $diverted->enqueue($error);
+            $this->deferred->actions[self::class] = $failRoot;
+        };
+        $poller = $this->io->poller();
+        if ($poller instanceof ext\Poller) {
+            $this->withExtension(fn() => $this->runRounds($root, $queueBody, null), $poller, $divert);
+        } else {
+            $this->runRounds($root, $queueBody, \function_exists('pcntl_async_signals') ? $divert : null);
+        }
+        $failRoot();
+    }
+
+    /** The extension calls this between two iterations of a loop that has had its time. */
+    public function preempt(): void
+    {
+        /** @var ?Member $running */
+        $running = $this->core->current;
+        if ($this->core->inCoroutine()) {
+            $this->core->suspend(Status::Preempted);
+        }
+        if ($running !== null && $this->cancellation->isDue($running)) {
+            throw Wake::cancellation();
+        }
+    }
+
+    /**
+     * The extension asks this where it may not switch, and calls it again between two iterations if the answer is yes.
+     *
+     * @mago-expect lint:no-boolean-flag-parameter
+     */
+    private function stop(bool $atBoundary): bool
+    {
+        /** @var ?Member $running */
+        $running = $this->core->current;
+        $isDue = $running !== null && $this->cancellation->isDue($running);
+        return $isDue && $atBoundary ? throw Wake::cancellation() : $isDue;
+    }
+
+    /** @param ?Closure(Throwable): void $divert if signal handlers need wrapping */
+    private function runRounds(Group $root, Closure $queueBody, ?Closure $divert): void
+    {
+        $deadlock = new Deadlock($this->core, $this->deferred, $this->failures, $root);
+        $queueBody();
+        $hasWrapped = false;
+        while ($root->members) {
+            try {
+                if ($divert !== null && pcntl_async_signals()) {
+                    $hasWrapped = true;
+                    GuardedHandler::wrapAll($divert);
+                }
+                if (!$this->rounds->run()) {
+                    $deadlock->break();
+                }
+            } catch (Throwable $error) {
+                // From a signal handler or a destructor that ran between coroutines.
+                $this->core->current = null;
+                $this->failures->fail($root, $error);
+            }
+        }
+        if ($hasWrapped) {
+            GuardedHandler::unwrapAll();
+        }
+    }
+
+    /** @param Closure(Throwable): void $divert */
+    private function withExtension(Closure $task, ext\Poller $poller, Closure $divert): void
+    {
+        $interval = ext\preempt_interval();
+        $previousInterval = ext\preempt_function_interval();
+        $previous = null;
+        if ($interval > 0.0) {
+            $this->rounds->dispatcher->slice = (int) (min($interval, 1e9) * 1e9);
+            $previous = ext\set_preempt_function($this->preempt(...), $interval);
+            \function_exists('phasync\ext\end_slice') && ext\set_stop_function($this->stop(...));
+        }
+        \function_exists('phasync\ext\end_slice') && ext\set_signal_error_function($divert);
+        try {
+            ext\manage($task, $poller, $this->io->sleepForHook(...), TimeoutException::class);
+        } finally {
+            \function_exists('phasync\ext\end_slice') && ext\set_signal_error_function(null);
+            if ($interval > 0.0) {
+                \function_exists('phasync\ext\end_slice') && ext\set_stop_function(null);
+                ext\set_preempt_function($previous, $previousInterval);
+            }
+        }
+    }
+}

@@ -1,0 +1,165 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Internal;
+
+use Closure;
+use Fiber;
+use phasync\ext\LoopCode;
+use phasync\Internal\Core\Core;
+use phasync\Internal\Core\PhpCore;
+use phasync\Internal\Core\Wait;
+use phasync\Internal\Driver\Dispatcher;
+use phasync\Internal\Driver\Driver;
+use phasync\Internal\Driver\Rounds;
+use phasync\Internal\Io\Io;
+use phasync\Internal\Io\Signals;
+use phasync\Internal\Structure\Cancellation;
+use phasync\Internal\Structure\Coroutines;
+use phasync\Internal\Structure\Deferred;
+use phasync\Internal\Structure\Failures;
+use phasync\Internal\Structure\Group;
+use phasync\Internal\Structure\Member;
+use phasync\Internal\Structure\Preempted;
+use phasync\Internal\Structure\Roots;
+use phasync\Internal\Structure\Runs;
+use phasync\Internal\Structure\Scope;
+use phasync\Internal\Structure\Shields;
+use phasync\Internal\Sync\Flags;
+use phasync\Internal\Task\Handles;
+use phasync\Internal\Task\Operations;
+use phasync\Internal\Task\TaskRecords;
+use phasync\Internal\Task\Tasks;
+use phasync\Task;
+
+/**
+ * Makes the parts of the loop, and hands each what it uses. The public classes find them here.
+ *
+ * @internal
+ */
+#[LoopCode]
+final class Loop
+{
+    /** For the life of the process, so that a channel or a semaphore can outlive a loop. */
+    public static Core $core;
+
+    /** Replaced only where the old loop can never run again: after exit(), and in a child process. */
+    public static self $current;
+
+    public readonly Cancellation $cancellation;
+    public readonly Preempted $preempted;
+    public readonly Coroutines $coroutines;
+    public readonly Handles $handles;
+    public readonly Tasks $tasks;
+    public readonly Flags $flags;
+    public readonly Io $io;
+    public readonly Signals $signals;
+    public readonly Rounds $rounds;
+    public readonly Driver $driver;
+    private readonly Shields $shields;
+    private readonly Failures $failures;
+    private readonly Runs $runs;
+
+    private function __construct(
+        public readonly Roots $roots,
+    ) {
+        $core = self::$core;
+        $deferred = new Deferred();
+        $this->cancellation = $cancellation = new Cancellation($core);
+        $this->shields = $shields = new Shields($cancellation);
+        $this->failures = $failures = new Failures($cancellation);
+        $this->preempted = $preempted = new Preempted($core);
+        $coroutines = new Coroutines($core, $roots, $shields, $cancellation, $failures, $preempted, $deferred);
+        $this->coroutines = $coroutines;
+        $this->runs = new Runs($core, $coroutines, $failures);
+        $this->io = $io = new Io($core, $coroutines);
+        $this->signals = new Signals($core, $io, $deferred);
+        $this->handles = new Handles($core, $coroutines, $failures);
+        $records = new TaskRecords($coroutines, $failures, $deferred);
+        $operations = new Operations($core, $io, $this->handles, $shields, $records);
+        $this->tasks = new Tasks($core, $roots, $coroutines, $records, $operations);
+        $this->flags = new Flags($core, $deferred);
+        $dispatcher = new Dispatcher($core, $coroutines, $this->tasks, $preempted);
+        $this->rounds = new Rounds($core, $io, $this->signals, $deferred, $cancellation, $preempted, $dispatcher);
+        $this->driver = new Driver($core, $io, $this->rounds, $deferred, $cancellation, $failures);
+    }
+
+    public static function boot(): void
+    {
+        if (!isset(self::$current)) {
+            $roots = new Roots();
+            self::$core = new PhpCore($roots->refuseWait(...));
+            self::$current = new self($roots);
+        }
+    }
+
+    /** Starts afresh. No coroutine of the present loop runs again. */
+    public static function replace(): self
+    {
+        $old = self::$current;
+        $old->roots->abandonAll($old);
+        $old->signals->releaseUnused();
+        self::$core->reset();
+        return self::$current = new self($old->roots);
+    }
+
+    /** @param array<array-key, mixed> $args */
+    public function run(Closure $fn, array $args = [], ?float $timeout = null): mixed
+    {
+        if (self::$core->inCoroutine()) {
+            $this->io->noticeFork();
+            return $this->runs->nested($fn, $args, $timeout, null);
+        }
+        return ($this->roots->wasCutShort() ? self::replace() : $this)->outermost($fn, $args, $timeout);
+    }
+
+    public function scope(Closure $fn): mixed
+    {
+        return self::$core->inCoroutine() ? $this->runs->nested($fn, [], null, new Scope()) : $this->run($fn);
+    }
+
+    public function running(): ?Member
+    {
+        /** @var ?Member */
+        return self::$core->current;
+    }
+
+    public function sleep(float $seconds): void
+    {
+        self::$core->caller();
+        self::$core->block(Wait::SLEEP, $seconds); // Even an endless sleep is a timer, and so no deadlock.
+    }
+
+    public function cancel(Fiber|Task $handle): void
+    {
+        $this->shields->cancelByName($this->handles->find($handle));
+    }
+
+    public function shield(Closure $fn): mixed
+    {
+        return $this->shields->run($this->running(), $fn);
+    }
+
+    /** @param array<array-key, mixed> $args */
+    private function outermost(Closure $fn, array $args, ?float $timeout): mixed
+    {
+        $this->io->noticeFork();
+        $owner = new Member();
+        $owner->nested = $root = new Group(new Scope(), $owner);
+        $queueBody = fn() => $this->coroutines->queueBody($root, fn(): mixed => $this->runs->runBody($fn, $args));
+        if ($timeout !== null) {
+            self::$core->setTimer($owner, $timeout);
+        }
+        try {
+            $this->roots->during($root, fn() => $this->driver->drive($root, $queueBody));
+        } finally {
+            self::$core->current = null;
+            self::$core->clearTimer($owner);
+            $owner->nested = null;
+            $this->signals->releaseUnused();
+            $this->tasks->dropRunners();
+        }
+        return $this->failures->conclude($root);
+    }
+}

@@ -1,0 +1,212 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Internal\Process;
+
+use Closure;
+use phasync\Internal\Core\Argument;
+use phasync\Internal\Core\Wait;
+use phasync\Internal\Core\WaitQueue;
+use phasync\Internal\Loop;
+use phasync\ProcessException;
+use phasync\TimeoutException;
+use Throwable;
+
+/**
+ * Keeps a worker in each place, replaces them on SIGHUP, and stops them on SIGTERM or SIGINT.
+ *
+ * @internal
+ */
+final class Supervisor
+{
+    private const FIRST_PAUSE = 0.1;
+    private const MAX_PAUSE = 5.0;
+
+    /** A worker that has lived this many seconds shows that $main can start. */
+    private const STEADY_AGE = 1.0;
+
+    /** Of a place that has never had a steady worker. */
+    private const MAX_FAILED_STARTS = 5;
+
+    /** How long a replacement gets to come to its first wait, and how long it must last after that. */
+    private const BOOT_SECONDS = 5.0;
+    private const TRIAL_SECONDS = 0.2;
+
+    /** @var array<int, Worker> by index */
+    private array $places = [];
+
+    /** @var array<int, Worker> by process id, with those that drain or are on trial */
+    private array $living = [];
+
+    /** Those who wait for any change of the state here. */
+    private readonly WaitQueue $changes;
+
+    private int $unfinished = 0;
+    private bool $stopping = false;
+    private bool $reloadWanted = false;
+    private ?Throwable $failure = null;
+    private ?OrphanKiller $orphanKiller = null;
+
+    public function __construct(
+        private readonly Loop $loop,
+        private readonly Closure $main,
+        private readonly float $drain,
+    ) {
+        $this->changes = new WaitQueue($loop::$core);
+    }
+
+    public function run(int $count): void
+    {
+        $this->orphanKiller = OrphanKiller::startIfNeeded($this->loop);
+        $listener = $this->loop->coroutines->go($this->listen(...));
+        $starters = [$this->loop->coroutines->go($this->reloadOnRequest(...))];
+        $this->unfinished = $count;
+        try {
+            for ($index = 0; $index < $count; ++$index) {
+                $starters[] = $this->loop->coroutines->go($this->keepFilled(...), [$index]);
+            }
+            $this->until(fn(): bool => $this->stopping || $this->unfinished === 0);
+        } catch (Throwable $error) {
+            $this->failure ??= $error; // Not a `finally`: after exit(), nothing may wait.
+        }
+        array_map($this->loop->cancel(...), $starters);
+        $this->loop->shield($this->stopAll(...));
+        $this->loop->cancel($listener);
+        if ($this->failure !== null) {
+            throw $this->failure;
+        }
+    }
+
+    private function stopAll(): void
+    {
+        foreach ($this->living as $worker) {
+            $worker->stop();
+        }
+        $this->until(fn(): bool => $this->living === []);
+        $this->orphanKiller?->dismiss();
+    }
+
+    private function listen(): never
+    {
+        while (true) {
+            if ($this->loop->signals->await([SIGTERM, SIGINT, SIGHUP]) === SIGHUP) {
+                $this->reloadWanted = true;
+            } else {
+                $this->stopping = true;
+            }
+            $this->changes->wakeAll();
+        }
+    }
+
+    private function keepFilled(int $index): void
+    {
+        $pause = self::FIRST_PAUSE;
+        $failedStarts = 0;
+        $hasBeenSteady = false;
+        while (true) {
+            $error = null;
+            try {
+                $first = $this->places[$index] = $this->start($index);
+                $this->until(fn(): bool => !$this->places[$index]->isServing());
+                $worker = $this->places[$index];
+                if (!$worker->leaving && $worker->error === null) {
+                    break;
+                }
+                if ($first->age() >= self::STEADY_AGE) {
+                    [$hasBeenSteady, $pause] = [true, self::FIRST_PAUSE];
+                }
+                $error = $worker->mainFailed ? $worker->error : null;
+            } catch (ProcessException $error) {
+                error_log("phasync: worker {$index} is not running. {$error->getMessage()}");
+            }
+            $failedStarts = $error === null || $hasBeenSteady ? 0 : $failedStarts + 1;
+            if ($failedStarts === self::MAX_FAILED_STARTS) {
+                $this->failure ??= $error;
+                $this->stopping = true;
+                break;
+            }
+            $this->loop->sleep($pause);
+            $pause = min($pause * 2, self::MAX_PAUSE);
+        }
+        --$this->unfinished;
+        $this->changes->wakeAll();
+    }
+
+    private function reloadOnRequest(): never
+    {
+        while (true) {
+            $this->until(fn(): bool => $this->reloadWanted);
+            $this->reloadWanted = false;
+            self::forgetOldCode();
+            try {
+                array_map($this->replace(...), array_keys($this->places));
+            } catch (ProcessException $error) {
+                error_log("phasync: the reload is given up, and the present workers go on. {$error->getMessage()}");
+            }
+        }
+    }
+
+    /** OPcache looks at a file again only in a later request, and the supervisor's request never ends. */
+    private static function forgetOldCode(): void
+    {
+        clearstatcache(true);
+        if (\function_exists('opcache_get_status') && \ini_get('opcache.restrict_api') === '') {
+            /** @var array{scripts?: array<string, mixed>}|false $status */
+            $status = opcache_get_status();
+            array_map(opcache_invalidate(...), array_keys($status['scripts'] ?? []));
+        }
+    }
+
+    /** The new worker serves before the old one stops, so that somebody always accepts. */
+    private function replace(int $index): void
+    {
+        $old = $this->places[$index];
+        if (!$old->isServing()) {
+            return;
+        }
+        $new = $this->start($index);
+        $this->until(static fn(): bool => $new->ready || $new->ended, self::BOOT_SECONDS);
+        $this->until(static fn(): bool => $new->ended, self::TRIAL_SECONDS);
+        if ($new->error !== null) {
+            throw new ProcessException("The replacement of worker {$index} did not start");
+        }
+        // If the old one has died meanwhile, its place is being filled already.
+        $spare = $old->isServing() ? $old : $new;
+        if ($spare === $old) {
+            $this->places[$index] = $new;
+        }
+        $spare->stop();
+        $this->until(static fn(): bool => $spare->ended);
+    }
+
+    private function start(int $index): Worker
+    {
+        $worker = new Worker($this->loop, $index, $this->main, $this->drain, $this->changed(...));
+        $this->changed($worker);
+        return $worker;
+    }
+
+    private function changed(Worker $worker): void
+    {
+        $this->living[$worker->child->id] = $worker;
+        if ($worker->ended) {
+            unset($this->living[$worker->child->id]);
+        }
+        $this->orphanKiller?->guard(array_keys($this->living));
+        $this->changes->wakeAll();
+    }
+
+    /** @param Closure(): bool $condition is waited for, no longer than $seconds */
+    private function until(Closure $condition, float $seconds = PHP_FLOAT_MAX): void
+    {
+        $deadline = ((int) hrtime(true) / 1e9) + $seconds;
+        try {
+            while (!$condition()) {
+                $this->changes->wait(Wait::FLAG, Argument::timeout(max(0.0, $deadline - ((int) hrtime(true) / 1e9))));
+            }
+        } catch (TimeoutException) {
+            return;
+        }
+    }
+}

@@ -1,0 +1,77 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Internal\Structure;
+
+use phasync\ext\LoopCode;
+use phasync\Internal\Core\Core;
+use phasync\Internal\Core\Coroutine;
+use phasync\Internal\Core\Wake;
+
+/**
+ * Carries a cancellation or a deadline down the tree of runs, as far as a shield.
+ *
+ * @internal
+ */
+#[LoopCode]
+final class Cancellation
+{
+    public function __construct(
+        private readonly Core $core,
+    ) {}
+
+    public function cancel(Member $member): void
+    {
+        $member->cancellation |= Coroutine::CANCELLED;
+        $this->deliver($member);
+    }
+
+    public function cancelGroup(Group $group): void
+    {
+        $group->cancelled = true;
+        /** @var Member $member */
+        foreach ($group->members as $member) {
+            $this->cancel($member);
+        }
+    }
+
+    public function unshield(Member $member): void
+    {
+        $member->cancellation -= Coroutine::SHIELD;
+        $this->deliver($member);
+    }
+
+    /** The timeout of the run() that $owner is inside of has run out. */
+    public function expire(Member $owner): void
+    {
+        $owner->deadline = 0;
+        if ($owner->nested !== null && $owner->nested->members !== []) {
+            $owner->nested->timedOut = true;
+            $this->cancelGroup($owner->nested);
+        }
+    }
+
+    /** Whether $running must stop, by a deadline too that no round has come to fire. */
+    public function isDue(Member $running): bool
+    {
+        $now = (int) \hrtime(true);
+        $owner = $running;
+        while (($owner = $owner->owner()) !== null) {
+            /** @var Member $owner */
+            if ($owner->deadline !== 0 && $owner->deadline <= $now) {
+                $this->expire($owner);
+            }
+        }
+        return $running->mustStop();
+    }
+
+    private function deliver(Member $member): void
+    {
+        if ($member->mustStop()) {
+            $member->nested === null
+                ? $this->core->wake($member, Wake::Cancelled)
+                : $this->cancelGroup($member->nested);
+        }
+    }
+}

@@ -1,0 +1,45 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Internal\Structure;
+
+use phasync\Internal\Core\Coroutine;
+use phasync\Internal\Core\WaitQueue;
+
+/**
+ * A coroutine with its place in the tree of runs. The body of a nested run() is one of its own, on its caller's Fiber.
+ *
+ * @internal
+ */
+class Member extends Coroutine
+{
+    /** @var Group null only for the owner of the outermost run() */
+    public $group;
+
+    /** @var ?Group the run() that it is inside of */
+    public $nested = null;
+
+    /** @var ?WaitQueue */
+    public $awaiters = null;
+
+    /** @return \Generator<int, Member> the coroutines of $group and of the runs nested in it */
+    public static function under(?Group $group): \Generator
+    {
+        /** @var Member $member */
+        foreach ($group->members ?? [] as $member) {
+            yield $member;
+            if ($member->nested !== null) {
+                yield from self::under($member->nested);
+            }
+        }
+    }
+
+    /** The caller of the run() that it belongs to. */
+    public function owner(): ?self
+    {
+        /** @var ?self $owner */
+        $owner = $this->group?->owner; // @mago-expect analysis:redundant-nullsafe-operator
+        return $owner;
+    }
+}

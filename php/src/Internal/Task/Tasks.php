@@ -1,0 +1,188 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Internal\Task;
+
+use Fiber;
+use Generator;
+use phasync\ext\LoopCode;
+use phasync\Internal\Core\Core;
+use phasync\Internal\Core\Coroutine;
+use phasync\Internal\Core\Status;
+use phasync\Internal\Structure\Coroutines;
+use phasync\Internal\Structure\Member;
+use phasync\Internal\Structure\Roots;
+use phasync\Op;
+use phasync\Task;
+use Throwable;
+
+/**
+ * Runs generators as coroutines. A task has a runner Fiber only from one yield to the next.
+ *
+ * @internal
+ */
+#[LoopCode]
+final class Tasks
+{
+    private const MAX_SPARE_RUNNERS = 8;
+
+    /** @var list<Fiber> */
+    private array $spare = [];
+
+    public function __construct(
+        private readonly Core $core,
+        private readonly Roots $roots,
+        private readonly Coroutines $coroutines,
+        private readonly TaskRecords $records,
+        private readonly Operations $operations,
+    ) {}
+
+    public function start(Generator $generator): Task
+    {
+        /** @var Member $starter */
+        $starter = $this->core->current ?? $this->roots->refuseStart('task');
+        $task = $this->records->create($starter, $generator);
+        try {
+            $status = $this->lendRunner($task->coroutine);
+        } catch (Throwable $error) {
+            $this->core->current = $starter;
+            $this->records->end($task->coroutine, null, null);
+            $this->roots->endIfAbandoned();
+            throw $error;
+        }
+        if ($status !== Status::Parked) {
+            $this->coroutines->settleNew($starter, $status);
+        }
+        $this->core->current = $starter;
+        return $task;
+    }
+
+    /** Runs the current coroutine, for which the Core said Status::NoFiber. */
+    public function resume(): Status
+    {
+        /** @var TaskCoroutine $task */
+        $task = $this->core->current;
+        try {
+            return $this->lendRunner($task);
+        } catch (Throwable $error) {
+            $this->core->current = null;
+            $this->records->end($task, null, $error);
+            return Status::Parked;
+        }
+    }
+
+    public function dropRunners(): void
+    {
+        $this->spare = [];
+    }
+
+    /** Throws if PHP refuses the switch, or a stack for the runner. */
+    private function lendRunner(Coroutine $task): Status
+    {
+        $task->fiber = \array_pop($this->spare);
+        try {
+            return (
+                $task->fiber === null ? $this->core->start($task, $this->serve(...), []) : $this->core->resume($task)
+            );
+        } catch (Throwable $error) {
+            $task->fiber = null;
+            throw $error;
+        }
+    }
+
+    /** A runner. It gives control back with no current coroutine, so that there is none to settle. */
+    private function serve(): void
+    {
+        while (true) {
+            /** @var TaskCoroutine $task */
+            $task = $this->core->current;
+            try {
+                $this->step($task);
+            } catch (Throwable $error) {
+                $this->records->end($task, null, $error); // From the destructor of something that it left.
+                unset($error);
+            }
+            $this->core->current = $task->fiber = null;
+            unset($task);
+            if (\count($this->spare) >= self::MAX_SPARE_RUNNERS) {
+                return;
+            }
+            /** @var Fiber $runner */
+            $runner = Fiber::getCurrent();
+            $this->spare[] = $runner;
+            unset($runner); // Or it would hold itself.
+            $this->core->suspend(Status::Parked);
+        }
+    }
+
+    /** Runs $task until it has to wait, or ends. */
+    private function step(TaskCoroutine $task): void
+    {
+        $fresh = $task->pending instanceof Generator;
+        $answer = null;
+        $error = null;
+        if ($fresh) {
+            $task->pending = null;
+        } else {
+            try {
+                $answer = $this->operations->finishWait($task);
+            } catch (Throwable $error) {
+                $answer = null;
+            }
+        }
+        while ($answer !== Status::Parked) {
+            /** @var Generator $generator */
+            $generator = $task->generator;
+            try {
+                $yielded = match (true) {
+                    $fresh => $generator->current(),
+                    $error === null => $generator->send($answer),
+                    default => $generator->throw($error),
+                };
+                $error = null;
+                $returned = $yielded === null && !$generator->valid();
+                $answer = $returned ? $generator->getReturn() : null;
+            } catch (Throwable $error) {
+                $yielded = null;
+                $returned = true;
+                $answer = null;
+            }
+            $fresh = false;
+            if ($returned) {
+                if ($task->callers === []) {
+                    $this->records->end($task, $answer, $error);
+                    return;
+                }
+                $task->generator = \array_pop($task->callers);
+                continue;
+            }
+            try {
+                if ($yielded instanceof Generator) {
+                    if ($yielded === $generator) {
+                        throw new \LogicException(
+                            'A Generator cannot call itself: call its function again for a new one',
+                        );
+                    }
+                    TaskRecords::requireUnfinished($yielded);
+                    $task->callers[] = $generator;
+                    $task->generator = $yielded;
+                    $fresh = true;
+                    continue;
+                }
+                $answer = $yielded instanceof Op
+                    ? $this->operations->perform($task, $yielded)
+                    : $this->pause($task, $yielded);
+            } catch (Throwable $error) {
+                $answer = null;
+            }
+        }
+    }
+
+    private function pause(TaskCoroutine $task, mixed $yielded): Status
+    {
+        $task->yielded = $yielded;
+        $this->core->ready($task);
+        return Status::Parked;
+    }
+}
