@@ -77,15 +77,15 @@ function http(float $scale): \Generator
 function micro(float $scale): \Generator
 {
     $all = [...HOOKED, Runtime::Revolt, Runtime::Fibers, Runtime::Node, Runtime::Go];
-    $targets = [new Target('≤', 0.5, Runtime::Swoole)];
+    $targets = [new Target('≤', 0.4, Runtime::Swoole)];
     yield 'micro/switch' => new Benchmark($all, program('micro', 'switches', 500_000 * $scale, [100]), [
         new Row('`sleep(0)` among 100 coroutines', Unit::Nanoseconds, $targets, isCharted: true),
     ]);
-    $targets = [new Target('≤', 1.5, Runtime::Swoole)];
+    $targets = [new Target('≤', 1.0, Runtime::Swoole)];
     yield 'micro/channel' => new Benchmark([...HOOKED, Runtime::Go], program('micro', 'channel', 500_000 * $scale), [
         new Row('Channel round trip', Unit::Nanoseconds, $targets, isCharted: true),
     ]);
-    $targets = [new Target('≤', 2.5, Runtime::Swoole), new Target('≤', 0.15, Runtime::Fibers)];
+    $targets = [new Target('≤', 1.3, Runtime::Swoole), new Target('≤', 0.15, Runtime::Fibers)];
     $spawn = static fn(Runtime $runtime) => $runtime->measure('micro', [
         'spawn',
         (int) (($runtime === Runtime::Fibers ? 30_000 : 300_000) * $scale),
@@ -132,7 +132,12 @@ function growth(float $scale): \Generator
             static fn(Runtime $it) => ['few' => $among(1000)($it)['ns'], 'many' => $among(10_000)($it)['ns']],
             [
                 new Row($label, Unit::Times, [new Target('<', 2)], Row::ratio('many', 'few')),
-                new Row('… each, among the 10,000', Unit::Nanoseconds, figure: 'many'),
+                new Row(
+                    '… each, among the 10,000',
+                    Unit::Nanoseconds,
+                    $name === 'timers' ? [new Target('≤', 1.0, Runtime::Swoole)] : [],
+                    'many',
+                ),
             ],
         );
     }

@@ -3,30 +3,40 @@
 declare(strict_types=1);
 
 // The whole loop loads now: a process that is out of descriptors cannot open a class file later.
-if (!class_exists(phasync\Uninterruptible::class, false)) {
-    require_once __DIR__ . '/src/Uninterruptible.php';
-}
 (static function (): void {
-    $folders = [
-        '' => 'CancelledException ChannelClosedException DeadlockException MoreFailuresException ProcessException
-            TimeoutException PollerInterface StreamSelectPoller Op Task ReadChannel WriteChannel WaitGroup Semaphore
-            Pool EventLoop Workers phasync',
-        'Internal/Core/' => 'Argument Sparse Status Wait Wake Coroutine Core Timers PhpCore WaitQueue',
-        'Internal/Structure/' => 'Scope Errors Group Member Failure Deferred OnFree Cancellation Shields Failures Roots
-            Preempted Coroutines Runs',
-        'Internal/Io/' => 'Listener Io GuardedHandler Signals',
-        'Internal/Task/' => 'TaskCoroutine TaskRecords Handles Operations Tasks',
-        'Internal/Sync/' => 'Channel Flags Select',
-        'Internal/Driver/' => 'Dump Deadlock Overtaking Dispatcher Rounds Driver',
-        'Internal/' => 'Loop',
-        'Internal/Process/' => 'OnExit Report Marshal ChildSide Child Fork OrphanKiller WorkerSide Worker Supervisor',
-    ];
-    foreach ($folders as $folder => $classes) {
-        foreach (array_filter(explode(' ', strtr($classes, "\n", ' '))) as $class) {
+    if (class_exists(phasync::class, false)) {
+        return;
+    }
+    $load = static function (string $folder, string $classes): void {
+        foreach (explode(' ', $classes) as $class) {
             require_once __DIR__ . "/src/{$folder}{$class}.php";
         }
+    };
+    $load('Internal/Core/', 'Argument Sparse Status Wait Wake Coroutine Core WaitQueue');
+    if (extension_loaded('phasync')) {
+        $load('Internal/', 'Core/NativeCore NativeSpawner Sync/NativeReceiver Sync/NativeSender');
+        class_alias(phasync\Internal\NativeSpawner::class, phasync\Internal\Spawner::class);
+        class_alias(phasync\Internal\Sync\NativeReceiver::class, phasync\Internal\Sync\Receiver::class);
+        class_alias(phasync\Internal\Sync\NativeSender::class, phasync\Internal\Sync\Sender::class);
+    } else {
+        $load('Internal/', 'Core/Timers Core/PhpCore Spawner Sync/Receiver Sync/Sender');
+        $load('', 'Uninterruptible');
     }
+    $load('Internal/Structure/', 'Scope Errors Group Member Failure Deferred OnFree Cancellation Shields Failures');
+    $load('Internal/Structure/', 'Roots Preempted Coroutines Runs');
+    $load('Internal/Io/', 'Listener Io GuardedHandler Signals');
+    $load('Internal/Task/', 'TaskCoroutine TaskRecords Handles Operations Tasks');
+    $load('Internal/Sync/', 'Channel Flags Select');
+    $load('Internal/Driver/', 'Dump Deadlock Overtaking Dispatcher Rounds Driver');
+    $load('Internal/', 'Loop');
+    $load('Internal/Process/', 'OnExit Report Marshal ChildSide Child Fork OrphanKiller WorkerSide Worker Supervisor');
+    $load('', 'CancelledException ChannelClosedException DeadlockException MoreFailuresException ProcessException');
+    $load('', 'TimeoutException PollerInterface StreamSelectPoller Op Task ReadChannel WriteChannel WaitGroup');
+    $load('', 'Semaphore Pool EventLoop Workers phasync');
 })();
 
 phasync\Internal\Loop::boot();
+if (phasync\Internal\Loop::$core instanceof phasync\ext\Core) {
+    phasync\Internal\NativeSpawner::useCore(phasync\Internal\Loop::$core);
+}
 phasync\Internal\Process\ChildSide::goFirstAtShutdown();

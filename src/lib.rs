@@ -5,6 +5,7 @@
 #[cfg(any(test, misuse))]
 mod checks;
 mod child;
+mod core;
 mod hooks;
 mod poller;
 mod preempt;
@@ -49,6 +50,7 @@ impl Module for Phasync {
     fn start(php: &mut Php, module_number: i32) -> Result<(), String> {
         zend::settings::register(SETTINGS, module_number);
         runtime::lifecycle::observe_forks();
+        core::declare().map_err(|error| error.to_string())?;
         poller::start(php).and_then(|()| preempt::start(php, module_number)).map_err(|error| error.to_string())
     }
 
@@ -85,7 +87,6 @@ impl Module for Phasync {
 impl Observer for Phasync {
     #[inline]
     fn switching(php: &Php, switch: &Switch) {
-        stacks::note_switch(php, switch);
         preempt::note_switch(php, switch);
         runtime::output::note_switch(php, switch);
     }

@@ -11,6 +11,11 @@ namespace phasync {
 }
 
 namespace phasync\ext {
+    use phasync\Internal\Core\Coroutine;
+    use phasync\Internal\Core\Status;
+    use phasync\Internal\Structure\Group;
+    use phasync\Internal\Structure\Member;
+
     /**
      * True while a loop that was compiled for the JIT is to call checkpoint().
      *
@@ -25,6 +30,110 @@ namespace phasync\ext {
      */
     #[\Attribute(\Attribute::TARGET_CLASS)]
     final class LoopCode {}
+
+    /**
+     * The methods of the library's NativeCore. Its interface Core describes them.
+     *
+     * @internal
+     */
+    abstract class Core
+    {
+        public function __construct(Coroutine $sample) {}
+
+        public function caller(): Coroutine {}
+
+        public function inCoroutine(): bool {}
+
+        /** @param array<array-key, mixed> $args */
+        public function start(Coroutine $coroutine, \Closure $fn, array $args): Status {}
+
+        public function resume(Coroutine $coroutine): Status {}
+
+        public function suspend(Status $status): void {}
+
+        public function yield(): void {}
+
+        public function block(int $wait, ?float $timeout = null): mixed {}
+
+        public function wake(Coroutine $waiter, mixed $value = null): bool {}
+
+        public function ready(Coroutine $coroutine, bool $first = false): void {}
+
+        public function next(): ?Coroutine {}
+
+        public function countReady(): int {}
+
+        public function beginRound(): ?Coroutine {}
+
+        public function runRound(): Status {}
+
+        public function endRound(): void {}
+
+        public function setTimer(Coroutine $owner, float $seconds): void {}
+
+        public function clearTimer(Coroutine $owner): void {}
+
+        public function nextDeadline(): ?int {}
+
+        public function newSlot(): int {}
+
+        public function park(int $slot, Coroutine $waiter, bool $polled): bool {}
+
+        public function unpark(int $slot): bool {}
+
+        public function vacate(int $slot, Coroutine $waiter): void {}
+
+        public function countPolled(): int {}
+
+        /** @return list<Coroutine> */
+        public function vacatePolled(): array {}
+
+        public function countHeld(): int {}
+
+        /** The $sleep of manage(). */
+        public function sleep(int $microseconds): bool {}
+
+        public function reset(): void {}
+    }
+
+    /**
+     * The method that phasync inherits.
+     *
+     * @internal
+     */
+    abstract class Spawner
+    {
+        protected static function bind(
+            Core $core,
+            \Closure $go,
+            \Closure $started,
+            Member $spare,
+            Group $sample,
+        ): void {}
+
+        /** @param array<array-key, mixed> $args */
+        public static function go(\Closure $fn, array $args = []): \Fiber {}
+    }
+
+    /**
+     * The method that a ReadChannel inherits.
+     *
+     * @internal
+     */
+    abstract class Receiver
+    {
+        public function read(?float $timeout = null): mixed {}
+    }
+
+    /**
+     * The method that a WriteChannel inherits.
+     *
+     * @internal
+     */
+    abstract class Sender
+    {
+        public function write(mixed $value, ?float $timeout = null): void {}
+    }
 
     /** Waits on streams with epoll, for any event loop that is built on Fibers. */
     final class Poller

@@ -9,7 +9,7 @@ $describe = <<<'PHP'
     $signature = fn($function) => implode(' ', [
         $function->name,
         ...array_map(
-            fn($one) => "($one->name: {$one->getType()}" . ($one->isOptional() ? " = {$one->getDefaultValue()})" : ')'),
+            fn($one) => "($one->name: {$one->getType()}" . ($one->isOptional() ? ' = ' . json_encode($one->getDefaultValue()) . ')' : ')'),
             $function->getParameters(),
         ),
         $function->getReturnType(),

@@ -59,12 +59,10 @@ function show_leftovers(): void
 {
     [$loop, $core] = [phasync\Internal\Loop::$current, phasync\Internal\Loop::$core];
     $left = array_filter([
-        'ready' => $core->countReady(),
         'preempted' => $loop->preempted->count,
         'fibers' => count($loop->coroutines->fibers),
-        'timers' => $core->count()['timers'],
+        'ready, timers and slots' => $core->countHeld(),
         'stream waits' => $core->countPolled(),
-        'slots' => $core->count()['slots'],
     ]);
     echo $left === [] ? 'loop empty' : 'left in the loop: ' . json_encode($left), "\n";
 }

@@ -5,9 +5,8 @@ declare(strict_types=1);
 namespace phasync;
 
 use phasync\ext\LoopCode;
-use phasync\Internal\Core\Wait;
-use phasync\Internal\Core\Wake;
 use phasync\Internal\Sync\Channel;
+use phasync\Internal\Sync\Receiver;
 
 /**
  * The end of a channel that messages come out of.
@@ -15,37 +14,12 @@ use phasync\Internal\Sync\Channel;
  * @implements \IteratorAggregate<int, mixed>
  */
 #[LoopCode]
-final class ReadChannel implements \IteratorAggregate
+final class ReadChannel extends Receiver implements \IteratorAggregate
 {
     /** @internal */
-    public function __construct(
-        /** @internal */
-        public readonly Channel $channel,
-    ) {}
-
-    /**
-     * The next message.
-     *
-     * @throws ChannelClosedException when the channel is closed and drained
-     */
-    public function read(?float $timeout = null): mixed
+    public function __construct(Channel $channel)
     {
-        $channel = $this->channel;
-        if ($timeout !== null || $channel->busy || $channel->loneReader !== null) {
-            $message = $channel->read($timeout);
-        } else {
-            $channel->loneReader = $caller = $channel->core->caller();
-            try {
-                $message = $channel->core->block(Wait::CHANNEL_READ);
-            } catch (\Throwable $error) {
-                $channel->loneReader = $channel->loneReader === $caller ? null : $channel->loneReader;
-                throw $error;
-            }
-        }
-        if ($message === Wake::Closed) {
-            throw new ChannelClosedException('The channel is closed and has no more messages');
-        }
-        return $message;
+        $this->channel = $channel;
     }
 
     /** Each message, until the channel is closed and drained. */

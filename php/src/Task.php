@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace phasync;
 
 use phasync\ext\LoopCode;
+use phasync\Internal\Structure\Failure;
 use phasync\Internal\Task\TaskCoroutine;
 
 /** A handle on a stackless coroutine, for await(), cancel() and select(). */
@@ -33,8 +34,8 @@ final class Task
     public function __destruct()
     {
         [$orphan, $this->coroutine->orphan] = [$this->coroutine->orphan, null];
-        if ($orphan !== null && $this->coroutine->failure !== null) {
-            $orphan($this->coroutine->failure);
+        if ($orphan !== null && $this->coroutine->value instanceof Failure) {
+            $orphan($this->coroutine->value);
         }
     }
 

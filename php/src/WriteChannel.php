@@ -6,30 +6,16 @@ namespace phasync;
 
 use phasync\ext\LoopCode;
 use phasync\Internal\Sync\Channel;
+use phasync\Internal\Sync\Sender;
 
 /** The end of a channel that messages go into. */
 #[LoopCode]
-final class WriteChannel
+final class WriteChannel extends Sender
 {
     /** @internal */
-    public function __construct(
-        private readonly Channel $channel,
-    ) {}
-
-    /**
-     * Returns once a reader or the buffer has $value. If it throws, nobody gets $value.
-     *
-     * @throws ChannelClosedException
-     */
-    public function write(mixed $value, ?float $timeout = null): void
+    public function __construct(Channel $channel)
     {
-        $channel = $this->channel;
-        $reader = $channel->loneReader;
-        if ($reader !== null && $timeout === null && $channel->core->wake($reader, $value)) {
-            $channel->loneReader = null;
-            return;
-        }
-        $channel->write($value, $timeout);
+        $this->channel = $channel;
     }
 
     public function close(): void

@@ -8,6 +8,7 @@ use phasync\Internal\Core\Argument;
 use phasync\Internal\Driver\Dump;
 use phasync\Internal\Loop;
 use phasync\Internal\Process\Fork;
+use phasync\Internal\Spawner;
 use phasync\Internal\Sync\Channel;
 use phasync\Internal\Sync\Select;
 use phasync\ReadChannel;
@@ -22,7 +23,7 @@ use phasync\WriteChannel;
  * @mago-expect lint:too-many-methods
  */
 #[LoopCode]
-final class phasync
+final class phasync extends Spawner
 {
     public const READABLE = 1;
     public const WRITABLE = 2;
@@ -43,16 +44,6 @@ final class phasync
     public static function scope(Closure $fn): mixed
     {
         return Loop::$current->scope($fn);
-    }
-
-    /**
-     * Runs $fn at once, up to its first suspension, then returns to the caller.
-     *
-     * @param array<array-key, mixed> $args
-     */
-    public static function go(Closure $fn, array $args = []): Fiber
-    {
-        return Loop::$current->coroutines->go($fn, $args);
     }
 
     /** Runs $g at once, up to its first yield, as a coroutine with no stack of its own. */

@@ -6,6 +6,7 @@ use std::os::fd::RawFd;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
+use crate::core::Core;
 use crate::reactor::{Events, Owner, Reactor, WaitId};
 use crate::runtime::state;
 use crate::sys::Errno;
@@ -100,11 +101,15 @@ impl Poller {
         let timeout = Duration::try_from_secs_f64(seconds).ok();
         self.with_reactor(php, |reactor| reactor.poll(timeout)).map_err(|error| failure("poll", error))?;
         let unpark = self.0.closure(UNPARK);
+        let core = Core::behind(php, &unpark);
         // If a call throws, the rest are unparked by the next poll.
         while let Some(slot) =
             self.with_reactor(php, |reactor| if reactor.is_inherited() { None } else { reactor.next_woken() })
         {
-            drop(unpark.call(php, [int(slot)])?);
+            match &core {
+                Some(core) => _ = core.unpark(php, slot),
+                None => drop(unpark.call(php, [int(slot)])?),
+            }
             exception::check()?; // From a destructor of what it returned.
         }
         Ok(())

@@ -59,8 +59,11 @@ fn forbids_switch(frame: Frame) -> bool {
     match Entry::of(frame) {
         // Such a function also runs the autoloader, for the class of what it is to call.
         Entry::Internal if entry::only_forwards(frame) => fiber::in_autoload(),
-        // C code keeps its state where a switch would expose it. These two keep none.
-        Entry::Internal => frame.class_name() != b"Generator" && frame.name() != b"phasync\\ext\\manage",
+        // C code keeps its state where a switch would expose it. These keep none.
+        Entry::Internal => {
+            !matches!(frame.class_name(), b"Generator" | b"phasync\\ext\\Spawner")
+                && frame.name() != b"phasync\\ext\\manage"
+        }
         // The function written in C below it speaks for it.
         Entry::Callback | Entry::Direct => is_magic_call(frame.name()) || is_uninterruptible(frame),
         Entry::IncludedOnce | Entry::Iteration | Entry::Engine => true,

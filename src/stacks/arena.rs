@@ -48,10 +48,6 @@ impl Arena {
         self.size
     }
 
-    pub fn capacity(&self) -> usize {
-        self.chunks.len() * STACKS_PER_CHUNK
-    }
-
     fn chunk_of(&self, address: usize) -> Option<usize> {
         let index = self.chunks.partition_point(|chunk| chunk.memory.start() <= address).checked_sub(1)?;
         self.chunks[index].memory.contains(address).then_some(index)

@@ -9,7 +9,6 @@ use arena::Arena;
 
 use crate::runtime::{on, state};
 use crate::sys::redirect::memory::{self, Stacks};
-use crate::zend::fiber::Switch;
 use crate::zend::module::redirect_in_engine;
 use crate::zend::{Php, settings};
 
@@ -17,8 +16,6 @@ use crate::zend::{Php, settings};
 const MAX_SIZES: usize = 8;
 /// A chunk of larger stacks would take more address space than the pool is worth.
 const MAX_STACK_SIZE: usize = 64 << 20;
-/// With fewer Fibers, the frames of one that is resumed are likely still in the processor's cache.
-const MIN_TO_PREFETCH: usize = 1024;
 
 const REFUSAL: &CStr = c"no more memory mappings: raise the sysctl vm.max_map_count, or the limit on address space";
 
@@ -37,9 +34,6 @@ state! {
     static WANTED: Cell<bool> = Cell::new(false);
     #[until(ProcessEnd)]
     static ARENAS: RefCell<Vec<Arena>> = RefCell::new(Vec::new());
-    /// Whether an arena has room for `MIN_TO_PREFETCH`.
-    #[until(RequestEnd)]
-    static ARE_MANY: Cell<bool> = Cell::new(false);
     /// The stack that the engine is setting up.
     #[until(RequestEnd)]
     static NEWEST: Cell<Option<usize>> = Cell::new(None);
@@ -67,13 +61,6 @@ pub fn install(php: &Php) {
     }
 }
 
-#[inline]
-pub fn note_switch(php: &Php, switch: &Switch) {
-    if ARE_MANY.get(php) {
-        switch.prefetch();
-    }
-}
-
 pub fn describe(php: &Php) -> String {
     match MODE.get(php) {
         _ if !WANTED.get(php) => "not pooled (phasync.stack_pool is off)",
@@ -91,13 +78,7 @@ fn take(php: &Php, size: usize) -> Option<usize> {
     if arenas.len() < MAX_SIZES && size <= MAX_STACK_SIZE && arenas.iter().all(|arena| arena.size() != size) {
         arenas.push(Arena::new(size));
     }
-    let stack = arenas.iter_mut().find(|arena| arena.size() == size)?.take(mode == Mode::CheapGuards).ok();
-    note_capacity(php, &arenas);
-    stack
-}
-
-fn note_capacity(php: &Php, arenas: &[Arena]) {
-    ARE_MANY.set(php, arenas.iter().any(|arena| arena.capacity() >= MIN_TO_PREFETCH));
+    arenas.iter_mut().find(|arena| arena.size() == size)?.take(mode == Mode::CheapGuards).ok()
 }
 
 struct Pool;
@@ -113,9 +94,7 @@ impl Stacks for Pool {
     fn give_back(start: usize, size: usize) -> bool {
         let give_back = |php: &mut Php| {
             let mut arenas = ARENAS.borrow_mut(php);
-            let is_pooled = arenas.iter_mut().any(|arena| arena.size() == size && arena.give_back(start));
-            note_capacity(php, &arenas);
-            is_pooled
+            arenas.iter_mut().any(|arena| arena.size() == size && arena.give_back(start))
         };
         Php::enter(give_back) == Some(true)
     }

@@ -10,7 +10,9 @@ const MADV_GUARD_INSTALL: c_int = 102;
 
 pub fn page_size() -> usize {
     // SAFETY: takes no pointer.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+    static SIZE: std::sync::LazyLock<usize> =
+        std::sync::LazyLock::new(|| unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize });
+    *SIZE
 }
 
 /// Unmapped when it is dropped. Each method panics on addresses that are not all its own.

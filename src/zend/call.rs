@@ -27,9 +27,16 @@ unsafe extern "C" {
 
 /// Turns a `fn(&mut Php, Call) -> Result<impl Returned>` into the handler of an internal function.
 macro_rules! handler {
-    ($function:path) => {{
+    ($function:path) => {
+        $crate::zend::handler!(@ $function, false)
+    };
+    // It takes more arguments than it declares, as a function written in PHP does.
+    ($function:path, lenient) => {
+        $crate::zend::handler!(@ $function, true)
+    };
+    (@ $function:path, $lenient:literal) => {{
         extern "C" fn handler(frame: &mut ::ext_php_rs::zend::ExecuteData, result: &mut ::ext_php_rs::types::Zval) {
-            $crate::zend::Call::serve(frame, result, $function);
+            $crate::zend::Call::serve(frame, result, $lenient, $function);
         }
         handler
     }};
@@ -64,7 +71,8 @@ impl Returned for f64 {
 
 impl Returned for Zval {
     fn store(self, result: &mut Zval) {
-        *result = self;
+        // The engine passes a null.
+        std::mem::forget(std::mem::replace(result, self));
     }
 }
 
@@ -86,13 +94,14 @@ impl<'a> Call<'a> {
     pub fn serve<R: Returned>(
         frame: &mut zend_execute_data,
         result: &mut Zval,
+        is_lenient: bool,
         function: impl FnOnce(&mut Php, Call) -> Result<R>,
     ) {
         // SAFETY: the frame is that of the running internal function, and `function` cannot keep it.
         unsafe {
             let call = Call(Frame::new(NonNull::from(frame)));
             let declared = &call.0.function().common;
-            if !(declared.required_num_args..=declared.num_args).contains(&call.count()) {
+            if call.count() < declared.required_num_args || (call.count() > declared.num_args && !is_lenient) {
                 ffi::zend_wrong_parameters_count_error(declared.required_num_args, declared.num_args);
             } else if let Ok(value) = function(&mut Php::assume(), call) {
                 value.store(result);
@@ -125,7 +134,7 @@ impl<'a> Call<'a> {
 
     /// Looks through a reference. Do not hold the result across a call into PHP: a reference can be assigned to.
     #[inline]
-    fn value(self, number: u32) -> Option<&'a Zval> {
+    pub(super) fn value(self, number: u32) -> Option<&'a Zval> {
         const IS_REFERENCE: u8 = ffi::IS_REFERENCE as u8;
         // SAFETY: the arguments follow the frame, which owns them.
         unsafe {

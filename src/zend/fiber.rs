@@ -7,7 +7,7 @@ use ext_php_rs::ffi;
 
 use super::bailout;
 use super::php::Php;
-use super::raw::{Callback, globals, through_c};
+use super::raw::{Callback, globals, phasync_prefetch, through_c};
 
 /// Where a suspended Fiber goes on: in its native stack, and in its frames.
 #[repr(C)]
@@ -28,7 +28,6 @@ unsafe extern "C" {
     safe fn phasync_fiber_is_closing() -> bool;
     fn phasync_observe_switches(observer: Notify, slot: c_int);
     fn phasync_fiber_stacks(context: *mut c_void, stacks: *mut Stacks) -> bool;
-    safe fn phasync_prefetch(from: usize, to: usize);
     fn phasync_with_globals_aside(wait: Callback, argument: *mut c_void);
 }
 
@@ -45,22 +44,22 @@ pub struct Switch<'a> {
     /// The word of the Fiber that is left, if that waits for the one that it resumes: it has not suspended or ended.
     pub resumer_word: Option<&'a Cell<usize>>,
     pub target_word: Option<&'a Cell<usize>>,
-    target: *mut c_void,
 }
 
-impl Switch<'_> {
-    /// Has the processor load the frames that are about to be resumed all at once, and not miss them one by one.
-    pub fn prefetch(&self) {
-        const PAGE: usize = 4096;
-        let mut stacks = Stacks::default();
-        // SAFETY: an observer only borrows the switch, while both contexts are live.
-        if unsafe { phasync_fiber_stacks(self.target, &mut stacks) } {
-            // A prefetch cannot fault, so the bounds need only be about right.
-            let top = stacks.last_frame + 128;
-            phasync_prefetch(stacks.native, (stacks.native + 1).next_multiple_of(PAGE));
-            let is_shallow = top.wrapping_sub(stacks.first_frame) < 2048;
-            phasync_prefetch(if is_shallow { stacks.first_frame } else { top.saturating_sub(1024) }, top);
-        }
+/// Has the processor load the frames of a suspended Fiber all at once, and not miss them one by one.
+///
+/// # Safety
+/// `context` is live.
+pub(super) unsafe fn prefetch(context: *mut c_void) {
+    const PAGE: usize = 4096;
+    let mut stacks = Stacks::default();
+    // SAFETY: the caller vouches for the context.
+    if unsafe { phasync_fiber_stacks(context, &mut stacks) } {
+        // A prefetch cannot fault, so the bounds need only be about right.
+        let top = stacks.last_frame + 128;
+        phasync_prefetch(stacks.native, (stacks.native + 1).next_multiple_of(PAGE));
+        let is_shallow = top.wrapping_sub(stacks.first_frame) < 2048;
+        phasync_prefetch(if is_shallow { stacks.first_frame } else { top.saturating_sub(1024) }, top);
     }
 }
 
@@ -73,7 +72,7 @@ pub trait Observer {
 pub(super) fn observe_switches<O: Observer>(slot: usize) {
     unsafe extern "C" fn notify<O: Observer>(
         from: *mut c_void,
-        target: *mut c_void,
+        _: *mut c_void,
         from_has_ended: bool,
         resumer_word: *mut usize,
         target_word: *mut usize,
@@ -81,7 +80,7 @@ pub(super) fn observe_switches<O: Observer>(slot: usize) {
         // SAFETY: the engine calls this on its thread, and each word is null or of a live Fiber.
         let (php, [resumer_word, target_word]) =
             unsafe { (Php::assume(), [resumer_word, target_word].map(|word| word.cast::<Cell<usize>>().as_ref())) };
-        O::switching(&php, &Switch { from: Context(from.addr()), from_has_ended, resumer_word, target_word, target });
+        O::switching(&php, &Switch { from: Context(from.addr()), from_has_ended, resumer_word, target_word });
     }
     // SAFETY: the library is never unloaded, so the observer stays valid.
     unsafe { phasync_observe_switches(notify::<O>, slot as c_int) };
@@ -102,6 +101,11 @@ pub fn is_inside() -> bool {
 /// Whether the running Fiber is being destroyed, and so runs its `finally` blocks.
 pub fn is_closing() -> bool {
     phasync_fiber_is_closing()
+}
+
+#[inline]
+pub(super) fn switch_is_blocked() -> bool {
+    zend_fiber_switch_blocked()
 }
 
 /// Whether `Fiber::suspend()` would throw here for another reason than being outside a Fiber.

@@ -26,9 +26,11 @@ pub mod module;
 mod object;
 mod php;
 mod raw;
+pub mod record;
 pub mod settings;
 pub mod stream;
 pub mod stream_hooks;
+pub mod switch;
 pub mod value;
 pub mod wrap;
 

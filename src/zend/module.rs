@@ -72,6 +72,11 @@ pub fn declare_native(class: ClassBuilder) -> ext_php_rs::error::Result<()> {
     class.register()
 }
 
+/// Declares a class whose objects have no state of the extension's.
+pub fn declare_plain(class: ClassBuilder) -> ext_php_rs::error::Result<()> {
+    class.registration(|_, arguments| std::mem::forget(arguments)).register()
+}
+
 pub fn declare_attribute<const FOR_CLASSES: bool>(name: &str) -> ext_php_rs::error::Result<()> {
     // SAFETY: the class has just been declared.
     let class = ClassBuilder::new(name).registration(|class, _| unsafe { phasync_make_attribute(class, FOR_CLASSES) });

@@ -79,6 +79,16 @@ impl Object {
         unsafe { NonNull::new((*globals()).exception).map(|pending| Self::share(pending)) }
     }
 
+    /// Takes the pending exception, unless it is what unwinds the stack for exit().
+    pub fn catch_throwable(php: &mut Php) -> Option<Self> {
+        // SAFETY: the engine sets the class at start-up, and the exception is live.
+        let pending = Self::pending(php)
+            .filter(|pending| unsafe { phasync_is_instance(pending.as_ptr(), ffi::zend_ce_throwable) })?;
+        // SAFETY: `pending` keeps it alive.
+        unsafe { ffi::zend_clear_exception() };
+        Some(pending)
+    }
+
     /// Makes an exception that was pending in the running internal function take the place of any thrown since.
     pub fn make_pending(self, _: &mut Php) {
         // SAFETY: the engine takes over this reference, and gives up the one that it had.

@@ -10,6 +10,7 @@ unsafe extern "C" {
     pub static mut compiler_globals: ffi::zend_compiler_globals;
     fn zend_error(level: c_int, format: *const std::ffi::c_char, ...);
     pub fn phasync_is_instance(object: *mut ffi::zend_object, class: *mut ffi::zend_class_entry) -> bool;
+    pub safe fn phasync_prefetch(from: usize, to: usize);
     pub fn phasync_release(object: *mut ffi::zend_object);
 }
 

@@ -69,3 +69,11 @@ pub fn boolean(value: bool) -> Zval {
     zval.set_bool(value);
     zval
 }
+
+pub fn list(values: impl Iterator<Item = Zval>) -> Zval {
+    let mut list = Zval::new_array();
+    if let Some(array) = list.array_mut() {
+        values.for_each(|value| _ = array.push(value));
+    }
+    list
+}

@@ -2,6 +2,7 @@
 A run() keeps a bounded number of failures, and counts the rest
 --INI--
 memory_limit=-1
+phasync.preempt_interval=0
 --FILE--
 <?php
 require __DIR__ . '/../../support/setup.php';

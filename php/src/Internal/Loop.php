@@ -8,6 +8,7 @@ use Closure;
 use Fiber;
 use phasync\ext\LoopCode;
 use phasync\Internal\Core\Core;
+use phasync\Internal\Core\NativeCore;
 use phasync\Internal\Core\PhpCore;
 use phasync\Internal\Core\Wait;
 use phasync\Internal\Driver\Dispatcher;
@@ -89,7 +90,9 @@ final class Loop
     {
         if (!isset(self::$current)) {
             $roots = new Roots();
-            self::$core = new PhpCore($roots->refuseWait(...));
+            self::$core = \extension_loaded('phasync')
+                ? new NativeCore($roots->refuseWait(...))
+                : new PhpCore($roots->refuseWait(...));
             self::$current = new self($roots);
         }
     }

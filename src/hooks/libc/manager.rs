@@ -1,8 +1,11 @@
 //! The running calls of manage(), and the one way to wait: through the closures that the innermost was given.
+//!
+//! The library gives methods of its native Core, and those are called directly.
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
+use crate::core::Core;
 use crate::poller::Poller;
 use crate::reactor::{Events, Reactor, WaitId};
 use crate::runtime::state;
@@ -78,11 +81,21 @@ impl Manager {
         timeout: Option<Duration>,
         begin: impl FnOnce(&Php, &mut Reactor, i64) -> Option<WaitId>,
     ) -> Result<Waited<Events>> {
-        // A negative slot is how a loop says that the running Fiber is not its own.
-        let slot = Some(self.poller.slot(php)?).filter(|slot| *slot >= 0);
+        let core = Core::behind(php, &self.sleep);
+        let slot = match &core {
+            Some(core) => core.running().map(|_| Core::new_slot(php)),
+            // A negative slot is how a loop says that the running Fiber is not its own.
+            None => Some(self.poller.slot(php)?).filter(|slot| *slot >= 0),
+        };
         let wait = slot.and_then(|slot| self.poller.with_reactor(php, |reactor| begin(php, reactor, slot)));
         let Some((slot, wait)) = slot.zip(wait) else { return Ok(Err(WaitError::Block)) };
-        match self.poller.park(php, wait, slot, timeout.map_or(f64::MAX, |timeout| timeout.as_secs_f64())) {
+        let seconds = timeout.map(|timeout| timeout.as_secs_f64());
+        if let Some(core) = core {
+            let in_time = core.wait_for_poller(php, slot, seconds);
+            let ready = self.poller.with_reactor(php, |reactor| reactor.end(wait));
+            return Ok(if in_time? { Ok(ready) } else { Err(WaitError::TimedOut) });
+        }
+        match self.poller.park(php, wait, slot, seconds.unwrap_or(f64::MAX)) {
             Err(_) if self.timeout_exception.catch(php) => Ok(Err(WaitError::TimedOut)),
             parked => parked.map(Ok),
         }
@@ -90,8 +103,13 @@ impl Manager {
 
     /// A `$sleep` that returns false has not slept: the running Fiber is not its loop's.
     pub fn sleep(&self, php: &mut Php, time: Duration) -> Result<Waited> {
-        let microseconds = i64::try_from(time.as_nanos().div_ceil(1000)).unwrap_or(i64::MAX);
-        let declined = self.sleep.call(php, [value::int(microseconds)])?.is_false();
-        Ok(if declined { Err(WaitError::Block) } else { Ok(()) })
+        let slept = match Core::behind(php, &self.sleep) {
+            Some(core) => core.sleep(php, time.as_secs_f64())?,
+            None => {
+                let microseconds = i64::try_from(time.as_nanos().div_ceil(1000)).unwrap_or(i64::MAX);
+                !self.sleep.call(php, [value::int(microseconds)])?.is_false()
+            }
+        };
+        Ok(if slept { Ok(()) } else { Err(WaitError::Block) })
     }
 }

@@ -111,8 +111,8 @@ interface Core
     /** @return list<Coroutine> those who had the polled slots, which are now empty */
     public function vacatePolled(): array;
 
-    /** @return array{timers: int, slots: int} how many of each hold a coroutine */
-    public function count(): array;
+    /** The entries of the ready queue, the timers and the slots together. */
+    public function countHeld(): int;
 
     /** Forgets every coroutine. Somebody else must hold them, or PHP unwinds their Fibers. */
     public function reset(): void;

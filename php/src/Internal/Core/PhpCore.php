@@ -278,9 +278,9 @@ final class PhpCore implements Core
     }
 
     #[\Override]
-    public function count(): array
+    public function countHeld(): int
     {
-        return ['timers' => $this->timers->count, 'slots' => \count($this->parked)];
+        return $this->ready->count() + $this->timers->count + \count($this->parked);
     }
 
     #[\Override]

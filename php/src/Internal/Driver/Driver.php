@@ -53,8 +53,8 @@ final class Driver
             $this->deferred->actions[self::class] = $failRoot;
         };
         $poller = $this->io->poller();
-        if ($poller instanceof ext\Poller) {
-            $this->withExtension(fn() => $this->runRounds($root, $queueBody, null), $poller, $divert);
+        if ($poller instanceof ext\Poller && $this->core instanceof ext\Core) {
+            $this->withExtension(fn() => $this->runRounds($root, $queueBody, null), $this->core, $poller, $divert);
         } else {
             $this->runRounds($root, $queueBody, \function_exists('pcntl_async_signals') ? $divert : null);
         }
@@ -114,7 +114,7 @@ final class Driver
     }
 
     /** @param Closure(Throwable): void $divert */
-    private function withExtension(Closure $task, ext\Poller $poller, Closure $divert): void
+    private function withExtension(Closure $task, ext\Core $core, ext\Poller $poller, Closure $divert): void
     {
         $interval = ext\preempt_interval();
         $previousInterval = ext\preempt_function_interval();
@@ -122,15 +122,15 @@ final class Driver
         if ($interval > 0.0) {
             $this->rounds->dispatcher->slice = (int) (min($interval, 1e9) * 1e9);
             $previous = ext\set_preempt_function($this->preempt(...), $interval);
-            \function_exists('phasync\ext\end_slice') && ext\set_stop_function($this->stop(...));
+            ext\set_stop_function($this->stop(...));
         }
-        \function_exists('phasync\ext\end_slice') && ext\set_signal_error_function($divert);
+        ext\set_signal_error_function($divert);
         try {
-            ext\manage($task, $poller, $this->io->sleepForHook(...), TimeoutException::class);
+            ext\manage($task, $poller, $core->sleep(...), TimeoutException::class);
         } finally {
-            \function_exists('phasync\ext\end_slice') && ext\set_signal_error_function(null);
+            ext\set_signal_error_function(null);
             if ($interval > 0.0) {
-                \function_exists('phasync\ext\end_slice') && ext\set_stop_function(null);
+                ext\set_stop_function(null);
                 ext\set_preempt_function($previous, $previousInterval);
             }
         }

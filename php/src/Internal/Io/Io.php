@@ -170,17 +170,6 @@ final class Io
         return true;
     }
 
-    /** The $sleep of manage(). False has the call block, as with NO_SLOT. */
-    public function sleepForHook(int $microseconds): bool
-    {
-        if (!$this->core->inCoroutine()) {
-            return false;
-        }
-        $this->core->caller();
-        $this->core->block(Wait::SLEEP, $microseconds / 1e6);
-        return true;
-    }
-
     private function slotForPoller(): int
     {
         return $this->core->inCoroutine() ? $this->core->newSlot() : self::NO_SLOT;

@@ -77,10 +77,7 @@ final class Marshal
         $trace = [];
         /** @var array{class?: string} $frame */
         foreach ($error->getTrace() as $frame) {
-            if (
-                !str_starts_with($frame['class'] ?? '', 'phasync\Internal\\')
-                && ($frame['class'] ?? '') !== 'phasync\ext\Core'
-            ) {
+            if (preg_match('/^phasync\\\\(Internal|ext)\\\\/', $frame['class'] ?? '') !== 1) {
                 $trace[] = array_diff_key($frame, ['args' => null]);
             }
         }

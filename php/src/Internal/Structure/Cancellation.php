@@ -58,8 +58,7 @@ final class Cancellation
         $now = (int) \hrtime(true);
         $owner = $running;
         while (($owner = $owner->owner()) !== null) {
-            /** @var Member $owner */
-            if ($owner->deadline !== 0 && $owner->deadline <= $now) {
+            if ($owner->deadline > 0 && $now >= (int) $owner->deadline) {
                 $this->expire($owner);
             }
         }

@@ -44,35 +44,34 @@ final class Coroutines
     /** @param array<array-key, mixed> $args */
     public function go(Closure $fn, array $args = []): Fiber
     {
-        $core = $this->core;
         /** @var Member $starter */
-        $starter = $core->current ?? $this->roots->refuseStart('go');
+        $starter = $this->core->current ?? $this->roots->refuseStart('go');
         $child = new Member();
-        $id = \spl_object_id($child);
-        $group = $starter->group;
-        if ($starter->cancellation || $group->cancelled) {
-            $this->adopt($starter, $child);
-        } else {
-            $child->group = $group;
-            $group->members[$id] = $child;
-        }
+        $this->adopt($starter, $child);
         try {
-            $status = $core->start($child, $fn, $args);
+            $outcome = $this->core->start($child, $fn, $args);
         } catch (Throwable $error) {
-            return $this->failedToRun($child, $error, $starter);
+            $outcome = $error;
         }
         /** @var Fiber $fiber */
         $fiber = $child->fiber;
-        if ($status === Status::Ended && !$child->timer && !$child->awaiters) {
-            unset($group->members[$id]); // Its starter is still a member, so the rest of retire() is moot.
-        } else {
-            $this->fibers[\spl_object_id($fiber)] = $child;
-            if ($status !== Status::Parked) {
-                $this->settleNew($starter, $status);
-            }
-        }
-        $core->current = $starter;
+        $this->started($child, $starter, $outcome);
         return $fiber;
+    }
+
+    /** $child has given control back for the first time, or PHP has refused to start it. */
+    public function started(Member $child, Member $starter, Status|Throwable $outcome): void
+    {
+        $fiber = $child->fiber;
+        if ($outcome instanceof Status && $fiber !== null) {
+            $this->fibers[\spl_object_id($fiber)] = $child;
+            if ($outcome !== Status::Parked) {
+                $this->settleNew($starter, $outcome);
+            }
+            $this->core->current = $starter;
+        } elseif ($outcome instanceof Throwable) {
+            $this->failedToRun($child, $outcome, $starter);
+        }
     }
 
     /** Makes $body the first coroutine of the outermost run(). It starts from the ready queue. */
@@ -96,11 +95,11 @@ final class Coroutines
         $this->core->ready($member);
     }
 
-    /** Puts $child in the run() of $starter. */
-    public function adopt(Member $starter, Member $child): void
+    /** Puts $child in the run() of $starter, under the id of $key or else its own. */
+    public function adopt(Member $starter, Member $child, ?object $key = null): void
     {
         $child->group = $group = $starter->group;
-        $group->members[\spl_object_id($child)] = $child;
+        $group->members[\spl_object_id($key ?? $child)] = $child;
         if ($group->cancelled) {
             $child->cancellation = Member::CANCELLED;
         }
@@ -141,7 +140,7 @@ final class Coroutines
         }
         // Or a loop that starts hogs would never give way, or be stopped.
         if ($hasExtension && ($status === Status::Preempted || $first === Status::Preempted && $starter->mustStop())) {
-            \function_exists('phasync\ext\end_slice') && \phasync\ext\end_slice();
+            \phasync\ext\end_slice();
         }
     }
 
@@ -173,10 +172,10 @@ final class Coroutines
     }
 
     /** Takes an ended coroutine out of the loop, and wakes those who wait for that. */
-    public function retire(Member $member): void
+    public function retire(Member $member, ?int $id = null): void
     {
         $group = $member->group;
-        unset($group->members[\spl_object_id($member)]);
+        unset($group->members[$id ?? \spl_object_id($member)]);
         if ($member->timer) {
             $this->core->clearTimer($member);
         }
@@ -192,8 +191,9 @@ final class Coroutines
         $this->roots->abandon($member);
         $member->awaiters = null;
         $owner = $member->owner();
-        if ($owner !== null && isset($member->group->members[spl_object_id($member)])) {
-            $this->retire($member);
+        $id = array_search($member, $member->group->members, strict: true);
+        if ($owner !== null && $id !== false) {
+            $this->retire($member, $id);
             if ($owner->fiber !== null && $owner->fiber === $member->fiber) {
                 $this->abandon($owner);
             }
@@ -242,7 +242,7 @@ final class Coroutines
     }
 
     /** Either the coroutine threw, or PHP refused to start it. */
-    private function failedToRun(Member $child, Throwable $error, Member $starter): Fiber
+    private function failedToRun(Member $child, Throwable $error, Member $starter): void
     {
         $this->core->current = $starter;
         $fiber = $child->fiber;
@@ -252,6 +252,5 @@ final class Coroutines
             throw $error;
         }
         $this->ended($child, $error);
-        return $fiber;
     }
 }

@@ -15,7 +15,7 @@ use Throwable;
  */
 final class Group
 {
-    /** @var array<int, Coroutine> by the id of each */
+    /** @var array<int, Coroutine> by the id of each, or of a task's Generator */
     public $members = [];
 
     /** @var bool */

@@ -35,11 +35,14 @@ class Member extends Coroutine
         }
     }
 
-    /** The caller of the run() that it belongs to. */
+    /**
+     * The caller of the run() that it belongs to.
+     *
+     * @mago-expect analysis:redundant-nullsafe-operator
+     */
     public function owner(): ?self
     {
-        /** @var ?self $owner */
-        $owner = $this->group?->owner; // @mago-expect analysis:redundant-nullsafe-operator
-        return $owner;
+        /** @var ?self */
+        return $this->group?->owner;
     }
 }

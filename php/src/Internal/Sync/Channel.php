@@ -24,6 +24,9 @@ use phasync\Internal\Core\Wake;
 #[LoopCode]
 final class Channel
 {
+    /** @var Core */
+    public $core;
+
     /** Coroutines in select(). */
     public readonly WaitQueue $watchers;
 
@@ -33,7 +36,7 @@ final class Channel
     /** @var \SplQueue<mixed> */
     private readonly \SplQueue $buffer;
 
-    /** @var ?Coroutine a reader that came when nothing else was going on, and so is first. The two ends handle it inline */
+    /** @var ?Coroutine a reader that came when nothing else was going on, and so is first. */
     public $loneReader = null;
 
     /** @var int how many messages, queued coroutines and closes there are. At 0 a reader may be the lone one */
@@ -43,19 +46,19 @@ final class Channel
     private bool $closed = false;
 
     public function __construct(
-        public readonly Core $core,
+        Core $core,
         private readonly int $capacity,
     ) {
         if ($capacity < 0) {
             throw new \ValueError('Argument $bufferSize must not be negative: use 0 for an unbuffered channel');
         }
+        $this->core = $core;
         $this->watchers = new WaitQueue($core);
         $this->readers = new WaitQueue($core);
         $this->writers = new WaitQueue($core);
         $this->buffer = new \SplQueue();
     }
 
-    /** @return mixed the next message, or Wake::Closed */
     public function read(?float $timeout): mixed
     {
         $timeout = Argument::timeout($timeout);
@@ -76,7 +79,11 @@ final class Channel
         if ($writer !== null) {
             return $offered;
         }
-        return $this->closed ? Wake::Closed : $this->queue($this->readers, Wait::CHANNEL_READ, $timeout);
+        $message = $this->closed ? Wake::Closed : $this->queue($this->readers, Wait::CHANNEL_READ, $timeout);
+        if ($message === Wake::Closed) {
+            throw new ChannelClosedException('The channel is closed and has no more messages');
+        }
+        return $message;
     }
 
     public function write(mixed $message, ?float $timeout): void

@@ -10,6 +10,7 @@ use phasync\Internal\Core\Core;
 use phasync\Internal\Core\Wait;
 use phasync\Internal\Core\WaitQueue;
 use phasync\Internal\Structure\Coroutines;
+use phasync\Internal\Structure\Failure;
 use phasync\Internal\Structure\Failures;
 use phasync\Internal\Structure\Member;
 use phasync\Task;
@@ -67,7 +68,7 @@ final class Handles
         if ($handle instanceof Fiber) {
             return $this->coroutines->outcome($handle);
         }
-        $task = $handle->coroutine;
-        return $task->failure === null ? $task->value : throw $this->failures->claim($task->failure);
+        $outcome = $handle->coroutine->value;
+        return $outcome instanceof Failure ? throw $this->failures->claim($outcome) : $outcome;
     }
 }

@@ -9,7 +9,7 @@ use phasync\Internal\Structure\Failure;
 use phasync\Internal\Structure\Member;
 
 /**
- * The record of a task. Once it has ended, $value is its result.
+ * The record of a task. Once it has ended, $value is its result or its Failure.
  *
  * @internal
  */
@@ -26,7 +26,6 @@ final class TaskCoroutine extends Member
 
     public mixed $yielded = null;
     public mixed $sent = null;
-    public ?Failure $failure = null;
 
     /** @var ?\Closure(Failure): void null once its handle is gone. Until then, what the handle does as it goes */
     public ?\Closure $orphan = null;

@@ -7,7 +7,6 @@ namespace phasync\Internal\Task;
 use Closure;
 use Generator;
 use phasync\ext\LoopCode;
-use phasync\Internal\Core\Sparse;
 use phasync\Internal\Structure\Coroutines;
 use phasync\Internal\Structure\Deferred;
 use phasync\Internal\Structure\Failure;
@@ -24,9 +23,6 @@ use Throwable;
 #[LoopCode]
 final class TaskRecords
 {
-    /** @var array<int, true> the ids of the Generators that run as tasks */
-    private array $running;
-
     /** @var Closure(Failure): void */
     private readonly Closure $orphan;
 
@@ -35,7 +31,6 @@ final class TaskRecords
         private readonly Failures $failures,
         Deferred $deferred,
     ) {
-        $this->running = Sparse::emptyArray();
         $this->orphan = static function (Failure $failure) use ($failures, $deferred): void {
             $deferred->actions[] = static fn() => $failures->escalate($failure);
         };
@@ -44,15 +39,14 @@ final class TaskRecords
     /** Makes a task that has not started and is not queued. */
     public function create(Member $starter, Generator $generator): Task
     {
-        if (isset($this->running[spl_object_id($generator)])) {
+        if (isset($starter->group->members[spl_object_id($generator)])) {
             throw new \LogicException('This Generator already runs as a task: call its function again for a new one');
         }
         self::requireUnfinished($generator);
-        $this->running[spl_object_id($generator)] = true;
         $task = new TaskCoroutine();
         $task->generator = $task->pending = $generator;
         $task->orphan = $this->orphan;
-        $this->coroutines->adopt($starter, $task);
+        $this->coroutines->adopt($starter, $task, $generator);
         return new Task($task);
     }
 
@@ -66,17 +60,16 @@ final class TaskRecords
         }
         // Held to the end: freeing them can run destructors.
         $generators = [...$task->callers, $task->generator];
-        unset($this->running[spl_object_id($generators[0])]);
         $task->generator = null;
         $task->callers = [];
         $task->value = $result;
         if ($error !== null) {
-            $task->failure = $this->failures->record($task, $error);
+            $task->value = $failure = $this->failures->record($task, $error);
             if ($task->orphan === null) {
-                $this->failures->escalate($task->failure);
+                $this->failures->escalate($failure);
             }
         }
-        $this->coroutines->retire($task);
+        $this->coroutines->retire($task, spl_object_id($generators[0]));
     }
 
     public static function requireUnfinished(Generator $generator): void

@@ -1,0 +1,46 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Internal\Core;
+
+use Closure;
+use phasync\ext\LoopCode;
+
+/**
+ * The Core of the extension. That has the methods, and finds these properties by name.
+ *
+ * @internal
+ */
+#[LoopCode]
+final class NativeCore extends \phasync\ext\Core implements Core
+{
+    /** @var ?Coroutine */
+    public $current = null;
+
+    /** @var int */
+    public $now = 0;
+
+    /** @var Status */
+    public $parked = Status::Parked, $yielded = Status::Yielded, $preempted = Status::Preempted;
+
+    /** @var Status */
+    public $ended = Status::Ended, $noFiber = Status::NoFiber;
+
+    /** @var Wake */
+    public $timedOut = Wake::TimedOut, $cancelled = Wake::Cancelled, $closed = Wake::Closed;
+
+    /** @var Closure(): never */
+    public $refuseWait;
+
+    /** @var Closure(Wake, int): void */
+    public $raise;
+
+    /** @param Closure(): never $refuseWait says why the running code cannot wait */
+    public function __construct(Closure $refuseWait)
+    {
+        $this->refuseWait = $refuseWait;
+        $this->raise = static fn(Wake $wake, int $wait) => $wake->raise($wait);
+        parent::__construct(new Coroutine());
+    }
+}

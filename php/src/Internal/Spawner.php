@@ -1,0 +1,28 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Internal;
+
+use Closure;
+use Fiber;
+use phasync\ext\LoopCode;
+
+/**
+ * phasync::go(). With the extension, this name is an alias of NativeSpawner.
+ *
+ * @internal
+ */
+#[LoopCode]
+abstract class Spawner
+{
+    /**
+     * Runs $fn at once, up to its first suspension, then returns to the caller.
+     *
+     * @param array<array-key, mixed> $args
+     */
+    public static function go(Closure $fn, array $args = []): Fiber
+    {
+        return Loop::$current->coroutines->go($fn, $args);
+    }
+}

@@ -1,0 +1,15 @@
+//! The native twin of the library's `PhpCore`: the ready queue, timers, slots and the switch.
+
+mod channel;
+mod class;
+mod layout;
+mod queues;
+mod scheduler;
+mod spawner;
+mod timers;
+
+pub use scheduler::Core;
+
+pub fn declare() -> ext_php_rs::error::Result<()> {
+    class::declare().and_then(|()| spawner::declare()).and_then(|()| channel::declare())
+}
