@@ -36,7 +36,7 @@ status 0, 28 rows with a figure of ours
 docs untouched
 status 1
 Channel round trip, phasync: A process ended with status 1. phasync.preempt_interval: expected 0.02, got 0
-| Channel round trip |  failed | ≤ 1.5× Swoole: not measured |
+| Channel round trip |  failed | ≤ 1× Swoole: not measured |
 status 1: No benchmark matches nothing
 status 1: Bad option --rounds=0
 status 1: No column perl

@@ -1,7 +1,6 @@
 //! Where the library's two classes, the Core and its record of a coroutine, keep what the native Core uses.
 
 use std::cell::Cell;
-use std::sync::OnceLock;
 
 use crate::runtime::{on, state};
 use crate::zend::Php;
@@ -66,9 +65,10 @@ pub struct Layout {
     pub fields: &'static Fields,
 }
 
-static FIELDS: OnceLock<Fields> = OnceLock::new();
-
 state! {
+    /// Those of the last request, which the next is all but sure to have too.
+    #[until(ProcessEnd)]
+    static FIELDS: Cell<Option<&'static Fields>> = Cell::new(None);
     /// It lasts as long as the classes do, so that a session handler can still run the loop.
     #[until(ProcessEnd)]
     static LAYOUT: Cell<Option<Layout>> = Cell::new(None);
@@ -86,12 +86,9 @@ pub fn learn(php: &Php, core: &Shared, coroutine: &Shared) -> Result<(), &'stati
         return Err("A process has one Core");
     }
     let (core, coroutine) = (RecordClass::of(core), RecordClass::of(coroutine));
-    let find = || Fields::of(core, coroutine).ok_or(MISMATCH);
-    let first = find()?;
-    let fields = FIELDS.get_or_init(|| first);
-    if *fields != find()? {
-        return Err(MISMATCH);
-    }
+    let found = Fields::of(core, coroutine).ok_or(MISMATCH)?;
+    let fields = FIELDS.get(php).filter(|fields| **fields == found).unwrap_or_else(|| Box::leak(Box::new(found)));
+    FIELDS.set(php, Some(fields));
     LAYOUT.set(php, Some(Layout { coroutine, core, fields }));
     Ok(())
 }

@@ -22,7 +22,7 @@ final class Overtaking
     /** After the first in the queue has been overtaken this often, it goes first. */
     private const MAX_IN_A_ROW = 8;
 
-    /** @var array<int, int> by id, the turns of each that was in the queue last time */
+    /** @var array<int, int> by id, for each that was in the queue last time: a number that changes when it runs */
     private array $seen = [];
 
     /** @var array{int, int} the id of the first of those, and how often it has been overtaken */
@@ -40,7 +40,7 @@ final class Overtaking
         while (($member = $this->core->next()) !== null) {
             $id = spl_object_id($member);
             $queue[$id] = $member;
-            if (($this->seen[$id] ?? null) !== $member->turns) {
+            if (($this->seen[$id] ?? null) !== ($member->since + $member->turns)) {
                 $scope = spl_object_id($member->group->scope);
                 $ranks[$scope] = max($ranks[$scope] ?? 0, ($member->turns << 24) + \count($queue));
             }
@@ -56,7 +56,7 @@ final class Overtaking
         $order = $this->isStarving($behind) ? [...$behind, ...$ahead] : [...$ahead, ...$behind];
         $this->seen = [];
         foreach ($order as $member) {
-            $this->seen[spl_object_id($member)] = $member->turns;
+            $this->seen[spl_object_id($member)] = $member->since + $member->turns;
             $this->core->ready($member);
         }
         return \count($ahead);

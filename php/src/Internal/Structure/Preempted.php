@@ -51,12 +51,13 @@ final class Preempted
         ++$this->count;
         $this->core->endRound();
         $isNew = !isset($this->byAge[$id]);
-        if ($isNew && $this->lender === [$id, $member->turns]) {
+        $hasLent = $isNew && $this->lender === [$id, $member->turns];
+        [$member->turns, $this->lender] = [0, null];
+        if ($hasLent) {
             $this->core->ready($member); // It is no hog itself.
             return;
         }
         $this->foundHog = $this->foundHog || $isNew;
-        $member->turns = 0;
         $this->byAge[$id] = $this->byTurn[$id] = $member;
     }
 
