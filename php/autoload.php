@@ -22,7 +22,7 @@ declare(strict_types=1);
         $load('Internal/', 'Core/Timers Core/PhpCore Spawner Sync/Receiver Sync/Sender');
         $load('', 'Uninterruptible');
     }
-    $load('Internal/Structure/', 'Scope Errors Group Member Failure Deferred OnFree Cancellation Shields Failures');
+    $load('Internal/Structure/', 'Locals Scope Errors Group Member Failure Deferred OnFree Cancellation Shields Failures');
     $load('Internal/Structure/', 'Roots Preempted Coroutines Runs');
     $load('Internal/Io/', 'Listener Io GuardedHandler Signals');
     $load('Internal/Task/', 'TaskCoroutine TaskRecords Handles Operations Tasks');
@@ -32,7 +32,7 @@ declare(strict_types=1);
     $load('Internal/Process/', 'OnExit Report Marshal ChildSide Child Fork OrphanKiller WorkerSide Worker Supervisor');
     $load('', 'CancelledException ChannelClosedException DeadlockException MoreFailuresException ProcessException');
     $load('', 'TimeoutException PollerInterface StreamSelectPoller Op Task ReadChannel WriteChannel WaitGroup');
-    $load('', 'Semaphore Pool EventLoop Workers phasync');
+    $load('', 'Semaphore Pool EventLoop Workers Isolate Shared phasync');
 })();
 
 phasync\Internal\Loop::boot();

@@ -12,6 +12,7 @@ mod preempt;
 mod reactor;
 mod runtime;
 mod stacks;
+mod state;
 #[allow(unsafe_code)]
 mod sys;
 #[allow(unsafe_code)]
@@ -40,7 +41,7 @@ const SETTINGS: &[Setting] = &[
 #[allow(unsafe_code)]
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub extern "C" fn get_module() -> *mut ModuleEntry {
-    let functions = preempt::functions().into_iter().chain(hooks::functions()).chain(child::functions());
+    let functions = preempt::functions().into_iter().chain(hooks::functions()).chain(child::functions()).chain(state::isolate::functions());
     zend::module::declare::<Phasync>(functions.fold(ModuleBuilder::new("phasync", VERSION), ModuleBuilder::function))
 }
 
@@ -58,6 +59,7 @@ impl Module for Phasync {
         preempt::after_startup(php);
         hooks::install(php);
         stacks::install(php);
+        state::isolate::install(php);
     }
 
     fn start_request(php: &mut Php) {
@@ -89,5 +91,6 @@ impl Observer for Phasync {
     fn switching(php: &Php, switch: &Switch) {
         preempt::note_switch(php, switch);
         runtime::output::note_switch(php, switch);
+        state::isolate::note_switch(php, switch);
     }
 }

@@ -224,6 +224,37 @@ namespace phasync\ext {
     function end_slice(): void {}
 
     /**
+     * The number of the isolate that the running Fiber is in; 0 outside any.
+     *
+     * @internal
+     */
+    function isolate_current(): int {}
+
+    /**
+     * Moves the running Fiber to that isolate, or to a new one if there is no such. Returns its number.
+     *
+     * @internal
+     */
+    function isolate_enter(int $id): int {}
+
+    /** @internal */
+    function isolate_has_shutdown_functions(): bool {}
+
+    /**
+     * Runs the shutdown functions of the running isolate.
+     *
+     * @internal
+     */
+    function isolate_shut_down(): void {}
+
+    /**
+     * Runs the destructors of what only that isolate holds, and releases it.
+     *
+     * @internal
+     */
+    function isolate_end(int $id): void {}
+
+    /**
      * Runs $task. Meanwhile a blocking call in a Fiber waits through $poller or $sleep.
      *
      * @param \Closure(int): mixed $sleep takes microseconds; by returning false it makes the call block instead

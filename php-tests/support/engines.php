@@ -27,7 +27,7 @@ function in_each_engine(string $file, int $offset, string ...$options): void
     $code = file_get_contents($file, offset: $offset);
     $outputs = [];
     foreach (engines() as $name => $engine) {
-        [$output, $status] = run_php("require '" . __FILE__ . "'; {$code}", ...$engine, ...$options);
+        [$output, $status] = run_php("require_once '" . __FILE__ . "'; {$code}", ...$engine, ...$options);
         $outputs[$output . ($status === 0 ? '' : "exit code {$status}\n")][] = $name;
     }
     foreach ($outputs as $output => $names) {

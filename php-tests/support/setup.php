@@ -40,7 +40,7 @@ function php_command(string ...$arguments): array
 function run_php(string $code, string ...$options): array
 {
     $file = tempnam(sys_get_temp_dir(), 'phasync');
-    file_put_contents($file, '<?php require ' . var_export(__FILE__, true) . '; ' . $code);
+    file_put_contents($file, '<?php require_once ' . var_export(__FILE__, true) . '; ' . $code);
     $defaults = ['-d', 'display_errors=1', '-d', 'log_errors=0', '-d', 'opcache.file_update_protection=0'];
     $pipes = [];
     $process = proc_open(

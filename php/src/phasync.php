@@ -46,6 +46,12 @@ final class phasync extends Spawner
         return Loop::$current->scope($fn);
     }
 
+    /** This scope's value for $key: made on first use, and released when the scope ends. Null if there is none and no $make. */
+    public static function local(object|string $key, ?Closure $make = null): mixed
+    {
+        return Loop::$current->local($key, $make);
+    }
+
     /** Runs $g at once, up to its first yield, as a coroutine with no stack of its own. */
     public static function task(Generator $g): Task
     {

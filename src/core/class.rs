@@ -7,7 +7,8 @@ use ext_php_rs::types::Zval;
 
 use super::layout::{self, Coroutine, Status};
 use super::scheduler::{Core, QUEUES};
-use crate::zend::exception::{Kind, throw};
+use crate::runtime::released;
+use crate::zend::exception::{self, Kind, throw};
 use crate::zend::record::{Record, View};
 use crate::zend::{Call, Php, Result, handler, module, value};
 
@@ -150,6 +151,8 @@ fn count_ready(php: &mut Php, _: Call) -> Result<i64> {
 }
 
 fn begin_round(php: &mut Php, call: Call) -> Result<Zval> {
+    released::drop_all(php);
+    exception::check()?;
     Ok(or_null(core(php, call)?.begin_round(php)))
 }
 

@@ -2,6 +2,7 @@
 
 pub mod lifecycle;
 pub mod output;
+pub mod released;
 mod state;
 
 pub(crate) use state::{on, state};

@@ -56,3 +56,8 @@ pub fn exit_at_once() -> ! {
     // SAFETY: takes no pointer.
     unsafe { libc::_exit(0) }
 }
+
+pub fn set_umask(mask: u32) {
+    // SAFETY: takes no pointer.
+    unsafe { libc::umask(mask) };
+}

@@ -27,12 +27,13 @@ unsafe extern "C" {
     fn zend_fiber_switch_unblock();
     safe fn phasync_fiber_is_closing() -> bool;
     fn phasync_observe_switches(observer: Notify, slot: c_int);
+    fn phasync_context_is_new(context: *mut c_void) -> bool;
     fn phasync_fiber_stacks(context: *mut c_void, stacks: *mut Stacks) -> bool;
     fn phasync_with_globals_aside(wait: Callback, argument: *mut c_void);
 }
 
 /// Names a Fiber, or the main stack, for as long as it lives.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Context(usize);
 
 /// A Fiber need not go back to the one that resumed it: it may hand over to a third, which takes its place.
@@ -44,6 +45,19 @@ pub struct Switch<'a> {
     /// The word of the Fiber that is left, if that waits for the one that it resumes: it has not suspended or ended.
     pub resumer_word: Option<&'a Cell<usize>>,
     pub target_word: Option<&'a Cell<usize>>,
+    target: *mut c_void,
+}
+
+impl Switch<'_> {
+    pub fn to(&self) -> Context {
+        Context(self.target.addr())
+    }
+
+    /// Whether the Fiber that it goes to has never run.
+    pub fn is_start(&self) -> bool {
+        // SAFETY: an observer only borrows the switch, while both contexts are live.
+        unsafe { phasync_context_is_new(self.target) }
+    }
 }
 
 /// Has the processor load the frames of a suspended Fiber all at once, and not miss them one by one.
@@ -72,7 +86,7 @@ pub trait Observer {
 pub(super) fn observe_switches<O: Observer>(slot: usize) {
     unsafe extern "C" fn notify<O: Observer>(
         from: *mut c_void,
-        _: *mut c_void,
+        target: *mut c_void,
         from_has_ended: bool,
         resumer_word: *mut usize,
         target_word: *mut usize,
@@ -80,7 +94,7 @@ pub(super) fn observe_switches<O: Observer>(slot: usize) {
         // SAFETY: the engine calls this on its thread, and each word is null or of a live Fiber.
         let (php, [resumer_word, target_word]) =
             unsafe { (Php::assume(), [resumer_word, target_word].map(|word| word.cast::<Cell<usize>>().as_ref())) };
-        O::switching(&php, &Switch { from: Context(from.addr()), from_has_ended, resumer_word, target_word });
+        O::switching(&php, &Switch { from: Context(from.addr()), from_has_ended, resumer_word, target_word, target });
     }
     // SAFETY: the library is never unloaded, so the observer stays valid.
     unsafe { phasync_observe_switches(notify::<O>, slot as c_int) };

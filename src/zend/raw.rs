@@ -76,3 +76,27 @@ pub fn through_c<F: FnOnce() -> T, T, R>(action: F, shim: impl FnOnce(Callback, 
     let mut places = (Some(action), None);
     (shim(run::<F, T>, (&raw mut places).cast()), places.1)
 }
+
+/// The values of a table, without its holes.
+///
+/// # Safety
+/// `table` is live, and is not changed while the result is used.
+#[inline]
+pub unsafe fn values<'a>(table: *const ffi::HashTable) -> impl Iterator<Item = &'a ext_php_rs::types::Zval> {
+    const PACKED: u32 = 1 << 2;
+    // SAFETY: the table has that many buckets or, if it is packed, values. A bucket starts with its value.
+    unsafe {
+        let (first, count) = ((*table).__bindgen_anon_1.arPacked, (*table).nNumUsed as usize);
+        let stride = if (*table).u.flags & PACKED == 0 { 2 } else { 1 };
+        (0..count).map(move |index| &*first.add(index * stride)).filter(|value| value.u1.type_info != ffi::IS_UNDEF)
+    }
+}
+
+/// Runs `action` where it can run no PHP code and report nothing, as in the middle of a switch of Fibers.
+pub fn quietly(action: impl FnOnce()) {
+    unsafe extern "C" {
+        fn phasync_quietly(action: Callback, argument: *mut c_void);
+    }
+    // SAFETY: the shim calls the function with its argument, once.
+    through_c(action, |action, argument| unsafe { phasync_quietly(action, argument) });
+}

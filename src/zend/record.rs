@@ -127,6 +127,11 @@ impl<'a> View<'a> {
         Self(value)
     }
 
+    #[inline]
+    pub(super) fn zval(self) -> &'a Zval {
+        self.0
+    }
+
     /// Null if it was not passed.
     #[inline]
     pub fn argument(call: Call<'a>, number: u32) -> Self {

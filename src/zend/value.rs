@@ -36,6 +36,10 @@ impl Value {
         Self::new(value.dereference().shallow_clone())
     }
 
+    pub(super) fn zval_mut(&mut self) -> &mut Zval {
+        &mut self.0
+    }
+
     pub(super) fn zval(&self) -> &Zval {
         &self.0
     }
@@ -76,4 +80,10 @@ pub fn list(values: impl Iterator<Item = Zval>) -> Zval {
         values.for_each(|value| _ = array.push(value));
     }
     list
+}
+
+pub fn text(value: &str) -> Zval {
+    let mut zval = Zval::new();
+    _ = zval.set_string(value, false);
+    zval
 }

@@ -21,6 +21,7 @@ use phasync\Internal\Structure\Coroutines;
 use phasync\Internal\Structure\Deferred;
 use phasync\Internal\Structure\Failures;
 use phasync\Internal\Structure\Group;
+use phasync\Internal\Structure\Locals;
 use phasync\Internal\Structure\Member;
 use phasync\Internal\Structure\Preempted;
 use phasync\Internal\Structure\Roots;
@@ -117,9 +118,27 @@ final class Loop
         return ($this->roots->wasCutShort() ? self::replace() : $this)->outermost($fn, $args, $timeout);
     }
 
-    public function scope(Closure $fn): mixed
+    /** @param ?int $isolate null for that of the caller */
+    public function scope(Closure $fn, ?int $isolate = null): mixed
     {
-        return self::$core->inCoroutine() ? $this->runs->nested($fn, [], null, new Scope()) : $this->run($fn);
+        if (!self::$core->inCoroutine()) {
+            return $this->run($fn);
+        }
+        $scope = new Scope();
+        $scope->isolate = $isolate ?? $this->running()?->group->scope->isolate ?? 0;
+        return $this->runs->nested($fn, [], null, $scope);
+    }
+
+    public function local(object|string $key, ?Closure $make): mixed
+    {
+        $scope = $this->running()?->group->scope;
+        if ($make === null) {
+            return $scope?->locals?->get($key, null);
+        }
+        if ($scope === null) {
+            throw new \LogicException('phasync::local() needs a scope to keep its value in: call it inside phasync::run()');
+        }
+        return ($scope->locals ??= new Locals(self::$core))->get($key, $make);
     }
 
     public function running(): ?Member
@@ -150,6 +169,7 @@ final class Loop
         $this->io->noticeFork();
         $owner = new Member();
         $owner->nested = $root = new Group(new Scope(), $owner);
+        $root->scope->isolate = \extension_loaded('phasync') ? \phasync\ext\isolate_current() : 0;
         $queueBody = fn() => $this->coroutines->queueBody($root, fn(): mixed => $this->runs->runBody($fn, $args));
         if ($timeout !== null) {
             self::$core->setTimer($owner, $timeout);
@@ -162,6 +182,7 @@ final class Loop
             $owner->nested = null;
             $this->signals->releaseUnused();
             $this->tasks->dropRunners();
+            $root->scope->locals?->release();
         }
         return $this->failures->conclude($root);
     }

@@ -24,6 +24,11 @@ zend_fiber_context *phasync_fiber_context(zend_fiber *fiber)
 	return &fiber->context;
 }
 
+bool phasync_context_is_new(zend_fiber_context *context)
+{
+	return context->status == ZEND_FIBER_STATUS_INIT;
+}
+
 bool phasync_fiber_has_started(zend_fiber *fiber)
 {
 	return fiber->context.status != ZEND_FIBER_STATUS_INIT;

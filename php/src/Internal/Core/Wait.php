@@ -26,6 +26,7 @@ final class Wait
     public const WAIT_GROUP = 11;
     public const PERMIT = 12;
     public const SIGNAL = 13;
+    public const LOCAL = 14;
 
     public const DESCRIPTIONS = [
         self::NONE => 'nothing',
@@ -42,5 +43,6 @@ final class Wait
         self::WAIT_GROUP => 'a wait group',
         self::PERMIT => 'a semaphore or pool',
         self::SIGNAL => 'a signal',
+        self::LOCAL => 'a value of phasync::local() that is being made',
     ];
 }

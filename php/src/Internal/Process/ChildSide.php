@@ -9,6 +9,8 @@ use phasync\Internal\Loop;
 use Throwable;
 
 use function phasync\ext\detach;
+use function phasync\ext\isolate_current;
+use function phasync\ext\isolate_enter;
 use function phasync\ext\quit;
 
 /**
@@ -85,7 +87,11 @@ final class ChildSide
         mt_srand();
         if (\extension_loaded('phasync')) {
             detach($keep);
+            // A fatal error runs only the shutdown functions of the code outside any isolate.
+            $isolate = isolate_current();
+            isolate_enter(0);
             register_shutdown_function(self::finishIfFatal(...));
+            isolate_enter($isolate);
         } elseif (ob_get_level() > 0) {
             ob_start(self::bypassBuffers(...), 1);
         }

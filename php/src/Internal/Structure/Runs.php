@@ -66,6 +66,7 @@ final class Runs
         } finally {
             $owner->nested = null;
             $owner->deadline = 0;
+            $scope?->locals?->release();
         }
         return $this->failures->conclude($group);
     }

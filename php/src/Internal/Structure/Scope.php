@@ -18,4 +18,9 @@ final class Scope
 
     /** @var list<Coroutine> */
     public array $held = [];
+
+    public ?Locals $locals = null;
+
+    /** The extension's number for the isolate that it runs in; 0 outside any. */
+    public int $isolate = 0;
 }

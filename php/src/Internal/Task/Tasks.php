@@ -94,9 +94,13 @@ final class Tasks
     /** A runner. It gives control back with no current coroutine, so that there is none to settle. */
     private function serve(): void
     {
+        $hasIsolates = \extension_loaded('phasync');
         while (true) {
             /** @var TaskCoroutine $task */
             $task = $this->core->current;
+            if ($hasIsolates) {
+                \phasync\ext\isolate_enter($task->group->scope->isolate);
+            }
             try {
                 $this->step($task);
             } catch (Throwable $error) {
@@ -105,6 +109,9 @@ final class Tasks
             }
             $this->core->current = $task->fiber = null;
             unset($task);
+            if ($hasIsolates) {
+                \phasync\ext\isolate_enter(0);
+            }
             if (\count($this->spare) >= self::MAX_SPARE_RUNNERS) {
                 return;
             }

@@ -1,0 +1,5 @@
+<?php
+
+declare(strict_types=1);
+
+return ['paths' => [resource_path('views')], 'compiled' => storage_path()];

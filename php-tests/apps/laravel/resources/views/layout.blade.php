@@ -1,0 +1,1 @@
+<title>@yield('title')</title>@php(usleep((int) request('wait')))@yield('body')

@@ -1,0 +1,115 @@
+//! Each isolate's list of autoloaders. SPL keeps its own out of reach, so that one serves only the code outside.
+
+use std::rc::Rc;
+
+use ext_php_rs::types::Zval;
+
+use super::context::AUTOLOADERS;
+use super::world::{self, OUTSIDE};
+use crate::zend::callable::Callable;
+use crate::zend::record::View;
+use crate::zend::value::{self, Value};
+use crate::zend::wrap::{Around, Function, Wrapped};
+use crate::zend::{Call, Php, autoload, exception};
+
+pub fn install(php: &Php) {
+    let wrappers: [(&str, Around); 4] = [
+        ("spl_autoload_register", register),
+        ("spl_autoload_unregister", unregister),
+        ("spl_autoload_functions", list),
+        ("spl_autoload_call", call),
+    ];
+    for (name, around) in wrappers {
+        Function::named(php, name).inspect(|function| function.wrap(php, around, 0));
+    }
+    autoload::replace(php, load);
+}
+
+fn all(php: &Php) -> Vec<Rc<Callable>> {
+    AUTOLOADERS.borrow(php).as_deref().unwrap_or_default().to_vec()
+}
+
+fn is_outside(php: &Php) -> bool {
+    world::current(php) == OUTSIDE
+}
+
+fn names(call: Call, function: &[u8]) -> bool {
+    View::argument(call, 1).bytes().is_some_and(|name| name.eq_ignore_ascii_case(function))
+}
+
+/// The loader that is the first argument. SPL gets the call if it is made outside, or if SPL would refuse it.
+fn loader_of(php: &mut Php, wrapped: &Wrapped, default: Option<&str>) -> Option<Callable> {
+    let was_outside = is_outside(php);
+    if was_outside {
+        wrapped.proceed(php);
+        exception::check().ok()?;
+    }
+    let default = default.filter(|_| wrapped.call.is_null(1)).map(value::text);
+    let loader = Callable::resolve(php, default.as_ref().map_or(View::argument(wrapped.call, 1), View::new));
+    if loader.is_none() && !was_outside && exception::check().is_ok() {
+        wrapped.proceed(php);
+    }
+    loader
+}
+
+fn register(php: &mut Php, mut wrapped: Wrapped) {
+    if names(wrapped.call, b"spl_autoload_call") {
+        return wrapped.proceed(php);
+    }
+    let Some(loader) = loader_of(php, &wrapped, Some("spl_autoload")) else { return };
+    let mut loaders = all(php);
+    if loaders.iter().all(|other| !other.is_same(&loader)) {
+        let prepend = View::argument(wrapped.call, 3);
+        loaders.insert(if prepend.is_true() || prepend.int() != 0 { 0 } else { loaders.len() }, Rc::new(loader));
+        drop(AUTOLOADERS.replace(php, Some(loaders.into())));
+    }
+    wrapped.result().set_bool(true);
+}
+
+fn unregister(php: &mut Php, mut wrapped: Wrapped) {
+    let Some(loader) = loader_of(php, &wrapped, None) else { return };
+    let (mut loaders, is_all) = (all(php), names(wrapped.call, b"spl_autoload_call"));
+    let count = loaders.len();
+    loaders.retain(|other| !is_all && !other.is_same(&loader));
+    if !is_outside(php) {
+        wrapped.result().set_bool(is_all || loaders.len() < count);
+    }
+    drop(AUTOLOADERS.replace(php, Some(loaders.into())));
+}
+
+fn list(php: &mut Php, mut wrapped: Wrapped) {
+    if is_outside(php) || wrapped.call.count() > 0 {
+        return wrapped.proceed(php);
+    }
+    let describe = |loader: &Rc<Callable>| -> Zval {
+        match loader.view().bytes().and_then(|name| std::str::from_utf8(name).ok()?.split_once("::")) {
+            Some((class, method)) => value::list([class, method].into_iter().map(value::text)),
+            None => loader.view().copy(),
+        }
+    };
+    *wrapped.result() = value::list(all(php).iter().map(describe));
+}
+
+fn call(php: &mut Php, wrapped: Wrapped) {
+    let name = View::argument(wrapped.call, 1);
+    match name.bytes().filter(|_| !is_outside(php)) {
+        Some(class) => _ = load(php, &Value::of(name), &|| autoload::is_declared(class)),
+        None => wrapped.proceed(php),
+    }
+}
+
+/// A loader may change the list, and those that it adds are tried too.
+fn load(php: &mut Php, class: &Value, is_declared: &dyn Fn() -> bool) -> bool {
+    if is_outside(php) {
+        return false;
+    }
+    let mut tried: Vec<Rc<Callable>> = Vec::new();
+    let is_new = |tried: &[Rc<Callable>], loader: &Rc<Callable>| tried.iter().all(|other| !Rc::ptr_eq(other, loader));
+    while let Some(loader) = all(php).into_iter().find(|loader| is_new(&tried, loader)) {
+        if loader.call(php, &mut [class.view().copy()]).is_err() || is_declared() {
+            break;
+        }
+        tried.push(loader);
+    }
+    true
+}

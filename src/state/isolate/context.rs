@@ -1,0 +1,118 @@
+//! The state of one isolate, or of the code outside them all, apart from its statics.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use crate::runtime::state;
+use crate::sys::process;
+use crate::zend::Php;
+use crate::zend::callable::Callable;
+use crate::zend::defaults::{Defaults, Generator};
+use crate::zend::ini::Changes;
+use crate::zend::record::View;
+use crate::zend::value::Value;
+use crate::zend::variables::Variables;
+
+/// Shared until one side changes it.
+pub type Autoloaders = Option<Rc<[Rc<Callable>]>>;
+
+state! {
+    /// Those of the running context. Outside any isolate, a copy of SPL's list.
+    #[until(RequestEnd)]
+    pub static AUTOLOADERS: RefCell<Autoloaders> = RefCell::new(None);
+    /// Whether the running context has chosen a seed, and so has a generator of its own.
+    #[until(RequestEnd)]
+    static HAS_SEED: Cell<bool> = Cell::new(false);
+    /// That of all the others, while it is not in the engine. With copies of one, each would draw the same numbers.
+    #[until(RequestEnd, Fork)]
+    static COMMON_GENERATOR: Cell<Option<Generator>> = Cell::new(None);
+    /// What the running context has given to umask(), and what the process had before any did.
+    #[until(RequestEnd)]
+    pub static UMASK: Cell<(Option<u32>, Option<u32>)> = Cell::new((None, None));
+}
+
+/// The settings that limit or instrument the process, and `error_reporting`, which is the coroutine's.
+fn is_isolates_own(setting: &[u8]) -> bool {
+    const PREFIXES: [&[u8]; 4] = [b"phasync.", b"opcache.", b"xdebug.", b"zlib.output_"];
+    !matches!(setting, b"error_reporting" | b"memory_limit" | b"max_execution_time" | b"zend.enable_gc")
+        && !PREFIXES.iter().any(|prefix| setting.starts_with(prefix))
+}
+
+/// For just before the running context seeds the generator.
+pub fn take_own_generator(php: &Php) {
+    if !HAS_SEED.replace(php, true) {
+        COMMON_GENERATOR.set(php, Some(Generator::save(php)));
+    }
+}
+
+pub struct Context {
+    pub shutdown_functions: VecDeque<(Callable, Vec<Value>)>,
+    // These are empty or out of date while it runs.
+    variables: Variables,
+    settings: Changes,
+    defaults: Defaults,
+    autoloaders: Autoloaders,
+    generator: Option<Generator>,
+    umask: Option<u32>,
+}
+
+impl Context {
+    /// For what the engine has now.
+    pub fn live(php: &Php) -> Self {
+        Self::with(Variables::empty(), Changes::default(), Defaults::live(php), None, None)
+    }
+
+    fn with(variables: Variables, settings: Changes, defaults: Defaults, autoloaders: Autoloaders, umask: Option<u32>) -> Self {
+        Self { shutdown_functions: VecDeque::new(), variables, settings, defaults, autoloaders, generator: None, umask }
+    }
+
+    /// What an isolate starts from. None unless this one is saved.
+    pub fn copy(&self) -> Option<Self> {
+        let (variables, defaults) = (self.variables.copy(), self.defaults.copy()?);
+        Some(Self::with(variables, self.settings.clone(), defaults, self.autoloaders.clone(), self.umask))
+    }
+
+    /// Takes its state out of the engine. No PHP code may run until a `load`.
+    #[inline]
+    pub fn save(&mut self, php: &Php) {
+        self.variables.exchange(php);
+        self.settings.capture(php, is_isolates_own);
+        self.defaults.save(php);
+        self.autoloaders = AUTOLOADERS.take(php);
+        self.umask = UMASK.get(php).0;
+        if HAS_SEED.get(php) {
+            self.generator = Some(Generator::save(php));
+        }
+    }
+
+    /// `previous` is the one that was saved last, unless that is this one.
+    #[inline]
+    pub fn load(&mut self, php: &Php, previous: Option<&Self>) {
+        self.variables.exchange(php);
+        // First, since a setting can reset a default.
+        previous.inspect(|previous| self.settings.apply(php, &previous.settings));
+        self.defaults.load(php, previous.map(|previous| &previous.defaults));
+        AUTOLOADERS.replace(php, self.autoloaders.take());
+        let (umask, original) = UMASK.get(php);
+        if umask != self.umask {
+            self.umask.or(original).inspect(|mask| process::set_umask(*mask));
+            UMASK.set(php, (self.umask, original));
+        }
+        if self.generator.is_some() {
+            take_own_generator(php);
+            Generator::load(php, self.generator.take());
+        } else if HAS_SEED.replace(php, false) {
+            Generator::load(php, COMMON_GENERATOR.replace(php, None));
+        }
+    }
+
+    /// Each reference that a saved one alone has to a PHP value.
+    pub fn values(&self) -> impl Iterator<Item = View<'_>> {
+        let loaders = self.autoloaders.iter().filter(|all| Rc::strong_count(all) == 1).flat_map(|all| all.iter());
+        let loaders = loaders.filter(|loader| Rc::strong_count(loader) == 1).flat_map(|loader| loader.values());
+        let shutdown = self.shutdown_functions.iter();
+        let shutdown = shutdown.flat_map(|(function, arguments)| function.values().chain(arguments.iter().map(Value::view)));
+        self.variables.values().chain(self.defaults.values()).chain(loaders).chain(shutdown)
+    }
+}

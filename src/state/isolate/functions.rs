@@ -1,0 +1,50 @@
+//! What the library's class Isolate is made of.
+
+use ext_php_rs::args::Arg;
+use ext_php_rs::builders::FunctionBuilder;
+use ext_php_rs::flags::DataType;
+
+use super::statics::Id;
+use super::world::{self, OUTSIDE};
+use super::ending;
+use crate::zend::exception::{Kind, throw_for_argument};
+use crate::zend::{Call, Php, Result, handler};
+
+pub fn functions() -> [FunctionBuilder<'static>; 5] {
+    let function = |name, handler, returns| FunctionBuilder::new(name, handler).returns(returns, false, false);
+    let id = || Arg::new("id", DataType::Long);
+    [
+        function("phasync\\ext\\isolate_current", handler!(current), DataType::Long),
+        function("phasync\\ext\\isolate_enter", handler!(enter), DataType::Long).arg(id()),
+        function("phasync\\ext\\isolate_has_shutdown_functions", handler!(has_shutdown_functions), DataType::Bool),
+        function("phasync\\ext\\isolate_shut_down", handler!(shut_down), DataType::Void),
+        function("phasync\\ext\\isolate_end", handler!(end), DataType::Void).arg(id()),
+    ]
+}
+
+fn current(php: &mut Php, _: Call) -> Result<i64> {
+    Ok(world::current(php) as i64)
+}
+
+fn enter(php: &mut Php, call: Call) -> Result<i64> {
+    let id = call.int(php, 1)? as Id;
+    world::enter(php, id);
+    Ok(world::current(php) as i64)
+}
+
+fn has_shutdown_functions(php: &mut Php, _: Call) -> Result<bool> {
+    Ok(world::with_context(php, |context| !context.shutdown_functions.is_empty()) == Some(true))
+}
+
+fn shut_down(php: &mut Php, _: Call) -> Result {
+    ending::run_shutdown_functions(php)
+}
+
+fn end(php: &mut Php, call: Call) -> Result {
+    let id = call.int(php, 1)? as Id;
+    if id == OUTSIDE || id == world::current(php) {
+        return Err(throw_for_argument(Kind::Value, 1, "must be an isolate other than the running one"));
+    }
+    ending::end(php, id);
+    Ok(())
+}

@@ -1,0 +1,25 @@
+//! Isolates: statics, globals and settings of their own, for code that shares its classes with the rest.
+//!
+//! Each Fiber is in one isolate or outside them all, and starts where its starter is. At a switch between two that
+//! differ, `world` moves the values of one out of the engine and those of the other in.
+
+mod autoloaders;
+mod context;
+mod ending;
+mod fibers;
+mod functions;
+mod statics;
+mod world;
+mod wrappers;
+
+pub use fibers::note_switch;
+pub use functions::functions;
+
+use crate::zend::{Php, cycles};
+
+/// For start-up, once every module has been loaded.
+pub fn install(php: &mut Php) {
+    autoloaders::install(php);
+    wrappers::install(php);
+    cycles::observe::<ending::Collector>(php);
+}

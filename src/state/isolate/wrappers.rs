@@ -1,0 +1,46 @@
+//! The functions whose effect an isolate cannot read back from the engine.
+
+use super::context::{self, UMASK};
+use super::world::{self, OUTSIDE};
+use crate::zend::callable::Callable;
+use crate::zend::record::View;
+use crate::zend::value::Value;
+use crate::zend::wrap::{Around, Function, Wrapped};
+use crate::zend::{Php, exception};
+
+pub fn install(php: &Php) {
+    let wrappers: [(&str, Around); 4] =
+        [("register_shutdown_function", register_shutdown), ("mt_srand", seed), ("srand", seed), ("umask", umask)];
+    for (name, around) in wrappers {
+        Function::named(php, name).inspect(|function| function.wrap(php, around, 0));
+    }
+}
+
+fn register_shutdown(php: &mut Php, wrapped: Wrapped) {
+    let call = wrapped.call;
+    let function = (world::current(php) != OUTSIDE).then(|| Callable::resolve(php, View::argument(call, 1))).flatten();
+    match function {
+        Some(function) => {
+            let arguments = (2..=call.count()).map(|number| Value::of(View::argument(call, number))).collect();
+            world::with_context(php, |context| context.shutdown_functions.push_back((function, arguments)));
+        }
+        None if exception::check().is_ok() => wrapped.proceed(php),
+        None => {}
+    }
+}
+
+fn seed(php: &mut Php, wrapped: Wrapped) {
+    if !wrapped.call.is_null(1) {
+        context::take_own_generator(php);
+    }
+    wrapped.proceed(php);
+}
+
+fn umask(php: &mut Php, mut wrapped: Wrapped) {
+    wrapped.proceed(php);
+    if let Some(previous) = wrapped.result().long().filter(|_| !wrapped.call.is_null(1)) {
+        // PHP has converted the argument in place.
+        let mask = View::argument(wrapped.call, 1).int() as u32 & 0o777;
+        UMASK.update(php, |(_, original)| (Some(mask), original.or(Some(previous as u32))));
+    }
+}

@@ -1,0 +1,3 @@
+//! What a switch of Fibers swaps. docs/state.md lists the owner of each piece.
+
+pub mod isolate;

@@ -1,0 +1,96 @@
+//! Ways to copy and release a value where no PHP code may run, as in the middle of a switch of Fibers.
+
+use std::mem::ManuallyDrop;
+
+use ext_php_rs::ffi::{self, zend_refcounted};
+use ext_php_rs::types::Zval;
+
+use super::record::View;
+use super::value::Value;
+
+const COUNTED: u32 = 1 << 8;
+const COLLECTABLE: u32 = 1 << 9;
+
+impl Value {
+    pub fn of(view: View) -> Self {
+        Self::new(view.copy())
+    }
+
+    /// A reference stays one, and a value that is undefined or a constant expression stays that.
+    #[inline]
+    pub(super) fn exact_copy(value: &Zval) -> Self {
+        let mut copy = View::new(value).copy();
+        (copy.value, copy.u1) = (value.value, value.u1);
+        Self::new(copy)
+    }
+
+    /// # Safety
+    /// `string` is live.
+    pub(super) unsafe fn string(string: *mut ffi::zend_string) -> Self {
+        const INTERNED: u32 = 1 << 6;
+        let mut value = ManuallyDrop::new(Zval::new());
+        // SAFETY: the caller vouches for the string.
+        let is_counted = unsafe { (*string).gc.u.type_info } & INTERNED == 0;
+        (value.value.str_, value.u1.type_info) = (string, if is_counted { ffi::IS_STRING_EX } else { ffi::IS_STRING });
+        Self::exact_copy(&value)
+    }
+
+    #[inline]
+    pub fn view(&self) -> View<'_> {
+        View::new(self.zval())
+    }
+
+    /// Drops it if that can run no PHP code, and returns it otherwise.
+    #[inline]
+    pub fn release_quietly(self) -> Option<Self> {
+        let counted = self.view().with_flags(COUNTED)?;
+        // SAFETY: it holds what it points to.
+        unsafe {
+            if (*counted).gc.refcount > 1 && self.view().collectable().is_none() {
+                (*counted).gc.refcount -= 1;
+                std::mem::forget(self);
+                return None;
+            }
+        }
+        (!self.zval().is_string()).then_some(self)
+    }
+
+    /// A place for it that lasts until the engine frees the request's memory.
+    pub(super) fn leak_in_request(self) -> *mut Zval {
+        let place = ext_php_rs::alloc::emalloc(std::alloc::Layout::new::<Zval>()).cast::<Zval>();
+        // SAFETY: the block is new, and takes over the reference.
+        unsafe { place.copy_from(ManuallyDrop::new(self).zval(), 1) };
+        place
+    }
+}
+
+impl View<'_> {
+    #[inline]
+    fn with_flags(self, flags: u32) -> Option<*mut zend_refcounted> {
+        // SAFETY: a value with either flag points to its count.
+        unsafe { (self.zval().u1.type_info & flags != 0).then(|| self.zval().value.counted) }
+    }
+
+    pub(super) fn is_counted(self) -> bool {
+        self.with_flags(COUNTED).is_some()
+    }
+
+    /// None unless it can be part of a cycle.
+    #[inline]
+    pub(super) fn collectable(self) -> Option<*mut zend_refcounted> {
+        self.with_flags(if self.zval().is_reference() { COUNTED } else { COLLECTABLE })
+    }
+
+    /// Whether giving it up could free an object or a resource.
+    #[inline]
+    pub fn is_sole_holder(self) -> bool {
+        // SAFETY: the value holds what it points to.
+        let is_last = |value: View| value.with_flags(COUNTED).is_some_and(|counted| unsafe { (*counted).gc.refcount } == 1);
+        let inner = View::new(self.zval().dereference());
+        is_last(self) && is_last(inner) && !inner.zval().is_string()
+    }
+
+    pub fn bytes(&self) -> Option<&[u8]> {
+        self.zval().zend_str().map(|text| text.as_bytes())
+    }
+}

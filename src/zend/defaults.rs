@@ -1,0 +1,112 @@
+//! What a function of PHP sets for the rest of the request: the exception handler, the time zone, the locale, the
+//! stream context, wrappers and filters, mbstring's and mysqli's defaults, and the generator behind mt_rand().
+
+use std::ffi::c_void;
+use std::ptr::NonNull;
+
+use ext_php_rs::types::Zval;
+
+use super::php::Php;
+use super::record::View;
+use super::value;
+
+unsafe extern "C" {
+    safe fn phasync_defaults_new() -> NonNull<c_void>;
+    fn phasync_defaults_move(kept: NonNull<c_void>, saving: bool);
+    fn phasync_defaults_change_locale(from: NonNull<c_void>, to: NonNull<c_void>);
+    fn phasync_defaults_copy(source: NonNull<c_void>) -> NonNull<c_void>;
+    fn phasync_defaults_each_value(kept: NonNull<c_void>, found: extern "C" fn(*mut c_void, *const Zval), argument: *mut c_void);
+    fn phasync_defaults_free(kept: NonNull<c_void>);
+    fn phasync_generator(size: *mut usize, is_seeded: *mut *mut bool) -> *mut u8;
+}
+
+/// It is empty while its content is in the engine, and the methods then do nothing.
+pub struct Defaults {
+    kept: NonNull<c_void>,
+    is_saved: bool,
+}
+
+impl Defaults {
+    /// For what the engine has now.
+    pub fn live(_: &Php) -> Self {
+        Self { kept: phasync_defaults_new(), is_saved: false }
+    }
+
+    /// Leaves the engine without any, until `load`.
+    #[inline]
+    pub fn save(&mut self, _: &Php) {
+        if !std::mem::replace(&mut self.is_saved, true) {
+            // SAFETY: it is empty.
+            unsafe { phasync_defaults_move(self.kept, true) };
+        }
+    }
+
+    /// After `save` of another, or of this one.
+    #[inline]
+    pub fn load(&mut self, _: &Php, previous: Option<&Self>) {
+        if std::mem::replace(&mut self.is_saved, false) {
+            // SAFETY: both have been saved, and so have a locale.
+            unsafe {
+                previous.filter(|from| from.is_saved).inspect(|from| phasync_defaults_change_locale(from.kept, self.kept));
+                phasync_defaults_move(self.kept, false);
+            }
+        }
+    }
+
+    pub fn copy(&self) -> Option<Self> {
+        // SAFETY: it is saved.
+        self.is_saved.then(|| Self { kept: unsafe { phasync_defaults_copy(self.kept) }, is_saved: true })
+    }
+
+    /// The exception handlers.
+    pub fn values(&self) -> Vec<View<'_>> {
+        extern "C" fn collect(all: *mut c_void, value: *const Zval) {
+            // SAFETY: the shim passes back the vector below, and a value that `self` holds.
+            unsafe {
+                if (*value).u1.type_info != 0 {
+                    (*all.cast::<Vec<View>>()).push(View::new(&*value));
+                }
+            }
+        }
+        let mut all = Vec::new();
+        // SAFETY: `collect` takes the vector.
+        unsafe { phasync_defaults_each_value(self.kept, collect, (&raw mut all).cast()) };
+        all
+    }
+}
+
+impl Drop for Defaults {
+    fn drop(&mut self) {
+        // SAFETY: it is not used again.
+        value::may_release().then(|| unsafe { phasync_defaults_free(self.kept) });
+    }
+}
+
+/// A copy of the generator behind mt_rand().
+pub struct Generator(Box<[u8]>, bool);
+
+/// Its bytes, and whether it is seeded.
+fn generator<'a>(_: &'a Php) -> (&'a mut [u8], &'a mut bool) {
+    let (mut size, mut is_seeded) = (0, std::ptr::null_mut());
+    // SAFETY: the state is plain data that lasts as long as the process, and each caller is done with it at once.
+    unsafe {
+        let state = phasync_generator(&mut size, &mut is_seeded);
+        (std::slice::from_raw_parts_mut(state, size), &mut *is_seeded)
+    }
+}
+
+impl Generator {
+    pub fn save(php: &Php) -> Self {
+        let (state, is_seeded) = generator(php);
+        Self((&*state).into(), *is_seeded)
+    }
+
+    /// With None, the engine seeds it afresh when it is next used.
+    pub fn load(php: &Php, saved: Option<Self>) {
+        let (state, is_seeded) = generator(php);
+        *is_seeded = saved.is_some_and(|saved| {
+            state.copy_from_slice(&saved.0);
+            saved.1
+        });
+    }
+}
