@@ -126,7 +126,8 @@ final class ApiFuzzer
         if ($atBoundary && (debug_backtrace(limit: 2)[1]['function'] ?? '') !== 'run') {
             return $this->misbehave('stop');
         }
-        $this->attempt(fn(): mixed => $this->misbehave('stop'));
+        // In PHP's tracing JIT, what is thrown by freeing a result that nobody takes can get past a catch.
+        $this->attempt(fn(): bool => is_object($this->misbehave('stop')));
         return $this->place() > 0;
     }
 
