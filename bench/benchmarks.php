@@ -18,6 +18,7 @@ function benchmarks(float $scale): \Generator
     yield from http($scale);
     yield from micro($scale);
     yield from growth($scale);
+    yield from isolates($scale);
     yield from preemption($scale);
     yield from hooks($scale);
     yield from workers($scale);
@@ -141,6 +142,25 @@ function growth(float $scale): \Generator
             ],
         );
     }
+}
+
+function isolates(float $scale): \Generator
+{
+    $beside = static fn(int $untouched) => program('isolates', 'switches', 200_000 * $scale, [$untouched]);
+    yield 'isolates/switch' => new Benchmark(
+        OURS,
+        static fn(Runtime $it) => ['ns' => $beside(0)($it)['ns'], 'beside' => $beside(900)($it)['ns']],
+        [
+            new Row('Switch between two booted Laravels: what isolates add', Unit::Nanoseconds, [new Target('<', 2000)]),
+            new Row('… beside 900 untouched statics, against none', Unit::Times, [new Target('≤', 1.1)], Row::ratio('beside', 'ns')),
+        ],
+    );
+    yield 'isolates/empty' => new Benchmark(OURS, program('isolates', 'empty_ones', 1_000_000 * $scale), [
+        new Row('An empty isolate, made, run and ended', Unit::Nanoseconds),
+        new Row('… against `go()`', Unit::Times, [new Target('<', 5)], Row::ratio('ns', 'go')),
+        new Row('… resident, each of 100,000 that are kept', Unit::Kibibytes, [new Target('<', 2)], 'resident'),
+        new Row('1,000,000 isolates, one after another: growth', Unit::Kibibytes, [new Target('<', 256)], 'growth'),
+    ]);
 }
 
 function preemption(float $scale): \Generator

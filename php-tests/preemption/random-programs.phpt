@@ -1,5 +1,5 @@
 --TEST--
-Random programs give the same results with preemption as without, in each engine
+Random programs in isolates give the same results alone, interleaved and preempted, in each engine
 --FILE--
 <?php
 require __DIR__ . '/../support/random-programs.php';

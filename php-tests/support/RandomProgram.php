@@ -3,7 +3,8 @@
 declare(strict_types=1);
 
 /**
- * Writes a PHP program from a seed: nested loops, calls, references, generators and exceptions.
+ * Writes a PHP program from a seed: nested loops, calls, references, generators and exceptions, with statics, globals,
+ * output buffers, error handlers and waits among them.
  *
  * Its function `main($probe)` returns a digest of all that it computed. `$probe->torn` is not 0 in
  * the middle of a run of statements without a loop, and `$probe->open` counts entered `try` blocks.
@@ -33,10 +34,11 @@ final class RandomProgram
         $source = "<?php namespace p{$this->seed};
             class Oops extends \\Exception {}
             class Box {
-                public \$n = 1; public static \$unit = 1;
+                public \$n = 1; public static \$unit = 1, \$seen = [];
                 function __get(\$name) { for (\$i = 0; \$i < 3; \$i++) { \$this->n += \$i; } return \$this->n % 5; }
                 function add(\$v, ...\$more) { return \$this->n = (\$this->n + (int) \$v + \\count(\$more)) % 1009; }
             }
+            function tally(\$v) { static \$sum = 0; global \$total; \$total = (\$total + \$sum) % 991; return \$sum = (\$sum + (int) \$v) % 983; }
             function bump(&\$v) { return \$v = ((int) \$v + 1) % 997; }\n";
         for ($this->function = 0; $this->function < self::FUNCTIONS; ++$this->function) {
             $result = 'crc32(json_encode([$a, $b, $c, $d, $s, $list, $box->n])) % 1000';
@@ -52,11 +54,12 @@ final class RandomProgram
             )} return {$result}; }\n";
         }
         return "{$source} function main(\$probe) {
+            ob_start();
             for (\$round = \$digest = 0; \$probe->fuel > 0; \$round++) {
                 \$probe->fuel--;
                 try { \$digest = crc32(\$digest . f3(\$probe, \$round) . f1(\$probe, \$round)); } catch (Oops \$e) { \$digest ^= \$e->getCode(); }
             }
-            return \$digest;
+            return crc32(\$digest . ob_get_clean() . json_encode([Box::\$unit, Box::\$seen, tally(0), \$GLOBALS['total']]));
         }\n";
     }
 
@@ -115,6 +118,9 @@ final class RandomProgram
     {
         $test = fn(): string => "(int) {$this->expression(1)} % " . (2 + $this->number(4)) . ' === 0';
         $block = fn(): string => $this->block($depth - 1, $loops);
+        if ($this->number(4) === 0) {
+            return $this->stateful($depth, $block);
+        }
         return match ($this->number($depth > 0 ? 17 : 7)) {
             0, 1, 2 => "{$this->variable()} = fmod({$this->expression(2)}, 1000);",
             3 => "\$s = substr(\"{\$s}-{\$a}\", -8);",
@@ -133,6 +139,21 @@ final class RandomProgram
             9 => "try { {$block()} } catch (Oops \$e) { \$d = \$e->getCode(); {$block()} }",
             10 => "try { \$probe->open++; {$block()} } finally { \$probe->open--; \$a = {$this->expression(0)}; }",
             default => $this->loop($depth, $loops),
+        };
+    }
+
+    /** A statement on state that is not in a variable of the function. */
+    private function stateful(int $depth, Closure $block): string
+    {
+        $key = $this->number(3);
+        return match ($this->number($depth > 0 ? 8 : 5)) {
+            0 => "Box::\$unit = (int) {$this->expression(1)} % 89;",
+            1 => "Box::\$seen[{$key}] = tally({$this->expression(1)});",
+            2 => "\$GLOBALS['total'] = (int) ((\$GLOBALS['total'] ?? 0) + {$this->expression(0)}) % 991;",
+            3 => "echo (int) {$this->expression(0)}; @trigger_error(\$s); echo error_get_last()['message'] ?? '';",
+            4, 5 => '$probe->waits && \phasync::yield();',
+            6, 7 => "ob_start(); try { {$block()} } finally { \$s = substr(md5(ob_get_clean()), 0, 5); }",
+            8 => "set_error_handler(fn() => print({$key})); try { {$block()} } finally { restore_error_handler(); }",
         };
     }
 

@@ -13,18 +13,22 @@ require_once __DIR__ . '/RandomProgram.php';
 
 const PROGRAMS_PER_PROCESS = 25;
 
-function probe(): object
+function probe(bool $waits = false): object
 {
-    return (object) ['fuel' => 2500, 'torn' => 0, 'open' => 0];
+    return (object) ['fuel' => 2500, 'torn' => 0, 'open' => 0, 'waits' => $waits];
 }
 
-/** Prints the digest of two runs in two scopes at once. Then stops a third with an exception from between iterations. */
+/**
+ * Prints the digest of a run alone, and of two at once, each in an isolate of its own. Then stops a fourth with an
+ * exception from between iterations.
+ */
 function run_program(Closure $main): int
 {
-    $probes = [probe(), probe()];
+    $probes = [probe(waits: true), probe(waits: true)];
     $switches = 0;
+    $alone = (new phasync\Isolate())->run(static fn(): int => $main(probe()));
     $digests = phasync::run(static function () use ($main, $probes, &$switches): array {
-        $start = static fn(object $probe): Fiber => phasync::go(static fn(): int => phasync::scope(
+        $start = static fn(object $probe): Fiber => phasync::go(static fn(): int => (new phasync\Isolate())->run(
             static fn(): int => $main($probe),
         ));
         $runs = array_map($start, $probes);
@@ -36,11 +40,14 @@ function run_program(Closure $main): int
     });
     $probe = probe();
     try {
-        phasync::run($main, [$probe], 1e-4);
+        phasync::run(static fn() => phasync::await(phasync::go((new phasync\Isolate())->run(...), [static fn() => [
+            ob_start(static fn(): string => ''),
+            $main($probe),
+        ]])), [], 1e-4);
     } catch (phasync\TimeoutException) {
         gc_collect_cycles();
     }
-    echo implode(' ', $digests), " {$probe->torn} {$probe->open}\n";
+    echo implode(' ', [$alone, ...$digests]), " {$probe->torn} {$probe->open}\n";
     return $switches;
 }
 
@@ -110,7 +117,7 @@ function compare_programs(int $first, int $count, array &$miscompiled = []): arr
             $switches[$engine] += $made;
             foreach ($seeds as $line => $seed) {
                 [$wanted, $got] = [$expected[$line] ?? 'nothing', $actual[$line] ?? 'nothing'];
-                if ($got === $wanted && preg_match('/^(-?\d+) \1 0 0$/', $got) === 1) {
+                if ($got === $wanted && preg_match('/^(-?\d+) \1 \1 0 0$/', $got) === 1) {
                     continue;
                 }
                 if ($engine === 'tracing JIT' && is_miscompiled_by_php("{$folder}/{$seed}.php")) {
