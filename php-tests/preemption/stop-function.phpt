@@ -13,6 +13,8 @@ class State { static $wanted = false, $questions = 0, $open = 0, $live = 0, $loo
 class Held { function __construct() { State::$live++; } function __destruct() { State::$live--; } }
 class Magic { function __get($name) { run(); } function __call($name, $arguments) { run(); } }
 function run() { $held = new Held(); State::$wanted = true; (State::$loop)(); }
+// PHP blocks every signal in a handler, that of the time limit too.
+function handle() { pcntl_sigprocmask(SIG_UNBLOCK, [SIGPROF]); run(); }
 function pass($seconds) { for ($end = hrtime(true) + $seconds * 1e9; hrtime(true) < $end;) {} }
 function add($x) { return $x + 1; }
 function fib($n) { return $n < 2 ? $n : fib($n - 1) + fib($n - 2); }
@@ -50,7 +52,7 @@ $places = [
     '__call' => fn() => (new Magic())->x(),
     'a destructor' => function () { new class { function __destruct() { run(); } }; },
     'an error handler' => function () { set_error_handler(run(...)); try { echo $undefined; } finally { restore_error_handler(); } },
-    'a signal handler' => function () { pcntl_signal(SIGUSR1, run(...)); posix_kill(getmypid(), SIGUSR1); pcntl_signal_dispatch(); },
+    'a signal handler' => function () { pcntl_signal(SIGUSR1, handle(...)); posix_kill(getmypid(), SIGUSR1); pcntl_signal_dispatch(); },
     'an autoloader' => function () { spl_autoload_register($f = run(...)); try { class_exists('Missing'); } finally { spl_autoload_unregister($f); } },
     'require_once' => function () { file_put_contents($file = tempnam(sys_get_temp_dir(), 'phasync'), '<?php run();'); try { require_once $file; } finally { unlink($file); } },
     'an open buffer' => function () { ob_start(); try { run(); } finally { ob_end_clean(); } },
@@ -80,6 +82,16 @@ attempt('Uninterruptible', #[phasync\Uninterruptible] fn() => pass(0.02));
 attempt('a Fiber under Uninterruptible', #[phasync\Uninterruptible] fn() => (new Fiber(pass(...)))->start(0.02));
 attempt('a callback in that Fiber', #[phasync\Uninterruptible] fn() => (new Fiber(fn() => array_map(pass(...), [0.02])))->start());
 attempt('LoopCode', fn() => Library::work(5_000_000));
+
+// The timer fires during the sleep, so its interrupt and that of the signal are served as one.
+State::$loop = $loops['empty'];
+pcntl_async_signals(true);
+try {
+    $sender = proc_open(['sh', '-c', 'sleep 0.05; kill -USR1 $PPID'], [], $pipes);
+    sleep(20);
+} catch (Stopped) {
+    echo "an asynchronous handler is stopped\n";
+}
 
 // Each count is bounded by the time that has passed, however long that was.
 [State::$questions, $start] = [0, hrtime(true)];
@@ -113,6 +125,7 @@ Uninterruptible ends, then it is stopped
 a Fiber under Uninterruptible ends, then it is stopped
 a callback in that Fiber ends, then it is stopped
 LoopCode ends, then it is stopped
+an asynchronous handler is stopped
 it is asked about once a millisecond: true
 FiberError: Cannot switch fibers in current execution %s
 TypeError: phasync\ext\set_stop_function(): Argument #1 ($fn) must be of type Closure, string given

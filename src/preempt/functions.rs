@@ -57,8 +57,12 @@ pub fn after_startup(php: &Php) {
         search::look_again(php);
     }
     jit::watch(php);
-    let handlers =
-        Handlers { interrupted: search::interrupted, threw: signals::handler_threw, returned: search::look_again };
+    let handlers = Handlers {
+        before_others: search::keep_timer_going,
+        interrupted: search::interrupted,
+        threw: signals::handler_threw,
+        returned: search::look_again,
+    };
     interrupt::install(php, handlers);
     for name in ["ob_end_clean", "ob_end_flush", "ob_get_clean", "ob_get_flush"] {
         Function::named(php, name).inspect(|function| function.wrap(php, close_buffer, 0));

@@ -72,6 +72,11 @@ impl<'a> Boundary<'a> {
     }
 }
 
+/// A signal handler that runs on the timer's interrupt must be interrupted in its turn.
+pub fn keep_timer_going(php: &Php) {
+    slice::rearm_for_now(php, RETRY);
+}
+
 /// The VM has served its flag, whoever raised it.
 pub fn interrupted(php: &mut Php, interrupt: Interrupt) {
     if !is_on(php) {

@@ -120,6 +120,13 @@ pub fn rearm(php: &Php, delay: Duration) {
     }
 }
 
+/// As `rearm`, until that is called.
+pub fn rearm_for_now(php: &Php, delay: Duration) {
+    if is_timed(php) && start_timer(php).is_ok() {
+        TIMER.borrow(php).as_ref().inspect(|timer| timer.rearm_for_now(delay));
+    }
+}
+
 fn start_timer(php: &Php) -> io::Result<()> {
     let mut timer = TIMER.borrow_mut(php);
     if timer.is_none() {

@@ -77,7 +77,11 @@ pub fn is_overdue() -> bool {
 }
 
 enum Phase {
-    Counting { not_before: Instant },
+    /// A provisional time gives way to that of the next `rearm`.
+    Counting {
+        not_before: Instant,
+        is_provisional: bool,
+    },
     Fired,
     Stopping,
 }
@@ -100,18 +104,39 @@ pub struct Timer {
 impl Timer {
     /// `fire` is called on the timer's thread. A slice that is under way counts from now.
     pub fn start(interval: Duration, fire: fn()) -> io::Result<Self> {
-        let control = Mutex::new(Control { phase: Phase::Counting { not_before: Instant::now() }, interval });
+        let control = Mutex::new(Control {
+            phase: Phase::Counting { not_before: Instant::now(), is_provisional: false },
+            interval,
+        });
         let shared = Arc::new(Shared { control, changed: Condvar::new() });
         let theirs = Arc::clone(&shared);
         Ok(Self { shared, thread: Some(thread::spawn("phasync-timer", move || count(&theirs, fire))?) })
     }
 
-    /// After an interrupt. If the slice is still the overdue one, it fires again after `delay`.
+    /// After it has fired. If the slice is still the overdue one, it fires again after `delay`.
+    /// Interrupts from elsewhere do not put that off, however often they come.
     pub fn rearm(&self, delay: Duration) {
-        let mut control = self.shared.control.lock();
+        let (mut control, not_before) = (self.shared.control.lock(), Instant::now() + delay);
+        let must_wake = match control.phase {
+            Phase::Counting { not_before: earlier, is_provisional: true } => Some(not_before < earlier),
+            Phase::Fired => Some(true),
+            _ => None,
+        };
+        if must_wake.is_some() {
+            control.phase = Phase::Counting { not_before, is_provisional: false };
+        }
+        drop(control);
         // The thread may not have seen yet that a slice was cut short.
-        if matches!(control.phase, Phase::Fired) || (!delay.is_zero() && present_slice().was_cut_short()) {
-            control.phase = Phase::Counting { not_before: Instant::now() + delay };
+        if must_wake == Some(true) || (!delay.is_zero() && present_slice().was_cut_short()) {
+            self.shared.changed.notify_one();
+        }
+    }
+
+    /// As `rearm`, until that is called.
+    pub fn rearm_for_now(&self, delay: Duration) {
+        let mut control = self.shared.control.lock();
+        if matches!(control.phase, Phase::Fired) {
+            control.phase = Phase::Counting { not_before: Instant::now() + delay, is_provisional: true };
             drop(control);
             self.shared.changed.notify_one();
         }
@@ -136,7 +161,7 @@ fn count(shared: &Shared, fire: fn()) {
                 shared.changed.wait(&mut control);
                 continue;
             }
-            Phase::Counting { not_before } => not_before,
+            Phase::Counting { not_before, .. } => not_before,
         };
         let slice = SLICE.load(Ordering::Relaxed);
         let tick = TICK.fetch_add(1, Ordering::SeqCst) + 1;

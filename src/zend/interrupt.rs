@@ -34,6 +34,8 @@ unsafe extern "C" {
 
 #[derive(Clone, Copy)]
 pub struct Handlers {
+    /// The VM has lowered its flag, and other modules go first. They may run PHP code for any length of time.
+    pub before_others: fn(&Php),
     /// The VM has served its flag, whoever raised it.
     pub interrupted: fn(&mut Php, Interrupt),
     /// Another module's interrupt function has thrown, as that of pcntl does for a signal handler.
@@ -85,6 +87,7 @@ unsafe extern "C" fn on_interrupt(given: *mut zend_execute_data) {
                 opline: frame.data().opline,
                 opline_before_exception: (*globals()).opline_before_exception,
             });
+            (chain.handlers.before_others)(php);
             previous(given);
             if let Some(error) = before.filter(|_| exception::check().is_err()) {
                 (chain.handlers.threw)(php, error);
