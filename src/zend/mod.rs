@@ -26,6 +26,7 @@ pub mod exception;
 pub mod fiber;
 pub mod frame;
 pub mod held;
+pub mod includes;
 pub mod inheritance;
 pub mod ini;
 pub mod interrupt;

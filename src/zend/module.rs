@@ -10,7 +10,7 @@ use ext_php_rs::zend::ModuleEntry;
 
 use super::php::{Global, Php};
 use super::raw::{c_string, report};
-use super::{entry, fiber, wrap};
+use super::{entry, fiber, includes, wrap};
 use crate::sys::imports::{self, Redirect};
 
 const SUCCESS: c_int = 0;
@@ -42,7 +42,9 @@ pub fn declare<M: Module>(module: ModuleBuilder) -> *mut ModuleEntry {
         Php::enter(event).map_or(FAILURE, |()| SUCCESS)
     }
     extern "C" fn start_request<M: Module>(_: c_int, _: c_int) -> c_int {
-        M::start_request(&mut Php::claim_thread());
+        let php = &mut Php::claim_thread();
+        includes::install(php);
+        M::start_request(php);
         SUCCESS
     }
     extern "C" fn end_request<M: Module>(_: c_int, _: c_int) -> c_int {
@@ -108,6 +110,7 @@ fn try_start<M: Module>(php: &mut Php, kind: c_int, module_number: c_int) -> Res
     let slot = usize::try_from(unsafe { zend_get_resource_handle(c"phasync".as_ptr()) });
     let slot = slot.map_err(|_| "other extensions have taken every reserved slot of the engine")?;
     wrap::use_slot(php, slot);
+    includes::reset(php);
     M::start(php, module_number)?;
     entry::observe_errors();
     fiber::observe_switches::<M>(slot);

@@ -1,0 +1,102 @@
+//! Tells listeners when the top-level code of a file that `include` or `require` has compiled begins, and ends.
+//!
+//! It costs no other call anything, and holds with OPcache and both JITs. `eval()`, the main script and the default
+//! `spl_autoload()` are not told of. Nor is the end of a file in which a fatal error comes.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::c_int;
+
+use ext_php_rs::ffi::{self, zend_file_handle, zend_op_array};
+
+use super::code::Code;
+use super::exception;
+use super::frame::Frame;
+use super::php::{Global, Php};
+use super::raw::bytes;
+
+type Compile = unsafe extern "C" fn(*mut zend_file_handle, c_int) -> *mut zend_op_array;
+
+unsafe extern "C" {
+    static mut zend_compile_file: Compile;
+    fn phasync_on_script_end(script: *mut zend_op_array, ended: unsafe extern "C" fn(*mut zend_op_array));
+}
+
+/// One inclusion of a file.
+#[derive(Clone, Copy)]
+pub struct Script<'a>(&'a zend_op_array);
+
+impl<'a> Script<'a> {
+    /// As the classes and functions that it declares have it.
+    pub fn file(self) -> &'a [u8] {
+        // SAFETY: a script owns its name.
+        unsafe { bytes(self.0.filename) }
+    }
+
+    /// Differs from that of every other inclusion that is under way.
+    pub fn id(self) -> usize {
+        std::ptr::from_ref(self.0).addr()
+    }
+}
+
+/// Both are called on the Fiber that includes the file, and must not throw.
+#[derive(Clone, Copy)]
+pub struct Listener {
+    /// The file is compiled, so what the compiler declares of it is declared. None of its code has run.
+    pub began: fn(&mut Php, Script),
+    /// It has returned, or else an exception is pending: one that it threw, or that of exit().
+    pub ended: fn(&mut Php, Script),
+}
+
+static LISTENERS: Global<RefCell<Vec<Listener>>> = Global::new(RefCell::new(Vec::new()));
+static PREVIOUS: Global<Cell<Option<Compile>>> = Global::new(Cell::new(None));
+
+/// For start-up. Listeners hear of a beginning in the order of these calls, and of an end in the reverse.
+pub fn observe(php: &Php, listener: Listener) {
+    LISTENERS.borrow_mut(php).push(listener);
+}
+
+/// For the start of each request. The first is the earliest moment at which this can go around OPcache's hook.
+pub(super) fn install(php: &Php) {
+    if PREVIOUS.get(php).is_none() {
+        // SAFETY: no PHP code is running, and `compile` calls the function that it replaces.
+        PREVIOUS.set(php, Some(unsafe { (&raw mut zend_compile_file).replace(compile) }));
+    }
+}
+
+/// For the start of the module, which finds the engine's own hooks again if it is not the first of the process.
+pub(super) fn reset(php: &Php) {
+    PREVIOUS.set(php, None);
+    LISTENERS.take(php);
+}
+
+fn listener(php: &Php, index: usize) -> Option<Listener> {
+    LISTENERS.borrow(php).get(index).copied()
+}
+
+unsafe extern "C" fn compile(file: *mut zend_file_handle, kind: c_int) -> *mut zend_op_array {
+    // SAFETY: the engine calls this on its thread, and the previous one as it would have. An include frees its script
+    // only in the way that the shim counts on, unless an exception is pending.
+    unsafe {
+        let php = &mut Php::assume();
+        let Some(previous) = PREVIOUS.get(php) else { return std::ptr::null_mut() };
+        let site = Frame::current().and_then(Code::of).filter(|code| code.opcode() == ffi::ZEND_INCLUDE_OR_EVAL);
+        let script = previous(file, kind);
+        if site.is_some() && !script.is_null() && exception::check().is_ok() {
+            phasync_on_script_end(script, ended);
+            let count = LISTENERS.borrow(php).len();
+            for index in 0..count {
+                listener(php, index).inspect(|listener| (listener.began)(php, Script(&*script)));
+            }
+        }
+        script
+    }
+}
+
+unsafe extern "C" fn ended(script: *mut zend_op_array) {
+    // SAFETY: the engine calls this on its thread, before it frees the script.
+    let (php, script) = unsafe { (&mut Php::assume(), Script(&*script)) };
+    let count = LISTENERS.borrow(php).len();
+    for index in (0..count).rev() {
+        listener(php, index).inspect(|listener| (listener.ended)(php, script));
+    }
+}
