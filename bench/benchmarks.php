@@ -151,8 +151,16 @@ function isolates(float $scale): \Generator
         OURS,
         static fn(Runtime $it) => ['ns' => $beside(0)($it)['ns'], 'beside' => $beside(900)($it)['ns']],
         [
-            new Row('Switch between two booted Laravels: what isolates add', Unit::Nanoseconds, [new Target('<', 2000)]),
-            new Row('… beside 900 untouched statics, against none', Unit::Times, [new Target('≤', 1.1)], Row::ratio('beside', 'ns')),
+            new Row('Switch between two booted Laravels: what isolates add', Unit::Nanoseconds, [new Target(
+                '<',
+                2000,
+            )]),
+            new Row(
+                '… beside 900 untouched statics, against none',
+                Unit::Times,
+                [new Target('≤', 1.1)],
+                Row::ratio('beside', 'ns'),
+            ),
         ],
     );
     yield 'isolates/empty' => new Benchmark(OURS, program('isolates', 'empty_ones', 1_000_000 * $scale), [

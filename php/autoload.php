@@ -22,7 +22,10 @@ declare(strict_types=1);
         $load('Internal/', 'Core/Timers Core/PhpCore Spawner Sync/Receiver Sync/Sender');
         $load('', 'Uninterruptible');
     }
-    $load('Internal/Structure/', 'Locals Scope Errors Group Member Failure Deferred OnFree Cancellation Shields Failures');
+    $load(
+        'Internal/Structure/',
+        'Locals Scope Errors Group Member Failure Deferred OnFree Cancellation Shields Failures',
+    );
     $load('Internal/Structure/', 'Roots Preempted Coroutines Runs');
     $load('Internal/Io/', 'Listener Io GuardedHandler Signals');
     $load('Internal/Task/', 'TaskCoroutine TaskRecords Handles Operations Tasks');

@@ -34,6 +34,7 @@ const SETTINGS: &[Setting] = &[
         at_run_time: true,
         apply: preempt::configure_interval,
     },
+    Setting { name: c"phasync.no_preempt", default: c"", at_run_time: true, apply: preempt::configure_exempt },
     Setting { name: c"phasync.disable_hooks", default: c"", at_run_time: true, apply: hooks::configure },
     Setting { name: c"phasync.stack_pool", default: c"1", at_run_time: false, apply: stacks::configure },
 ];
@@ -41,7 +42,11 @@ const SETTINGS: &[Setting] = &[
 #[allow(unsafe_code)]
 #[cfg_attr(not(test), unsafe(no_mangle))]
 pub extern "C" fn get_module() -> *mut ModuleEntry {
-    let functions = preempt::functions().into_iter().chain(hooks::functions()).chain(child::functions()).chain(state::isolate::functions());
+    let functions = preempt::functions()
+        .into_iter()
+        .chain(hooks::functions())
+        .chain(child::functions())
+        .chain(state::isolate::functions());
     zend::module::declare::<Phasync>(functions.fold(ModuleBuilder::new("phasync", VERSION), ModuleBuilder::function))
 }
 

@@ -109,6 +109,26 @@ show('a table that the engine frees', in_isolates(2, function ($me) use ($file) 
     $first = fragile(); phasync::yield();
     return fragile() - $first;
 }));
+
+$files = [
+    'Loaded' => code_file('class Loaded { static $setup = [], $own = 0; static function calls() { static $calls = 0; return ++$calls; } }
+        Loaded::$setup[] = "by its file"; Loaded::calls(); Base::$text = "not its own";'),
+    'Outside' => code_file('class Outside { static $setup = 0; } Outside::$setup = 1;'),
+];
+$read = fn() => [Loaded::$setup, Loaded::$own++, Loaded::calls(), Base::$text];
+spl_autoload_register(fn($class) => require $files[$class]);
+class_exists('Outside');
+show('as its file left it', isolated($read), $early->run($read), isolated($read), $read(), $early->run(fn() => Outside::$setup));
+
+$preload = code_file('class Preloaded { static $value = [Preloaded::START]; const START = 1; static function calls() { static $calls = 0; return ++$calls; } }');
+echo run_php('require_once "' . ini_get('auto_prepend_file') . '";
+    show("preloaded", in_isolates(2, fn($me) => [Preloaded::$value[] = $me, Preloaded::calls(), phasync::yield(), Preloaded::$value, Preloaded::calls()]));',
+    '-d', 'opcache.enable_cli=1', '-d', "opcache.preload=$preload", '-d', 'opcache.preload_user=' . posix_getpwuid(posix_geteuid())['name'])[0];
+
+show('a forked child', isolated(function () {
+    Base::$text = 'the parent';
+    return phasync::fork(fn() => [Base::$text, phasync::await(phasync::task((fn() => Base::$text . yield)())), isolated(fn() => Base::$text)]);
+}));
 ?>
 --EXPECT--
 inherited: [[[1],"b1","a",1,[1,0],1],[[2],"b2","a",2,[2,0],2]] [[],"b",0,[0],false]
@@ -125,3 +145,6 @@ all that it starts: ["111111","222222"]
 preempted: [true,true,true]
 anonymous and conditional: [[1,2],[2,2]]
 a table that the engine frees: [1,1]
+as its file left it: [["by its file"],0,2,"not its own"] [["by its file"],0,2,"first"] [["by its file"],0,2,"third"] [["by its file"],0,2,"third"] 1
+preloaded: [[1,1,null,[1,1],2],[2,1,null,[1,2],2]]
+a forked child: ["the parent","the parent","third"]

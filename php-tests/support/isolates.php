@@ -18,7 +18,10 @@ function isolated(Closure $fn): mixed
 
 function show(string $name, mixed ...$values): void
 {
-    $encode = static fn(mixed $value): string => json_encode($value, JSON_UNESCAPED_SLASHES | JSON_PRESERVE_ZERO_FRACTION);
+    $encode = static fn(mixed $value): string => json_encode(
+        $value,
+        JSON_UNESCAPED_SLASHES | JSON_PRESERVE_ZERO_FRACTION,
+    );
     echo $name, ': ', implode(' ', array_map($encode, $values)), "\n";
 }
 

@@ -40,10 +40,12 @@ function run_program(Closure $main): int
     });
     $probe = probe();
     try {
-        phasync::run(static fn() => phasync::await(phasync::go((new phasync\Isolate())->run(...), [static fn() => [
-            ob_start(static fn(): string => ''),
-            $main($probe),
-        ]])), [], 1e-4);
+        phasync::run(static fn() => phasync::await(phasync::go((new phasync\Isolate())->run(...), [
+            static fn() => [
+                ob_start(static fn(): string => ''),
+                $main($probe),
+            ],
+        ])), [], 1e-4);
     } catch (phasync\TimeoutException) {
         gc_collect_cycles();
     }

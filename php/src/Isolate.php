@@ -24,7 +24,9 @@ final class Isolate
     public function __construct()
     {
         if (!\extension_loaded('phasync')) {
-            throw new \LogicException('phasync\Isolate needs the extension: load it with extension=phasync.so in php.ini');
+            throw new \LogicException(
+                'phasync\Isolate needs the extension: load it with extension=phasync.so in php.ini',
+            );
         }
     }
 
@@ -41,12 +43,14 @@ final class Isolate
             throw new \LogicException('This Isolate is closed: make a new one');
         }
         if (!Loop::$core->inCoroutine()) {
+            /** @var T */
             return Loop::$current->run(fn(): mixed => $this->run($fn));
         }
         $outer = ext\isolate_current();
         $this->id = ext\isolate_enter($this->id);
         ++$this->runs;
         try {
+            /** @var T */
             return Loop::$current->scope($fn, $this->id);
         } finally {
             --$this->runs;

@@ -4,6 +4,7 @@
 //! not, `stop` can still end the loop. `signals` keeps the exceptions of signal handlers out of the loop's own code.
 
 mod checks;
+mod exempt;
 mod functions;
 mod jit;
 mod rule;
@@ -13,5 +14,6 @@ mod slice;
 mod stop;
 mod timer;
 
+pub use exempt::configure as configure_exempt;
 pub use functions::{after_startup, configure_interval, describe, functions, start};
 pub use slice::{is_preempt_function, note_switch};

@@ -1,5 +1,6 @@
 //! The rules for where preemption may switch, and where a loop may be stopped. Nothing else decides that.
 
+use super::exempt;
 use crate::runtime::output;
 use crate::zend::entry::{self, Entry};
 use crate::zend::frame::Frame;
@@ -28,17 +29,20 @@ impl Verdict<'_> {
 
 /// Whether the running Fiber may be suspended between two iterations of a loop in `top`.
 pub fn judge_switch<'a>(php: &Php, top: Frame<'a>) -> Verdict<'a> {
-    judge(top, forbids_switch, || {
-        fiber::switch_is_forbidden() || exception::check().is_err() || output::has_open_buffer(php)
-    })
+    judge(
+        top,
+        |frame| forbids_switch(php, frame),
+        || fiber::switch_is_forbidden() || exception::check().is_err() || output::has_open_buffer(php),
+    )
 }
 
 /// Whether an exception may be thrown between two iterations of a loop in `top`. That takes no switch.
 pub fn judge_stop<'a>(php: &Php, top: Frame<'a>) -> Verdict<'a> {
-    judge(top, is_uninterruptible, || Frame::of_resumers(php).any(is_uninterruptible))
+    let forbids = |frame: Frame| is_uninterruptible(php, frame);
+    judge(top, forbids, || Frame::of_resumers(php).any(forbids))
 }
 
-fn judge<'a>(top: Frame<'a>, forbids: fn(Frame) -> bool, must_wait: impl FnOnce() -> bool) -> Verdict<'a> {
+fn judge<'a>(top: Frame<'a>, forbids: impl Fn(Frame) -> bool, must_wait: impl FnOnce() -> bool) -> Verdict<'a> {
     match top.and_callers().filter(|frame| forbids(*frame)).last() {
         Some(obstacle) => Verdict::Under(obstacle),
         None if must_wait() => Verdict::NotNow,
@@ -51,11 +55,11 @@ pub fn is_loop_code(frame: Frame) -> bool {
     frame.class_has_attribute(LOOP_CODE)
 }
 
-fn is_uninterruptible(frame: Frame) -> bool {
-    frame.has_attribute(UNINTERRUPTIBLE)
+fn is_uninterruptible(php: &Php, frame: Frame) -> bool {
+    frame.has_attribute(UNINTERRUPTIBLE) || exempt::covers(php, frame)
 }
 
-fn forbids_switch(frame: Frame) -> bool {
+fn forbids_switch(php: &Php, frame: Frame) -> bool {
     match Entry::of(frame) {
         // Such a function also runs the autoloader, for the class of what it is to call.
         Entry::Internal if entry::only_forwards(frame) => fiber::in_autoload(),
@@ -65,7 +69,7 @@ fn forbids_switch(frame: Frame) -> bool {
                 && frame.name() != b"phasync\\ext\\manage"
         }
         // The function written in C below it speaks for it.
-        Entry::Callback | Entry::Direct => is_magic_call(frame.name()) || is_uninterruptible(frame),
+        Entry::Callback | Entry::Direct => is_magic_call(frame.name()) || is_uninterruptible(php, frame),
         Entry::IncludedOnce | Entry::Iteration | Entry::Engine => true,
     }
 }

@@ -17,7 +17,9 @@ unsafe extern "C" {
     static mut zend_autoload: Option<Native>;
 }
 
-static HOOK: Global<Cell<Option<(Load, Option<Native>)>>> = Global::new(Cell::new(None));
+type Hook = (Load, Option<Native>);
+
+static HOOK: Global<Cell<Option<Hook>>> = Global::new(Cell::new(None));
 
 /// For start-up, after SPL's.
 pub fn replace(php: &Php, load: Load) {
@@ -40,7 +42,8 @@ pub fn replace(php: &Php, load: Load) {
 fn class(lowercase: &[u8]) -> *mut zend_class_entry {
     // SAFETY: the table holds pointers to classes, and the key outlives the call.
     unsafe {
-        let found = ext_php_rs::ffi::zend_hash_str_find((*globals()).class_table, lowercase.as_ptr().cast(), lowercase.len());
+        let found =
+            ext_php_rs::ffi::zend_hash_str_find((*globals()).class_table, lowercase.as_ptr().cast(), lowercase.len());
         found.as_ref().map_or(std::ptr::null_mut(), |class| class.value.ptr.cast())
     }
 }

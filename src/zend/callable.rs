@@ -13,7 +13,12 @@ use super::value::Value;
 
 unsafe extern "C" {
     fn phasync_resolve_callable(callable: *const Zval, target: *mut zend_fcall_info_cache) -> bool;
-    fn phasync_call_callable(callable: *const Zval, target: *mut zend_fcall_info_cache, count: u32, arguments: *mut Zval);
+    fn phasync_call_callable(
+        callable: *const Zval,
+        target: *mut zend_fcall_info_cache,
+        count: u32,
+        arguments: *mut Zval,
+    );
     fn zend_is_identical(first: *const Zval, second: *const Zval) -> bool;
 }
 
@@ -50,12 +55,20 @@ impl Callable {
     pub fn is_same(&self, other: &Self) -> bool {
         let key = |of: &Self| (of.target.function_handler, of.target.object, of.target.called_scope);
         // SAFETY: both values are live.
-        key(self) == key(other) && (!key(self).0.is_null() || unsafe { zend_is_identical(self.value.zval(), other.value.zval()) })
+        key(self) == key(other)
+            && (!key(self).0.is_null() || unsafe { zend_is_identical(self.value.zval(), other.value.zval()) })
     }
 
     pub fn call(&self, _: &mut Php, arguments: &mut [Zval]) -> Result {
         // SAFETY: `self` holds the target, and the engine copies the arguments.
-        unsafe { phasync_call_callable(self.value.zval(), &mut { self.target }, arguments.len() as u32, arguments.as_mut_ptr()) };
+        unsafe {
+            phasync_call_callable(
+                self.value.zval(),
+                &mut { self.target },
+                arguments.len() as u32,
+                arguments.as_mut_ptr(),
+            )
+        };
         exception::check()
     }
 }

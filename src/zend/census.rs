@@ -34,7 +34,10 @@ fn store<'a>() -> &'a zend_objects_store {
 #[inline]
 pub(super) fn object(handle: Handle) -> Option<*mut zend_object> {
     // SAFETY: the store has a bucket for each handle below its top, and an odd one is free.
-    (1..store().top).contains(&handle).then(|| unsafe { store().object_buckets.add(handle as usize).read() }).filter(|object| object.addr() & 1 == 0)
+    (1..store().top)
+        .contains(&handle)
+        .then(|| unsafe { store().object_buckets.add(handle as usize).read() })
+        .filter(|object| object.addr() & 1 == 0)
 }
 
 /// A number that is the same for objects of one class. None unless a live object has that handle.

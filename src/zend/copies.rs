@@ -85,7 +85,8 @@ impl View<'_> {
     #[inline]
     pub fn is_sole_holder(self) -> bool {
         // SAFETY: the value holds what it points to.
-        let is_last = |value: View| value.with_flags(COUNTED).is_some_and(|counted| unsafe { (*counted).gc.refcount } == 1);
+        let is_last =
+            |value: View| value.with_flags(COUNTED).is_some_and(|counted| unsafe { (*counted).gc.refcount } == 1);
         let inner = View::new(self.zval().dereference());
         is_last(self) && is_last(inner) && !inner.zval().is_string()
     }

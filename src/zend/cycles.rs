@@ -24,7 +24,11 @@ unsafe extern "C" {
     static mut gc_collect_cycles: unsafe extern "C" fn() -> c_int;
     static zend_ce_generator: *mut zend_class_entry;
     fn zend_objects_destroy_object(object: *mut zend_object);
-    fn phasync_each_held(holder: *mut zend_refcounted, found: unsafe extern "C" fn(*mut c_void, *mut zend_refcounted), argument: *mut c_void);
+    fn phasync_each_held(
+        holder: *mut zend_refcounted,
+        found: unsafe extern "C" fn(*mut c_void, *mut zend_refcounted),
+        argument: *mut c_void,
+    );
 }
 
 struct Node {
@@ -82,7 +86,8 @@ impl Graph {
         while let Some(index) = pending.pop() {
             if !std::mem::replace(&mut self.nodes[index].is_live, true) {
                 let end = self.nodes.get(index + 1).map_or(self.edges.len(), |next| next.first_edge as usize);
-                pending.extend(self.edges[self.nodes[index].first_edge as usize..end].iter().map(|held| *held as usize));
+                pending
+                    .extend(self.edges[self.nodes[index].first_edge as usize..end].iter().map(|held| *held as usize));
             }
         }
     }
@@ -108,7 +113,9 @@ impl Garbage {
         // SAFETY: each node is live, since no PHP code runs here.
         unsafe {
             objects.filter_map(census::object).for_each(|object| _ = graph.node(object.cast()));
-            given_up.filter_map(View::collectable).for_each(|counted| Graph::add_edge((&raw mut graph).cast(), counted));
+            given_up
+                .filter_map(View::collectable)
+                .for_each(|counted| Graph::add_edge((&raw mut graph).cast(), counted));
             let mut index = 0;
             while let Some(node) = graph.nodes.get_mut(index) {
                 node.first_edge = graph.edges.len() as u32;
@@ -121,7 +128,10 @@ impl Garbage {
             graph.mark_live();
             let dead = |foreign: bool| -> Vec<Object> {
                 let nodes = graph.nodes.iter().filter(|node| !node.is_live && node.is_foreign == foreign);
-                nodes.filter_map(|node| NonNull::new(as_object(node.counted)?)).map(|object| Object::share(object)).collect()
+                nodes
+                    .filter_map(|node| NonNull::new(as_object(node.counted)?))
+                    .map(|object| Object::share(object))
+                    .collect()
             };
             Self { objects: dead(false), _foreign: dead(true) }
         }
@@ -152,7 +162,12 @@ impl Garbage {
         if !self.has_destructors() {
             // SAFETY: nothing but garbage holds these. The engine frees an emptied object without emptying it again.
             unsafe {
-                for object in self.objects.iter().map(Object::as_ptr).filter(|object| (**object).gc.u.type_info & FREE_CALLED == 0) {
+                for object in self
+                    .objects
+                    .iter()
+                    .map(Object::as_ptr)
+                    .filter(|object| (**object).gc.u.type_info & FREE_CALLED == 0)
+                {
                     (*object).gc.u.type_info |= DESTRUCTOR_CALLED | FREE_CALLED;
                     (*(*object).handlers).free_obj.inspect(|empty| empty(object));
                 }
@@ -185,7 +200,9 @@ pub fn observe<C: Collections>(php: &Php) {
     unsafe extern "C" fn collect<C: Collections>() -> c_int {
         let mut count = 0;
         // SAFETY: the engine calls this on its thread, and the original as it would have.
-        unsafe { C::collect(&mut Php::assume(), &mut |php| count = ORIGINAL.get(php).map_or(0, |original| original())) };
+        unsafe {
+            C::collect(&mut Php::assume(), &mut |php| count = ORIGINAL.get(php).map_or(0, |original| original()))
+        };
         count
     }
     // SAFETY: start-up has one thread, and `collect` calls the function that it replaces.
@@ -207,7 +224,9 @@ pub fn divert<C: Collections>(php: &Php, handle: Handle) -> bool {
         // SAFETY: the engine calls this on its thread, for a live object that has a `Diversion` as its handlers.
         unsafe {
             (*object).handlers = (*(*object).handlers.cast::<Diversion>()).original;
-            C::destroy(&mut Php::assume(), (*object).handle, &mut |_| _ = (*(*object).handlers).dtor_obj.inspect(|destroy| destroy(object)));
+            C::destroy(&mut Php::assume(), (*object).handle, &mut |_| {
+                _ = (*(*object).handlers).dtor_obj.inspect(|destroy| destroy(object))
+            });
         }
     }
     let Some(object) = census::object(handle) else { return false };
@@ -216,7 +235,10 @@ pub fn divert<C: Collections>(php: &Php, handle: Handle) -> bool {
         let (original, is_generator) = ((*object).handlers, (*object).ce == zend_ce_generator);
         let known = &DIVERSIONS[usize::from(is_generator)];
         let is_diverted = original == known.get(php).cast();
-        if is_diverted || destructor(object).is_none() || !(is_generator || original == &raw const ffi::std_object_handlers) {
+        if is_diverted
+            || destructor(object).is_none()
+            || !(is_generator || original == &raw const ffi::std_object_handlers)
+        {
             return false;
         }
         if known.get(php).is_null() {

@@ -15,7 +15,11 @@ unsafe extern "C" {
     fn phasync_defaults_move(kept: NonNull<c_void>, saving: bool);
     fn phasync_defaults_change_locale(from: NonNull<c_void>, to: NonNull<c_void>);
     fn phasync_defaults_copy(source: NonNull<c_void>) -> NonNull<c_void>;
-    fn phasync_defaults_each_value(kept: NonNull<c_void>, found: extern "C" fn(*mut c_void, *const Zval), argument: *mut c_void);
+    fn phasync_defaults_each_value(
+        kept: NonNull<c_void>,
+        found: extern "C" fn(*mut c_void, *const Zval),
+        argument: *mut c_void,
+    );
     fn phasync_defaults_free(kept: NonNull<c_void>);
     fn phasync_generator(size: *mut usize, is_seeded: *mut *mut bool) -> *mut u8;
 }
@@ -47,7 +51,9 @@ impl Defaults {
         if std::mem::replace(&mut self.is_saved, false) {
             // SAFETY: both have been saved, and so have a locale.
             unsafe {
-                previous.filter(|from| from.is_saved).inspect(|from| phasync_defaults_change_locale(from.kept, self.kept));
+                previous
+                    .filter(|from| from.is_saved)
+                    .inspect(|from| phasync_defaults_change_locale(from.kept, self.kept));
                 phasync_defaults_move(self.kept, false);
             }
         }
@@ -85,28 +91,25 @@ impl Drop for Defaults {
 /// A copy of the generator behind mt_rand().
 pub struct Generator(Box<[u8]>, bool);
 
-/// Its bytes, and whether it is seeded.
-fn generator<'a>(_: &'a Php) -> (&'a mut [u8], &'a mut bool) {
+/// Shows `action` its bytes, and whether it is seeded.
+fn with_generator<T>(_: &Php, action: impl FnOnce(&mut [u8], &mut bool) -> T) -> T {
     let (mut size, mut is_seeded) = (0, std::ptr::null_mut());
-    // SAFETY: the state is plain data that lasts as long as the process, and each caller is done with it at once.
+    // SAFETY: the state is plain data that lasts as long as the process, and no action calls PHP.
     unsafe {
         let state = phasync_generator(&mut size, &mut is_seeded);
-        (std::slice::from_raw_parts_mut(state, size), &mut *is_seeded)
+        action(std::slice::from_raw_parts_mut(state, size), &mut *is_seeded)
     }
 }
 
 impl Generator {
     pub fn save(php: &Php) -> Self {
-        let (state, is_seeded) = generator(php);
-        Self((&*state).into(), *is_seeded)
+        with_generator(php, |state, is_seeded| Self((&*state).into(), *is_seeded))
     }
 
     /// With None, the engine seeds it afresh when it is next used.
     pub fn load(php: &Php, saved: Option<Self>) {
-        let (state, is_seeded) = generator(php);
-        *is_seeded = saved.is_some_and(|saved| {
-            state.copy_from_slice(&saved.0);
-            saved.1
+        with_generator(php, |state, is_seeded| {
+            *is_seeded = saved.inspect(|saved| state.copy_from_slice(&saved.0)).is_some_and(|saved| saved.1);
         });
     }
 }

@@ -14,7 +14,13 @@ const DEACTIVATE: c_int = 1 << 3;
 const SYSTEM: c_int = 1 << 2;
 
 unsafe extern "C" {
-    fn zend_alter_ini_entry_ex(name: *mut zend_string, value: *mut zend_string, by: c_int, stage: c_int, force: bool) -> c_int;
+    fn zend_alter_ini_entry_ex(
+        name: *mut zend_string,
+        value: *mut zend_string,
+        by: c_int,
+        stage: c_int,
+        force: bool,
+    ) -> c_int;
     fn zend_restore_ini_entry(name: *mut zend_string, stage: c_int) -> c_int;
 }
 

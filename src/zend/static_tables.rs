@@ -137,10 +137,9 @@ impl Finder {
         // SAFETY: the caller vouches for the function, and its type is checked first.
         unsafe {
             let code = &raw mut (*function).op_array;
-            if has_statics(function) && !is_shared((*code).attributes) {
-                if (*code).scope.is_null() || !is_shared_class((*code).scope) {
-                    self.add(Cell::of(&raw const (*code).static_variables_ptr__ptr), Owner::Function(code));
-                }
+            let is_in_shared_class = || !(*code).scope.is_null() && is_shared_class((*code).scope);
+            if has_statics(function) && !is_shared((*code).attributes) && !is_in_shared_class() {
+                self.add(Cell::of(&raw const (*code).static_variables_ptr__ptr), Owner::Function(code));
             }
         }
     }
@@ -245,7 +244,11 @@ unsafe fn variables(code: *mut zend_op_array, cell: Cell, found: &mut impl FnMut
         for index in 0..(*table).nNumUsed.min((*defaults).nNumUsed) as usize {
             let [place, default] = [table, defaults].map(|of| &raw mut (*(*of).__bindgen_anon_1.arData.add(index)).val);
             let fragile = is_fragile(code).then_some((cell, code, index));
-            found(Slot::new(place, default, Origin { property: std::ptr::null_mut(), file: (*code).filename, fragile }));
+            found(Slot::new(
+                place,
+                default,
+                Origin { property: std::ptr::null_mut(), file: (*code).filename, fragile },
+            ));
         }
     }
 }

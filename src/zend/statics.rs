@@ -80,7 +80,10 @@ impl Slot {
     pub fn has_changed(&self) -> bool {
         let base = self.base.zval();
         // SAFETY: the place is live, and every variant of the unions is plain data.
-        unsafe { ((*self.place).value.lval ^ base.value.lval) | i64::from((*self.place).u1.type_info ^ base.u1.type_info) != 0 }
+        unsafe {
+            ((*self.place).value.lval ^ base.value.lval) | i64::from((*self.place).u1.type_info ^ base.u1.type_info)
+                != 0
+        }
     }
 
     /// A write through a reference does not show in the slot.

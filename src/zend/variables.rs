@@ -32,7 +32,7 @@ extern "C" fn holds_no_isolate(value: &Zval) -> bool {
             value.u1.type_info == ffi::IS_OBJECT_EX && bytes((*(*value.value.obj).ce).name) == b"phasync\\Isolate"
         };
         let is_array = value.u1.type_info == ffi::IS_ARRAY_EX;
-        !is_isolate(value) && !(is_array && values(value.value.arr).next().is_some_and(is_isolate))
+        !(is_isolate(value) || (is_array && values(value.value.arr).next().is_some_and(is_isolate)))
     }
 }
 

@@ -136,7 +136,9 @@ final class Loop
             return $scope?->locals?->get($key, null);
         }
         if ($scope === null) {
-            throw new \LogicException('phasync::local() needs a scope to keep its value in: call it inside phasync::run()');
+            throw new \LogicException(
+                'phasync::local() needs a scope to keep its value in: call it inside phasync::run()',
+            );
         }
         return ($scope->locals ??= new Locals(self::$core))->get($key, $make);
     }

@@ -63,7 +63,13 @@ impl Context {
         Self::with(Variables::empty(), Changes::default(), Defaults::live(php), None, None)
     }
 
-    fn with(variables: Variables, settings: Changes, defaults: Defaults, autoloaders: Autoloaders, umask: Option<u32>) -> Self {
+    fn with(
+        variables: Variables,
+        settings: Changes,
+        defaults: Defaults,
+        autoloaders: Autoloaders,
+        umask: Option<u32>,
+    ) -> Self {
         Self { shutdown_functions: VecDeque::new(), variables, settings, defaults, autoloaders, generator: None, umask }
     }
 
@@ -112,7 +118,8 @@ impl Context {
         let loaders = self.autoloaders.iter().filter(|all| Rc::strong_count(all) == 1).flat_map(|all| all.iter());
         let loaders = loaders.filter(|loader| Rc::strong_count(loader) == 1).flat_map(|loader| loader.values());
         let shutdown = self.shutdown_functions.iter();
-        let shutdown = shutdown.flat_map(|(function, arguments)| function.values().chain(arguments.iter().map(Value::view)));
+        let shutdown =
+            shutdown.flat_map(|(function, arguments)| function.values().chain(arguments.iter().map(Value::view)));
         self.variables.values().chain(self.defaults.values()).chain(loaders).chain(shutdown)
     }
 }

@@ -32,7 +32,9 @@ fn garbage_of<'a>(php: &Php, world: &World, id: Id, given_up: impl Iterator<Item
 
 /// Those of the running isolate, in order. One may register more.
 pub fn run_shutdown_functions(php: &mut Php) -> Result {
-    while let Some((function, arguments)) = world::with_context(php, |context| context.shutdown_functions.pop_front()).flatten() {
+    while let Some((function, arguments)) =
+        world::with_context(php, |context| context.shutdown_functions.pop_front()).flatten()
+    {
         function.call(php, &mut arguments.iter().map(|argument| argument.view().copy()).collect::<Vec<_>>())?;
     }
     Ok(())

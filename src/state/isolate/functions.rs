@@ -4,9 +4,9 @@ use ext_php_rs::args::Arg;
 use ext_php_rs::builders::FunctionBuilder;
 use ext_php_rs::flags::DataType;
 
+use super::ending;
 use super::statics::Id;
 use super::world::{self, OUTSIDE};
-use super::ending;
 use crate::zend::exception::{Kind, throw_for_argument};
 use crate::zend::{Call, Php, Result, handler};
 

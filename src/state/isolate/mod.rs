@@ -15,6 +15,7 @@ mod wrappers;
 pub use fibers::note_switch;
 pub use functions::functions;
 
+use crate::zend::includes::{self, Listener, Script};
 use crate::zend::{Php, cycles};
 
 /// For start-up, once every module has been loaded.
@@ -22,4 +23,12 @@ pub fn install(php: &mut Php) {
     autoloaders::install(php);
     wrappers::install(php);
     cycles::observe::<ending::Collector>(php);
+    includes::observe(php, Listener { began: |_, _| (), ended: share_statics_of });
+}
+
+/// The file of a class runs once, so what it sets up must be there for every isolate.
+fn share_statics_of(php: &mut Php, script: Script) {
+    if world::is_in_use(php) {
+        world::between(php, |world| (world::current(php), world.publish(php, script.file())));
+    }
 }

@@ -31,14 +31,17 @@ final class Locals
     public function get(object|string $key, ?Closure $make): mixed
     {
         $index = \is_string($key) ? ":{$key}" : spl_object_id($key);
-        while ($make !== null && isset($this->making[$index])) {
+        if ($make === null) {
+            return $this->values[$index][1] ?? null;
+        }
+        while (isset($this->making[$index])) {
             if ($this->making[$index][0] === \Fiber::getCurrent()) {
                 throw new \LogicException('The closure that makes a phasync::local() asks for that same value');
             }
             $this->making[$index][1]->wait(Wait::LOCAL, null);
         }
-        if ($make === null || isset($this->values[$index])) {
-            return $this->values[$index][1] ?? null;
+        if (isset($this->values[$index])) {
+            return $this->values[$index][1];
         }
         $this->making[$index] = [\Fiber::getCurrent(), $waiters = new WaitQueue($this->core)];
         try {
