@@ -1,0 +1,84 @@
+//! Compression of a reply, where the client asks for it and the type gains by it.
+
+use std::cell::Cell;
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use super::fields::{Fields, is};
+use super::reply::Reply;
+
+/// A shorter body fits in a packet anyway.
+const SHORTEST: u64 = 1024;
+/// An encoder takes 300 KiB for as long as its client reads. Past this many, replies go out as they are.
+const MOST: usize = 128;
+
+thread_local! {
+    static OPEN: Cell<usize> = const { Cell::new(0) };
+}
+
+pub struct Gzip(GzEncoder<Vec<u8>>);
+
+/// Whether the reply's encoding depends on what the request accepts. `length` is the body's, if it is known.
+pub fn applies(reply: &Reply, length: Option<u64>) -> bool {
+    let fields = reply.fields();
+    length.is_none_or(|length| length >= SHORTEST)
+        && fields.get("content-type").is_some_and(is_text)
+        && fields.get("content-encoding").is_none()
+        && fields.get("content-range").is_none()
+        && !fields.has_item("cache-control", "no-transform")
+}
+
+fn is_text(content_type: &[u8]) -> bool {
+    let name = content_type.split(|&byte| byte == b';').next().unwrap_or_default().trim_ascii().to_ascii_lowercase();
+    let endings = ["json", "/xml", "+xml", "javascript", "/wasm", "yaml", "/ttf", "/otf"];
+    name != b"text/event-stream"
+        && (name.starts_with(b"text/") || endings.iter().any(|end| name.ends_with(end.as_bytes())))
+}
+
+pub fn is_accepted(request: Fields) -> bool {
+    let verdict = |coding| {
+        request.items("accept-encoding").find_map(|item| {
+            let mut parts = item.splitn(2, |&byte| byte == b';');
+            let named = is(parts.next()?.trim_ascii(), coding);
+            // Any weight but zero.
+            named.then(|| parts.next().is_none_or(|weight| weight.iter().any(|byte| (b'1'..=b'9').contains(byte))))
+        })
+    };
+    OPEN.get() < MOST && verdict("gzip").or_else(|| verdict("*")).unwrap_or(false)
+}
+
+/// Makes the head that of the compressed body.
+pub fn announce(reply: &mut Reply) {
+    reply.put("Content-Encoding", "gzip");
+    reply.length = None;
+    reply.remove("accept-ranges");
+    // The bytes differ, so the tag may no longer promise that they do not.
+    if let Some(tag) = reply.fields().get("etag").filter(|tag| tag.starts_with(b"\"")).map(|tag| [b"W/", tag].concat())
+    {
+        reply.remove("etag");
+        reply.put("ETag", tag);
+    }
+}
+
+impl Gzip {
+    pub fn new() -> Self {
+        OPEN.set(OPEN.get() + 1);
+        Self(GzEncoder::new(Vec::new(), Compression::new(2)))
+    }
+
+    /// Bytes from which the client can decode all of `data` at once.
+    pub fn encode(&mut self, data: &[u8], end: bool) -> Vec<u8> {
+        // Writing to a Vec cannot fail.
+        _ = self.0.write_all(data);
+        _ = if end { self.0.try_finish() } else { self.0.flush() };
+        std::mem::take(self.0.get_mut())
+    }
+}
+
+impl Drop for Gzip {
+    fn drop(&mut self) {
+        OPEN.set(OPEN.get() - 1);
+    }
+}

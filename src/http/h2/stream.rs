@@ -1,0 +1,130 @@
+//! One HTTP/2 stream: it moves its exchange's bytes as far as flow control allows, and `h2` buffers no more.
+
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+use h2::server::SendResponse;
+use h2::{Reason, RecvStream, SendStream};
+use http::Response;
+
+use crate::http::buffer::Buffer;
+use crate::http::exchange::Exchanges;
+use crate::http::limits::HIGH_WATER;
+use crate::http::table::Id;
+
+/// The bytes of all of a connection's bodies.
+#[derive(Default)]
+pub struct Totals {
+    pub received: u64,
+    pub sent: u64,
+}
+
+#[derive(PartialEq, Eq)]
+pub enum State {
+    Open,
+    Done,
+    ResetByPeer,
+}
+
+pub struct Stream {
+    pub id: Id,
+    respond: SendResponse<Bytes>,
+    /// Until all of the request's body has come, or it is refused.
+    receive: Option<RecvStream>,
+    send: Option<SendStream<Bytes>>,
+    outbox: Buffer,
+    ending: bool,
+    done: bool,
+}
+
+impl Stream {
+    pub fn new(id: Id, receive: RecvStream, respond: SendResponse<Bytes>) -> Self {
+        Self { id, respond, receive: Some(receive), send: None, outbox: Buffer::default(), ending: false, done: false }
+    }
+
+    pub fn backlog(&self) -> usize {
+        self.outbox.len()
+    }
+
+    pub fn wants_input(&self, all: &Exchanges) -> bool {
+        self.receive.is_some() && all.has_room(self.id)
+    }
+
+    pub fn refuse(&mut self, status: u16, all: &mut Exchanges) {
+        self.receive = None;
+        all.refuse(self.id, status);
+    }
+
+    pub fn send_head(&mut self, head: Option<Response<()>>, end: bool) {
+        self.send = head.and_then(|head| self.respond.send_response(head, end).ok());
+        self.done = end;
+        if self.send.is_none() {
+            self.cut();
+        }
+    }
+
+    pub fn send_data(&mut self, data: &[u8], end: bool) {
+        self.outbox.push(data);
+        self.ending = end;
+    }
+
+    pub fn cut(&mut self) {
+        self.respond.send_reset(Reason::INTERNAL_ERROR);
+        self.done = true;
+    }
+
+    pub fn poll(&mut self, totals: &mut Totals, all: &mut Exchanges, context: &mut Context) -> State {
+        if self.done {
+            return State::Done;
+        }
+        let reset = match &mut self.send {
+            Some(send) => send.poll_reset(context),
+            None => self.respond.poll_reset(context),
+        };
+        if reset.is_ready() || self.read(totals, all, context).and_then(|()| self.write(totals, context)).is_err() {
+            return State::ResetByPeer;
+        }
+        if self.outbox.len() < HIGH_WATER {
+            all.note_room(self.id);
+        }
+        if self.done { State::Done } else { State::Open }
+    }
+
+    fn read(&mut self, totals: &mut Totals, all: &mut Exchanges, context: &mut Context) -> Result<(), h2::Error> {
+        while let Some(receive) = self.receive.as_mut().filter(|_| all.has_room(self.id)) {
+            let polled = receive.poll_data(context)?;
+            let data = if let Poll::Ready(Some(data)) = &polled { &data[..] } else { &[] };
+            totals.received += data.len() as u64;
+            receive.flow_control().release_capacity(data.len())?;
+            let end = matches!(polled, Poll::Ready(None));
+            match all.receive(self.id, data, end) {
+                Err(status) => self.refuse(status, all),
+                Ok(()) if end => self.receive = None,
+                Ok(()) if polled.is_pending() => break,
+                Ok(()) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, totals: &mut Totals, context: &mut Context) -> Result<(), h2::Error> {
+        let Some(send) = &mut self.send else { return Ok(()) };
+        while !self.done && (self.ending || !self.outbox.is_empty()) {
+            // No more than it can soon use, or one stream would take the whole connection's window.
+            send.reserve_capacity(self.outbox.len().min(HIGH_WATER));
+            let count = send.capacity().min(self.outbox.len());
+            if count == 0 && !self.outbox.is_empty() {
+                // Only to be woken. It may first report capacity that has been used.
+                if matches!(send.poll_capacity(context)?, Poll::Ready(Some(_))) {
+                    context.waker().wake_by_ref();
+                }
+                break;
+            }
+            self.done = self.ending && count == self.outbox.len();
+            send.send_data(Bytes::copy_from_slice(&self.outbox[..count]), self.done)?;
+            self.outbox.consume(count);
+            totals.sent += count as u64;
+        }
+        Ok(())
+    }
+}

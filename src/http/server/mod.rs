@@ -1,0 +1,12 @@
+//! The server as its host sees it. Each file adds one side of that to `Server`.
+
+mod bodies;
+mod broadcast;
+mod replies;
+mod sockets;
+mod state;
+mod turns;
+
+pub use bodies::{Incoming, Input};
+pub use replies::{Begun, Failed, Streaming};
+pub use state::{Options, Server};

@@ -1,0 +1,318 @@
+//! How the host answers: with a whole body, a file or a stream; and how the server answers in its place.
+//!
+//! A client never gets more of a body than its head declares, nor takes a part of one for the whole.
+
+use std::mem;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use super::state::Server;
+use crate::http::buffer::Buffer;
+use crate::http::exchange::{Event, Sending, Task};
+use crate::http::file;
+use crate::http::gzip::{self, Gzip};
+use crate::http::head::Version;
+use crate::http::limits::{HIGH_WATER, SLICE};
+use crate::http::reply::Reply;
+use crate::http::table::Id;
+use crate::http::timers::NEVER;
+use crate::http::websocket::frames;
+
+/// A host that has written this much to a fast client waits for a turn, so that the others get theirs.
+const LONGEST_STREAK: usize = 256 * 1024;
+/// A longer file goes out as it is, by sendfile().
+const LONGEST_COMPRESSED_FILE: u64 = 8 << 20;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Failed {
+    /// The client has left, or has been answered already.
+    Gone,
+    /// The body is not as long as its head declared, and has been cut.
+    WrongLength,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Begun {
+    /// Nothing more is to be sent.
+    Done,
+    /// The host is to `write()` the body, and `finish()` it.
+    Open,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Streaming {
+    /// It may take as long as it likes.
+    Untimed,
+    /// The host's deadline goes on.
+    Timed,
+    /// Server-sent events: long-lived, never compressed, and kept alive by comments. Each write is whole lines.
+    Events,
+}
+
+impl Server {
+    /// Sends `body` with its true length. If it is too long to compress in one go or to keep for a slow client,
+    /// none of it is sent, and the reply is left open.
+    pub fn respond(&mut self, id: Id, reply: &mut Reply, body: &[u8]) -> Result<Begun, Failed> {
+        self.call(|server| {
+            let is_head = server.unanswered(id)?;
+            if !body.is_empty() || !(is_head || reply.status == 304) || reply.length.is_none() {
+                reply.length = Some(body.len() as u64).filter(|&length| length > 0 || reply.status != 304);
+            }
+            let wants_body = server.prepare(id, reply, is_head, true);
+            let is_compressed = server.all.table.get(id).is_some_and(|exchange| exchange.gzip.is_some());
+            let is_too_much = Buffer::held() + body.len() > server.all.limits.max_buffered;
+            if wants_body && body.len() > SLICE && (is_compressed || is_too_much) {
+                server.hold(id, reply, Streaming::Untimed);
+                return Ok(Begun::Open);
+            }
+            server.put(id, Some(reply), if wants_body { body } else { b"" }, true).map(|()| Begun::Done)
+        })
+    }
+
+    /// The head goes out with the first piece, or when the server next has a turn. Until then it can become a 500.
+    pub fn stream(&mut self, id: Id, reply: &mut Reply, how: Streaming) -> Result<Begun, Failed> {
+        self.call(|server| {
+            let is_head = server.unanswered(id)?;
+            if !server.prepare(id, reply, is_head, how != Streaming::Events) {
+                return server.put(id, Some(reply), b"", true).map(|()| Begun::Done);
+            }
+            if how == Streaming::Events && !server.all.make_long_lived(id) {
+                server.refuse(id, 503, None);
+                return Ok(Begun::Done);
+            }
+            server.hold(id, reply, how);
+            if server.all.is_draining() {
+                server.end_long_lived(id);
+            }
+            Ok(Begun::Open)
+        })
+    }
+
+    /// The server sends it by itself, or refuses the request if there is no such file.
+    pub fn send_file(&mut self, id: Id, reply: &mut Reply, path: &Path) -> Result<(), Failed> {
+        self.call(|server| {
+            let is_head = server.unanswered(id)?;
+            let request = &server.all.table.get(id).ok_or(Failed::Gone)?.head;
+            let part = match file::open(path, request, reply) {
+                Ok(part) => part,
+                Err(status) => return Ok(server.refuse(id, status, None)),
+            };
+            let length = part.range.end - part.range.start;
+            reply.length = Some(length).filter(|_| reply.status != 304);
+            if !server.prepare(id, reply, is_head, length <= LONGEST_COMPRESSED_FILE) || length == 0 {
+                return server.put(id, Some(reply), b"", true);
+            }
+            server.all.table.get_mut(id).ok_or(Failed::Gone)?.sending = Sending::File(Box::new(part));
+            server.send_slice(id, Some(reply));
+            Ok(())
+        })
+    }
+
+    /// Takes all of `data`. Whoever writes much does so in slices, and asks `has_room()` after each.
+    pub fn write(&mut self, id: Id, data: &[u8]) -> Result<(), Failed> {
+        self.call(|server| server.open_stream(id).and_then(|()| server.put(id, None, data, false)))
+    }
+
+    pub fn finish(&mut self, id: Id) -> Result<(), Failed> {
+        self.call(|server| server.open_stream(id).and_then(|()| server.put(id, None, b"", true)))
+    }
+
+    /// Whether to write on. After false, `Event::Ready` or `Event::Gone` follows.
+    pub fn has_room(&mut self, id: Id) -> Result<bool, Failed> {
+        let exchange = self.all.table.get_mut(id).ok_or(Failed::Gone)?;
+        let connection = exchange.connection.and_then(|id| self.connections.get(id)).ok_or(Failed::Gone)?;
+        if connection.backlog(id) < HIGH_WATER && exchange.streak < LONGEST_STREAK {
+            return Ok(true);
+        }
+        exchange.awaits_room = true;
+        self.nudge(id);
+        self.rest();
+        Ok(false)
+    }
+
+    /// Answers with `status` and its reason; or, if the reply has begun, cuts it.
+    pub fn fail(&mut self, id: Id, status: u16) {
+        self.call(|server| server.refuse(id, status, None));
+    }
+
+    /// Ends the host's part. A reply that it has not finished fails.
+    pub fn release(&mut self, id: Id) {
+        let sending = self.all.table.get(id).map(|exchange| &exchange.sending);
+        if !matches!(sending, None | Some(Sending::Done | Sending::File(_))) {
+            self.fail(id, 500);
+        }
+        self.all.release(id);
+        self.rest();
+    }
+
+    pub(super) fn call<T>(&mut self, act: impl FnOnce(&mut Self) -> T) -> T {
+        self.read_clock();
+        let result = act(self);
+        self.rest();
+        result
+    }
+
+    /// Whether it is a HEAD request.
+    pub(super) fn unanswered(&self, id: Id) -> Result<bool, Failed> {
+        let exchange = self.all.table.get(id).filter(|exchange| matches!(exchange.sending, Sending::Nothing));
+        exchange.map(|exchange| exchange.head.method() == b"HEAD").ok_or(Failed::Gone)
+    }
+
+    fn open_stream(&self, id: Id) -> Result<(), Failed> {
+        let sending = self.all.table.get(id).map(|exchange| &exchange.sending);
+        if matches!(sending, Some(Sending::Held(_) | Sending::Stream)) { Ok(()) } else { Err(Failed::Gone) }
+    }
+
+    /// Settles the body's type, length and encoding. False if no body is to be sent.
+    fn prepare(&mut self, id: Id, reply: &mut Reply, is_head: bool, may_compress: bool) -> bool {
+        let Some(exchange) = self.all.table.get_mut(id) else { return false };
+        if !reply.allows_body() {
+            reply.length = match reply.status {
+                205 => Some(0),
+                304 => reply.length,
+                _ => None,
+            };
+            return false;
+        }
+        if !reply.typed && reply.length != Some(0) {
+            reply.put("Content-Type", "text/plain; charset=utf-8");
+        }
+        exchange.remaining = reply.length.filter(|_| !is_head);
+        if may_compress && self.all.limits.compress && gzip::applies(reply, reply.length) {
+            if !reply.fields().has_item("vary", "accept-encoding") {
+                reply.put("Vary", "Accept-Encoding");
+            }
+            if gzip::is_accepted(exchange.head.fields()) {
+                gzip::announce(reply);
+                exchange.gzip = (!is_head).then(|| Box::new(Gzip::new()));
+            }
+        }
+        !is_head
+    }
+
+    fn hold(&mut self, id: Id, reply: &Reply, how: Streaming) {
+        let Some(exchange) = self.all.table.get_mut(id) else { return };
+        exchange.sending = Sending::Held(Box::new(reply.clone()));
+        exchange.is_event_stream = how == Streaming::Events;
+        self.all.tasks.push_front(Task::Continue(id));
+        match how {
+            Streaming::Untimed => self.all.set_deadline(id, NEVER),
+            Streaming::Timed => {}
+            Streaming::Events => self.all.set_deadline(id, self.all.limits.ping_interval),
+        }
+    }
+
+    /// Sends a piece of the body, after `head` or the head that was held back.
+    pub(super) fn put(&mut self, id: Id, head: Option<&mut Reply>, data: &[u8], end: bool) -> Result<(), Failed> {
+        let exchange = self.all.table.get_mut(id).ok_or(Failed::Gone)?;
+        if let Some(remaining) = exchange.remaining {
+            exchange.remaining = remaining.checked_sub(data.len() as u64).filter(|&left| left == 0 || !end);
+            if exchange.remaining.is_none() {
+                self.refuse(id, 500, None);
+                return Err(Failed::WrongLength);
+            }
+        }
+        let mut held = None;
+        match mem::replace(&mut exchange.sending, if end { Sending::Done } else { Sending::Stream }) {
+            Sending::Held(reply) => held = Some(reply),
+            file @ Sending::File(_) if !end => exchange.sending = file,
+            _ => {}
+        }
+        let encoded = exchange.gzip.as_mut().filter(|_| end || !data.is_empty()).map(|gzip| gzip.encode(data, end));
+        let data = encoded.as_deref().unwrap_or(data);
+        let mut head = head.or(held.as_deref_mut());
+        if let Some(head) = &mut head {
+            exchange.status = head.status;
+            if end && head.allows_body() && exchange.head.method() != b"HEAD" {
+                head.length = Some(data.len() as u64);
+            }
+        }
+        exchange.note_write(data.len());
+        if exchange.is_event_stream {
+            exchange.deadline = self.all.now + self.all.limits.ping_interval;
+        }
+        self.with_connection_of(id, |connection, all, out| connection.send(id, head.as_deref(), data, end, all, out))
+            .ok_or(Failed::Gone)
+    }
+
+    /// `event` tells the host, if it was still to send something.
+    pub(super) fn refuse(&mut self, id: Id, status: u16, event: Option<Event>) {
+        let Some(exchange) = self.all.table.get_mut(id) else { return };
+        match exchange.sending {
+            Sending::Done => return,
+            Sending::WebSocket => return self.close_socket(id, frames::INTERNAL_ERROR, b""),
+            Sending::Nothing | Sending::Held(_) => {
+                let mut reply = Reply::of(status);
+                let text = [reply.reason(), b"\n"].concat();
+                reply.put("Content-Type", "text/plain; charset=utf-8");
+                reply.length = Some(text.len() as u64);
+                match status {
+                    426 => [("Upgrade", "websocket"), ("Sec-WebSocket-Version", "13")]
+                        .iter()
+                        .for_each(|it| reply.put(it.0, it.1)),
+                    503 => reply.put("Retry-After", "1"),
+                    _ => {}
+                }
+                (exchange.remaining, exchange.gzip) = (None, None);
+                let text = if exchange.head.method() == b"HEAD" { &[] } else { &text[..] };
+                _ = self.put(id, Some(&mut reply), text, true);
+            }
+            Sending::Stream | Sending::File(_) => {
+                exchange.sending = Sending::Done;
+                self.with_connection_of(id, |connection, _, _| connection.cut(id));
+            }
+        }
+        self.all.events.extend(event.filter(|_| self.all.is_with_host(id)));
+    }
+
+    pub(super) fn resume(&mut self, id: Id) {
+        match self.all.table.get(id).map(|exchange| &exchange.sending) {
+            Some(Sending::Held(_)) => _ = self.put(id, None, b"", false),
+            Some(Sending::File(_)) => self.send_slice(id, None),
+            _ => {}
+        }
+    }
+
+    /// A comment keeps proxies from closing the stream, and finds a client that has vanished.
+    pub(super) fn keep_stream_alive(&mut self, id: Id) {
+        if self.open_stream(id).is_ok() {
+            _ = self.put(id, None, b":\n", false);
+        }
+        self.all.set_deadline(id, self.all.limits.ping_interval);
+    }
+
+    fn send_slice(&mut self, id: Id, head: Option<&mut Reply>) {
+        let Some(exchange) = self.all.table.get_mut(id) else { return };
+        let Sending::File(part) = &mut exchange.sending else { return };
+        let Some(connection) = exchange.connection.and_then(|id| self.connections.get_mut(id)) else { return };
+        let (transport, left) = (&mut connection.link.transport, part.range.end - part.range.start);
+        let is_direct = exchange.gzip.is_none() && !transport.is_tls() && exchange.head.version != Version::Http2;
+
+        // The head takes the first slice along, which for a short file is all of it.
+        let outcome = if is_direct && head.is_none() && transport.backlog() == 0 {
+            transport.send_file(&part.file, part.range.start, left.min(16 * SLICE as u64) as usize).map(|sent| {
+                part.range.start += sent as u64;
+                exchange.sent += sent as u64;
+                exchange.remaining = Some(left - sent as u64);
+                (Vec::new(), sent as u64 == left)
+            })
+        } else {
+            let mut slice = vec![0; left.min(if is_direct { SLICE / 4 } else { SLICE } as u64) as usize];
+            part.file.read_exact_at(&mut slice, part.range.start).ok().map(|()| {
+                part.range.start += slice.len() as u64;
+                (slice, part.range.is_empty())
+            })
+        };
+        let Some((slice, end)) = outcome else {
+            if head.is_some() {
+                exchange.sending = Sending::Nothing;
+            }
+            return self.refuse(id, 500, None);
+        };
+        exchange.awaits_room = !end;
+        let is_blocked = transport.is_blocked();
+        if self.put(id, head, &slice, end).is_ok() && !end && !is_blocked {
+            self.nudge(id);
+        }
+    }
+}

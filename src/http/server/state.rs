@@ -1,0 +1,165 @@
+//! What a server is made of.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+use std::time::Instant;
+
+use rustls::ServerConfig;
+
+use super::broadcast::Broadcasts;
+use crate::http::connection::{Connection, Protocol};
+use crate::http::exchange::Exchanges;
+use crate::http::limits::{Limits, SLICE};
+use crate::http::log::AccessLog;
+use crate::http::origin::Proxies;
+use crate::http::sys::Edges;
+use crate::http::table::{Id, Table};
+use crate::http::timers::{Micros, NEVER};
+
+pub struct Options {
+    pub limits: Limits,
+    pub proxies: Proxies,
+    pub tls: Option<Arc<ServerConfig>>,
+    pub log: Option<AccessLog>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub connections: usize,
+    /// Requests at any stage.
+    pub exchanges: usize,
+    pub queued: usize,
+    pub running: usize,
+    pub long_lived: usize,
+}
+
+/// Dropping it only closes descriptors, so a forked child may drop its copy.
+pub struct Server {
+    pub(super) all: Exchanges,
+    pub(super) connections: Table<Connection>,
+    pub(super) broadcasts: Broadcasts,
+    pub(super) tls: Option<Arc<ServerConfig>>,
+    pub(super) edges: Edges,
+    /// Every connection reads into this, and keeps only what it cannot act on yet.
+    pub(super) scratch: Box<[u8]>,
+    /// And puts what it writes together in this.
+    pub(super) out: Vec<u8>,
+    started: Instant,
+    /// When the turn that is under way should end.
+    pub(super) turn_ends: Option<Micros>,
+    pub(super) woken: bool,
+    pub(super) alarm: Micros,
+    /// The request that the host was given last, if its timer has not been set.
+    pub(super) untimed: Option<Id>,
+}
+
+impl Server {
+    pub fn new(options: Options) -> io::Result<Self> {
+        Ok(Self {
+            all: Exchanges::new(options.limits, options.proxies, options.log),
+            connections: Table::default(),
+            broadcasts: Broadcasts::default(),
+            tls: options.tls,
+            edges: Edges::new()?,
+            scratch: vec![0; SLICE].into(),
+            out: Vec::new(),
+            started: Instant::now(),
+            turn_ends: None,
+            woken: false,
+            alarm: NEVER,
+            untimed: None,
+        })
+    }
+
+    pub fn counts(&self) -> Counts {
+        let Exchanges { running, long_lived, .. } = self.all;
+        Counts {
+            connections: self.connections.len(),
+            exchanges: self.all.table.len(),
+            queued: self.all.queue.len(),
+            running,
+            long_lived,
+        }
+    }
+
+    #[cfg(test)]
+    pub fn skip(&mut self, time: Micros) {
+        self.started -= std::time::Duration::from_micros(time);
+    }
+
+    pub(super) fn read_clock(&mut self) {
+        let elapsed = self.started.elapsed();
+        self.all.now = elapsed.as_secs() * 1_000_000 + u64::from(elapsed.subsec_micros());
+    }
+
+    /// Calls `act` on a connection that is still there, and settles it.
+    pub(super) fn with_connection<T>(
+        &mut self,
+        id: Id,
+        act: impl FnOnce(&mut Connection, &mut Exchanges, &mut [u8], &mut Vec<u8>) -> T,
+    ) -> Option<T> {
+        let connection = self.connections.get_mut(id)?;
+        let result = act(connection, &mut self.all, &mut self.scratch, &mut self.out);
+        if !connection.settle(&mut self.all, &self.edges) {
+            self.connections.remove(id);
+        }
+        Some(result)
+    }
+
+    /// The same for the connection of an exchange, which is to send what `act` gives it.
+    pub(super) fn with_connection_of<T>(
+        &mut self,
+        exchange: Id,
+        act: impl FnOnce(&mut Connection, &mut Exchanges, &mut Vec<u8>) -> T,
+    ) -> Option<T> {
+        let id = self.all.table.get(exchange)?.connection?;
+        // The replies to the streams that came together go out together, after the last.
+        let more_to_come = self.turn_ends.is_some() && self.all.can_admit();
+        self.with_connection(id, |connection, all, scratch, out| {
+            let result = act(connection, all, out);
+            if !more_to_come && matches!(connection.protocol, Protocol::Http2(_)) {
+                connection.pump(all, scratch);
+            }
+            result
+        })
+    }
+
+    /// Has the connection of an exchange look again at whether it can read or write.
+    pub(super) fn nudge(&mut self, exchange: Id) {
+        let id = self.all.table.get(exchange).and_then(|exchange| exchange.connection);
+        if let Some(connection) = id.and_then(|id| self.connections.get_mut(id)) {
+            connection.schedule(&mut self.all);
+        }
+    }
+
+    pub(super) fn has_work(&self) -> bool {
+        let all = &self.all;
+        !all.events.is_empty() || !all.tasks.is_empty() || all.can_admit() || self.broadcasts.backlog() > 0
+    }
+
+    /// Ends each of the host's calls. Outside a turn, it makes the descriptor ask for one when there is work.
+    pub(super) fn rest(&mut self) {
+        if self.turn_ends.is_some() {
+            return;
+        }
+        if self.has_work() && !std::mem::replace(&mut self.woken, true) {
+            self.edges.wake();
+        }
+        let earliest = self.all.timers.earliest();
+        if earliest < self.alarm {
+            self.alarm = earliest;
+            self.edges.set_alarm(std::time::Duration::from_micros(earliest.saturating_sub(self.all.now)));
+        }
+        if let Some(log) = &mut self.all.log {
+            log.flush();
+        }
+    }
+}
+
+impl AsFd for Server {
+    /// Readable when a turn is due.
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.edges.as_fd()
+    }
+}

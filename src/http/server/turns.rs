@@ -1,0 +1,196 @@
+//! How the host drives a server: `begin_turn()` when its descriptor is readable, then `next()` until there is no more.
+//!
+//! A connection is read only when `next()` comes to it, so a request that is answered at once is read, handled and
+//! written while its socket is in the cache, and is the only one in memory.
+
+use std::io::{self, ErrorKind};
+use std::os::fd::{AsFd, BorrowedFd};
+
+use rustls::ServerConnection;
+
+use super::state::Server;
+use crate::http::connection::Connection;
+use crate::http::exchange::{Event, Place, Sending, Task};
+use crate::http::origin::{Address, Origin};
+use crate::http::protocol::Link;
+use crate::http::sys::Stream;
+use crate::http::table::Id;
+use crate::http::timers::{MILLISECOND, NEVER, Owner};
+use crate::http::transport::Transport;
+use crate::http::websocket::frames;
+
+/// After this the host gets to do its other work, and epoll is asked again.
+const TURN: u64 = MILLISECOND;
+
+impl Server {
+    /// Takes up to `most` connections from a listener, and returns how many. Fails if it can take none for now.
+    pub fn accept(&mut self, listener: BorrowedFd, most: usize) -> io::Result<usize> {
+        self.read_clock();
+        let mut taken = 0;
+        let result = loop {
+            if taken == most {
+                break Ok(taken);
+            }
+            match self.accept_one(listener) {
+                Ok(()) => taken += 1,
+                Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
+                Err(error) if taken > 0 || error.kind() == ErrorKind::WouldBlock => break Ok(taken),
+                Err(error) => break Err(error),
+            }
+        };
+        self.rest();
+        result
+    }
+
+    fn accept_one(&mut self, listener: BorrowedFd) -> io::Result<()> {
+        if self.connections.len() >= self.all.limits.max_connections {
+            return Err(io::Error::other(format!("there are {} already", self.connections.len())));
+        }
+        let (stream, peer) = Stream::accept(listener)?;
+        let local = Address::of(peer.and_then(|_| stream.local_address()));
+        if peer.is_some() {
+            stream.send_without_delay();
+        }
+        let tls = self.tls.clone().map(ServerConnection::new).transpose().map_err(io::Error::other)?;
+        let transport = Transport::new(stream, tls.map(Box::new));
+        let peer = Address::of(peer);
+        let origin = Origin { peer, local, tls: transport.is_tls(), proxied: self.all.proxies.trust(peer.ip) };
+        let id = self.connections.insert(|id| Connection::new(Link { id, origin, transport }, self.all.now));
+        let added = self.connections.get(id).map_or(Ok(()), |it| self.edges.add(it.link.transport.as_fd(), id));
+        self.with_connection(id, |connection, all, _, _| {
+            if added.is_err() {
+                connection.abort(all);
+            }
+        });
+        added
+    }
+
+    pub fn begin_turn(&mut self) {
+        self.read_clock();
+        self.turn_ends = Some(self.all.now + TURN);
+        self.woken = false;
+        for edge in self.edges.take() {
+            if let Some(connection) = self.connections.get_mut(edge.token) {
+                connection.link.transport.note(edge);
+                connection.schedule(&mut self.all);
+            }
+        }
+        if self.alarm <= self.all.now {
+            self.alarm = NEVER;
+        }
+        self.set_last_timer();
+        // The rest make the alarm ring at once.
+        for _ in 0..256 {
+            match self.all.timers.pop_due(self.all.now) {
+                Some(Owner::Connection(id)) => {
+                    _ = self.with_connection(id, |it, all, scratch, _| it.expire(all, scratch))
+                }
+                Some(Owner::Exchange(id)) => self.expire(id),
+                None => break,
+            }
+        }
+    }
+
+    fn set_last_timer(&mut self) {
+        if let Some(id) = self.untimed.take() {
+            self.all.set_timer(id);
+        }
+    }
+
+    /// None ends the turn.
+    pub fn next(&mut self) -> Option<Event> {
+        self.set_last_timer();
+        let ends = self.turn_ends?;
+        loop {
+            if let Some(event) = self.all.events.pop_front() {
+                return Some(event);
+            }
+            // By the time at which the last step began or the last reply was sent, so each turn does something.
+            if self.all.now > ends {
+                break;
+            }
+            if self.all.can_admit() {
+                self.untimed = self.all.admit();
+                return self.untimed.map(Event::Request);
+            }
+            self.read_clock();
+            match self.all.tasks.pop_front() {
+                Some(Task::Pump(id)) => {
+                    self.with_connection(id, |connection, all, scratch, _| {
+                        connection.scheduled = false;
+                        connection.pump(all, scratch);
+                    });
+                }
+                Some(Task::Refuse(id, status)) => self.refuse(id, status, Some(Event::Gone(id))),
+                Some(Task::Continue(id)) => self.resume(id),
+                None if self.broadcasts.backlog() > 0 => self.broadcast_some(),
+                None => break,
+            }
+        }
+        // Busy connections must not starve the broadcasts.
+        self.broadcast_some();
+        self.turn_ends = None;
+        self.rest();
+        None
+    }
+
+    fn expire(&mut self, id: Id) {
+        let Some(exchange) = self.all.table.get_mut(id) else { return };
+        self.all.timers.clear(Owner::Exchange(id), &mut exchange.timer);
+        match exchange.place {
+            _ if exchange.deadline > self.all.now => self.all.set_timer(id),
+            Place::Queued => self.all.refuse(id, 503),
+            _ if exchange.is_event_stream => self.keep_stream_alive(id),
+            // The body has a timeout of its own.
+            _ if exchange.awaits_input && exchange.connection.is_some() => {
+                self.all.set_deadline(id, self.all.limits.timeout)
+            }
+            _ => {
+                if !matches!(exchange.sending, Sending::File(_)) {
+                    self.refuse(id, 504, None);
+                }
+                self.all.events.push_back(Event::Timeout(id));
+            }
+        }
+    }
+
+    /// Asks every client to go: by `Connection: close`, by GOAWAY, by close code 1001, or by ending its event stream.
+    pub fn drain(&mut self) {
+        self.read_clock();
+        self.all.draining_since = self.all.draining_since.min(self.all.now);
+        for id in self.all.table.ids() {
+            self.end_long_lived(id);
+        }
+        for id in self.connections.ids() {
+            self.with_connection(id, |connection, all, _, _| connection.schedule(all));
+        }
+        self.rest();
+    }
+
+    pub(super) fn end_long_lived(&mut self, id: Id) {
+        match self.all.table.get(id) {
+            Some(exchange) if matches!(exchange.sending, Sending::WebSocket) => {
+                self.close_socket(id, frames::GOING_AWAY, b"")
+            }
+            Some(exchange) if exchange.is_event_stream => {
+                _ = self.put(id, None, b"", true);
+                self.all.events.push_back(Event::Gone(id));
+            }
+            _ => {}
+        }
+    }
+
+    /// For a host that cannot go on: each request that has no reply yet gets `status`, and unfinished replies are cut.
+    pub fn abandon(&mut self, status: u16) {
+        self.drain();
+        self.turn_ends = None;
+        for id in self.all.table.ids() {
+            self.all.refuse(id, status);
+            self.refuse(id, status, None);
+        }
+        for id in self.connections.ids() {
+            self.with_connection(id, |connection, all, scratch, _| connection.pump(all, scratch));
+        }
+        self.rest();
+    }
+}
