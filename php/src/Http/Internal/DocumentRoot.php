@@ -1,0 +1,72 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Http\Internal;
+
+use phasync\Http\Request;
+use phasync\Http\Response;
+
+use function phasync\ext\resolve_http_path;
+
+/**
+ * A directory that is open to the web. No path leads out of it or to a dotfile, and PHP source is never sent.
+ *
+ * @internal
+ */
+final class DocumentRoot
+{
+    /** Also what editors and deployments leave beside a script: `x.php~`, `x.php.bak`, `#x.php#`. */
+    private const SOURCE = '/\.(php\d?|phps|pht|phtml|phar|inc)(\W[^\/]*)?$/iD';
+
+    /** It may be a link that a deployment moves. */
+    public readonly string $path;
+
+    public function __construct(string $path)
+    {
+        Requirements::extension();
+        if (!is_dir($path)) {
+            throw new \ValueError("$path is not a directory");
+        }
+        $this->path = str_starts_with($path, '/') ? $path : (string) getcwd() . "/$path";
+    }
+
+    public static function isRead(Request $request): bool
+    {
+        return $request->method === 'GET' || $request->method === 'HEAD';
+    }
+
+    /**
+     * Where a request's path leads, if anywhere that may be reached.
+     *
+     * `real` has no link in it. `name` is the decoded part of the path that led there, and `rest` went on past a file.
+     *
+     * @return ?array{real: string, directory: bool, name: string, rest: string}
+     */
+    public function resolve(string $path): ?array
+    {
+        return resolve_http_path($this->path, $path);
+    }
+
+    /** Null unless the request reads a static file. */
+    public function serve(Request $request): ?Response
+    {
+        $found = self::isRead($request) ? $this->resolve($request->path) : null;
+        $isDirectory = $found !== null && $found['directory'];
+        if ($isDirectory) {
+            $found = $this->resolve("$request->path/index.html");
+        }
+        if ($found === null || $found['directory'] || $found['rest'] !== '') {
+            return null;
+        }
+        if (preg_match(self::SOURCE, $found['name']) !== 0 || preg_match(self::SOURCE, $found['real']) !== 0) {
+            return null;
+        }
+        if ($isDirectory && !str_ends_with($request->path, '/')) {
+            // Or the page's relative links would lead to its parent. Two slashes in front would name another host.
+            $location = '/' . ltrim("$request->path/", '/') . ($request->query === '' ? '' : "?$request->query");
+            return new Response('', 301, ['Location' => $location]);
+        }
+        return Response::file($found['real']);
+    }
+}

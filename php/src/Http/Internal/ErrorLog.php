@@ -1,0 +1,78 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Http\Internal;
+
+use phasync\Http\Request;
+use Throwable;
+
+/**
+ * The error log. An entry is one write: a line of JSON, or a line of text and then its trace, indented.
+ *
+ * No text of a client's or of an exception's can start a line. Traces have no arguments, which may be secrets.
+ *
+ * @internal
+ */
+final class ErrorLog
+{
+    /** @var resource */
+    private mixed $stream;
+
+    public function __construct(private readonly ?string $path, private readonly bool $json)
+    {
+        $this->reopen();
+    }
+
+    /** After the file has been rotated. */
+    public function reopen(): void
+    {
+        $path = in_array($this->path, [null, '-', '/dev/stderr'], true) ? 'php://stderr' : (string) $this->path;
+        $stream = @fopen($path === '/dev/stdout' ? 'php://stdout' : $path, 'ae');
+        if ($stream === false) {
+            throw new \RuntimeException("Cannot write the error log: " . (error_get_last()['message'] ?? $path));
+        }
+        $this->stream = $stream;
+    }
+
+    public static function describe(Throwable $error): string
+    {
+        return $error::class . ": {$error->getMessage()} in {$error->getFile()}:{$error->getLine()}";
+    }
+
+    /** @return list<string> */
+    public static function trace(Throwable $error): array
+    {
+        $lines = [];
+        foreach ($error->getTrace() as $depth => $frame) {
+            $place = array_key_exists('file', $frame) ? "{$frame['file']}({$frame['line']})" : '[internal function]';
+            $lines[] = "#$depth $place: " . ($frame['class'] ?? '') . ($frame['type'] ?? '') . "{$frame['function']}()";
+        }
+        $cause = $error->getPrevious();
+        return $cause === null ? $lines : [...$lines, 'After ' . self::describe($cause), ...self::trace($cause)];
+    }
+
+    /** @param list<string> $trace */
+    public function write(string $message, ?Request $request = null, array $trace = []): void
+    {
+        $time = gmdate('Y-m-d\TH:i:s\Z');
+        if ($this->json) {
+            $entry = ['time' => $time, 'pid' => getmypid(), 'message' => $message];
+            if ($request !== null) {
+                $entry += ['client' => $request->ip() ?? 'unix', 'method' => $request->method, 'target' => $request->target()];
+            }
+            $text = json_encode($entry + ($trace === [] ? [] : ['trace' => $trace]), JSON_UNESCAPED_SLASHES | JSON_INVALID_UTF8_SUBSTITUTE);
+        } else {
+            $about = $request === null ? '' : "$request->method {$request->target()} from " . ($request->ip() ?? 'unix') . ': ';
+            $text = implode("\n    ", array_map(self::escape(...), ["$time [" . getmypid() . "] $about$message", ...$trace]));
+        }
+        @fwrite($this->stream, "$text\n");
+    }
+
+    /** Also the control characters and line separators beyond ASCII. */
+    private static function escape(string $text): string
+    {
+        $hex = static fn(array $match): string => '\x' . implode('\x', str_split(strtoupper(bin2hex((string) $match[0])), 2));
+        return (string) preg_replace_callback('/[\x00-\x1f\x7f]|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]/', $hex, $text);
+    }
+}

@@ -1,0 +1,130 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Http\Internal;
+
+use phasync\Http\RequestException;
+use phasync\Http\UploadedFile;
+
+/**
+ * A form's fields and files, under their names as PHP would nest them. It owns the temporary files.
+ *
+ * PHP's settings bound the number of fields and of files. A form past them is refused, and never cut short.
+ *
+ * @internal
+ */
+final class Form
+{
+    /** @var array<array-key, mixed> */
+    public array $fields = [];
+    /** @var array<array-key, mixed> */
+    public array $files = [];
+    /** @var list<string> */
+    private array $paths = [];
+
+    public static function isMultipart(string $contentType): bool
+    {
+        return stripos($contentType, 'multipart/form-data') === 0;
+    }
+
+    public static function isUrlEncoded(string $contentType): bool
+    {
+        return stripos($contentType, 'application/x-www-form-urlencoded') === 0;
+    }
+
+    /** @return array<array-key, mixed> */
+    public static function decode(string $text): array
+    {
+        $fields = [];
+        // It only warns of what it drops.
+        set_error_handler(static fn(int $_, string $why): never => throw new RequestException($why, 413));
+        try {
+            parse_str(str_replace("\0", '%00', $text), $fields);
+        } finally {
+            restore_error_handler();
+        }
+        return $fields;
+    }
+
+    /** @param iterable<string> $body */
+    public function readMultipart(string $contentType, iterable $body): void
+    {
+        $fields = [];
+        $files = [];
+        $partsLeft = (int) ini_get('max_input_vars') + (int) ini_get('max_file_uploads');
+        foreach ((new Multipart($contentType, $body))->parts() as $headers => $content) {
+            if ($partsLeft-- === 0) {
+                throw new RequestException('The form has more fields than max_input_vars', 413);
+            }
+            $about = Multipart::parameters($headers['content-disposition'] ?? '');
+            $name = $about['name'] ?? throw new RequestException('A part of the form has no name');
+            if (($about['filename'] ?? '') !== '') {
+                $files[] = [$name, $this->save($about['filename'], $headers['content-type'] ?? '', $content)];
+                continue;
+            }
+            $value = '';
+            foreach ($content as $piece) {
+                $value .= $piece;
+            }
+            // A browser sends an empty file name where no file was chosen.
+            if (!array_key_exists('filename', $about)) {
+                $fields[] = [$name, $value];
+            }
+        }
+        $this->fields = self::nest($fields);
+        $this->files = self::nest($files);
+    }
+
+    public function deleteFiles(): void
+    {
+        array_map(static fn(string $path): bool => @unlink($path), $this->paths);
+        $this->paths = [];
+    }
+
+    /** For a request that no server made. */
+    public function __destruct()
+    {
+        $this->deleteFiles();
+    }
+
+    /** @param iterable<string> $content */
+    private function save(string $name, string $type, iterable $content): UploadedFile
+    {
+        if (count($this->paths) >= (int) ini_get('max_file_uploads')) {
+            throw new RequestException('The form has more files than max_file_uploads', 413);
+        }
+        $path = tempnam((string) ini_get('upload_tmp_dir'), 'phasync-upload-');
+        if ($path === false) {
+            throw new \RuntimeException('Cannot make a temporary file for an upload');
+        }
+        $this->paths[] = $path;
+        $file = fopen($path, 'wb');
+        $size = 0;
+        foreach ($content as $piece) {
+            if ($file === false || fwrite($file, $piece) !== strlen($piece)) {
+                throw new \RuntimeException("Cannot write an upload to $path");
+            }
+            $size += strlen($piece);
+        }
+        $name = (string) preg_replace('~^.*[/\\\\]|[\x00-\x1f\x7f]~s', '', $name);
+        return new UploadedFile(trim($name, '.') === '' ? '' : $name, $type, $size, $path);
+    }
+
+    /**
+     * @param list<array{string, string|UploadedFile}> $named
+     * @return array<array-key, mixed>
+     */
+    private static function nest(array $named): array
+    {
+        $query = '';
+        foreach ($named as $index => [$name]) {
+            $query .= rawurlencode($name) . "=$index" . ((string) ini_get('arg_separator.input'))[0];
+        }
+        $tree = self::decode($query);
+        array_walk_recursive($tree, static function (mixed &$leaf) use ($named): void {
+            $leaf = $named[(int) $leaf][1];
+        });
+        return $tree;
+    }
+}

@@ -1,0 +1,132 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Http\Internal;
+
+/**
+ * A listening socket, made before the workers so that it outlasts each of them.
+ *
+ * @internal
+ */
+final class Listener
+{
+    /** The kernel lowers it to net.core.somaxconn. */
+    private const BACKLOG = 65_535;
+
+    /**
+     * @param resource $socket
+     * @param ?string $file a Unix socket's path, if it is ours to delete
+     */
+    private function __construct(
+        public readonly mixed $socket,
+        /** `HOST:PORT` or `unix:PATH`. */
+        public readonly string $address,
+        private readonly ?string $file = null,
+    ) {
+        stream_set_blocking($socket, false);
+    }
+
+    /**
+     * With no address, the sockets that systemd has passed, or else the default.
+     *
+     * @param list<string> $addresses
+     * @return list<self>
+     */
+    public static function openAll(array $addresses): array
+    {
+        $passed = getenv('LISTEN_PID') === (string) getmypid() ? (int) getenv('LISTEN_FDS') : 0;
+        if ($addresses === [] && $passed > 0) {
+            array_map(putenv(...), ['LISTEN_PID', 'LISTEN_FDS', 'LISTEN_FDNAMES']);
+            return array_map(self::inherit(...), range(3, 2 + $passed));
+        }
+        return array_map(self::open(...), $addresses === [] ? ['8080'] : $addresses);
+    }
+
+    public function close(): void
+    {
+        if (is_resource($this->socket)) {
+            fclose($this->socket);
+        }
+    }
+
+    /** For the process that opened it. */
+    public function remove(): void
+    {
+        if (is_resource($this->socket) && $this->file !== null) {
+            @unlink($this->file);
+        }
+        $this->close();
+    }
+
+    private static function open(string $address): self
+    {
+        $parts = [];
+        if (preg_match('~^(?:unix:(?://)?|(?=\.{0,2}/))(.+)$~sD', $address, $parts) === 1) {
+            return self::unix($parts[1]);
+        }
+        $form = '~^(?:(?:tcp|https?)://)?(?:(\[[^]]+]|[^:/]*)(:))?(\d{1,5})/?$~D';
+        if (preg_match($form, trim($address), $parts) !== 1 || (int) $parts[3] > 65_535) {
+            throw new \ValueError("--listen takes HOST:PORT, PORT, :PORT, [::1]:PORT or unix:PATH, not \"$address\"");
+        }
+        [, $host, $colon, $port] = $parts;
+        $host = match (true) {
+            $colon === '' => '127.0.0.1',
+            $host === '' || $host === '*' => @stream_socket_server('udp://[::]:0', flags: STREAM_SERVER_BIND) ? '[::]' : '0.0.0.0',
+            default => $host,
+        };
+        // `[::]` by itself leaves IPv4 to a `0.0.0.0` beside it.
+        $socket = self::bind("tcp://$host:$port", "$host:$port", ['ipv6_v6only' => $parts[1] === '[::]']);
+        return new self($socket, (string) stream_socket_get_name($socket, false));
+    }
+
+    private static function unix(string $path): self
+    {
+        if (strlen($path) > 107) {
+            throw new \ValueError("The path of a Unix socket is 107 bytes at most, and $path is longer");
+        }
+        // A server that was killed leaves its socket behind.
+        $code = 0;
+        if (@filetype($path) === 'socket' && @stream_socket_client("unix://$path", $code) === false && $code === 111) {
+            unlink($path);
+        }
+        if (file_exists($path)) {
+            throw new \RuntimeException("Cannot listen on $path: it is in use. Stop what uses it, or pick another with --listen");
+        }
+        $socket = self::bind("unix://$path", $path, []);
+        // A proxy runs as another user. The directory's permissions say who may connect.
+        chmod($path, 0o666);
+        return new self($socket, "unix:$path", (string) realpath($path));
+    }
+
+    private static function inherit(int $descriptor): self
+    {
+        $socket = @fopen("php://fd/$descriptor", 'r+');
+        $name = $socket === false ? false : stream_socket_get_name($socket, false);
+        if ($socket === false || $name === false || stream_socket_get_name($socket, true) !== false) {
+            throw new \RuntimeException("Descriptor $descriptor from systemd is no listening socket. Use ListenStream and Accept=no");
+        }
+        return new self($socket, preg_match('~^[^/\0].*:\d+$~D', $name) === 1 ? $name : 'unix:' . strtr($name, "\0", '@'));
+    }
+
+    /**
+     * @param array<string, bool> $options
+     * @return resource
+     */
+    private static function bind(string $uri, string $shown, array $options): mixed
+    {
+        $context = stream_context_create(['socket' => ['backlog' => self::BACKLOG] + $options]);
+        $code = 0;
+        $why = '';
+        $socket = @stream_socket_server($uri, $code, $why, STREAM_SERVER_BIND | STREAM_SERVER_LISTEN, $context);
+        if ($socket !== false) {
+            return $socket;
+        }
+        throw new \RuntimeException("Cannot listen on $shown: " . match ($why) {
+            'Address already in use' => 'the port is already in use. Stop what uses it, or pick another with --listen',
+            'Permission denied' => 'permission denied. A port below 1024 needs root, CAP_NET_BIND_SERVICE or a socket from systemd',
+            '' => 'check that its directory exists and can be written',
+            default => $why,
+        });
+    }
+}

@@ -1,0 +1,107 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Http;
+
+use phasync\Http\Internal\Flag;
+
+/**
+ * A server's settings: the flags of `phasync serve`, as named arguments. A time of 0 means no limit.
+ * The limits are those of each worker.
+ */
+final class Options
+{
+    /**
+     * @param string|list<string> $listen
+     * @param string|list<string> $trustedProxy
+     *
+     * @mago-expect lint:excessive-parameter-list
+     */
+    public function __construct(
+        #[Flag('ADDRESS', 'HOST:PORT, PORT, :PORT for every interface, or unix:PATH. May be repeated', default: '127.0.0.1:8080')]
+        public readonly string|array $listen = [],
+        #[Flag(Flag::NUMBER, 'Processes that serve. With 0 this one does, and nothing reloads', 0, 1024, 'one for each core')]
+        public readonly int $workers = 0,
+        #[Flag('FILE', 'The certificate and its chain, in PEM. Turns on TLS')]
+        public readonly ?string $tlsCert = null,
+        #[Flag('FILE', "The certificate's key", default: "the certificate's file")]
+        public readonly ?string $tlsKey = null,
+        #[Flag('DIR', 'Static files to serve before the handler is asked')]
+        public readonly ?string $static = null,
+        #[Flag(Flag::SWITCH, "Reload when a source file in the application's directory changes")]
+        public readonly bool $watch = false,
+        #[Flag(Flag::SWITCH, 'Use gzip for text, where the client asks')]
+        public readonly bool $compression = true,
+        #[Flag('NETWORK', 'An address, a network or "unix", whose X-Forwarded-For and -Proto are believed. May be repeated')]
+        public readonly string|array $trustedProxy = [],
+        #[Flag('URL', 'redis://[[USER]:PASSWORD@]HOST[:PORT], to carry topics between machines')]
+        #[\SensitiveParameter]
+        public readonly ?string $topics = null,
+        #[Flag('FILE', 'Where to log each request; - is the standard output')]
+        public readonly ?string $accessLog = null,
+        #[Flag('FILE', 'Where to log errors', default: 'the standard error')]
+        public readonly ?string $errorLog = null,
+        #[Flag('FORMAT', 'text or json')]
+        public readonly string $logFormat = 'text',
+        #[Flag(Flag::SECONDS, 'For a place in the queue (503), and again for the handler (504)')]
+        public readonly float $timeout = 30,
+        #[Flag(Flag::SECONDS, "For the TLS handshake and a request's head (408)")]
+        public readonly float $headerTimeout = 10,
+        #[Flag(Flag::SECONDS, "For each 16K of a request's body (408)")]
+        public readonly float $bodyTimeout = 30,
+        #[Flag(Flag::SECONDS, 'For the client to take each 16K of a reply')]
+        public readonly float $sendTimeout = 30,
+        #[Flag(Flag::SECONDS, 'Between the requests of a connection')]
+        public readonly float $idleTimeout = 75,
+        #[Flag(Flag::SECONDS, 'Of silence before a WebSocket is pinged or an event stream gets a comment; and for the pong')]
+        public readonly float $pingInterval = 20,
+        #[Flag(Flag::SECONDS, 'For the requests in hand when a worker stops. 0 gives them none')]
+        public readonly float $drain = 10,
+        #[Flag(Flag::SECONDS, 'That a worker may be stuck before it is replaced')]
+        public readonly float $watchdog = 30,
+        #[Flag(Flag::NUMBER, 'Requests after which a worker is replaced')]
+        public readonly ?int $maxRequests = null,
+        #[Flag(Flag::SIZE, "PHP's memory at which a worker is replaced", default: '80% of memory_limit')]
+        public readonly ?int $maxMemory = null,
+        #[Flag(Flag::NUMBER, 'Open connections. More wait to be accepted', most: 1_000_000, default: '95% of the open-file limit')]
+        public readonly ?int $maxConnections = null,
+        #[Flag(Flag::NUMBER, 'Requests that run at once. More wait in the queue', most: 1_000_000)]
+        public readonly int $maxConcurrency = 10_000,
+        #[Flag(Flag::NUMBER, 'Requests in the queue (503)', 0, 1_000_000)]
+        public readonly int $maxQueue = 1000,
+        #[Flag(Flag::NUMBER, 'WebSockets and event streams, which do not count as running (503)', 0, 1_000_000)]
+        public readonly int $maxLongLived = 20_000,
+        #[Flag(Flag::NUMBER, 'Requests at once on an HTTP/2 connection', most: 10_000)]
+        public readonly int $maxStreams = 128,
+        #[Flag(Flag::SIZE, "A request's path and query (414)")]
+        public readonly int $maxTarget = 8 << 10,
+        #[Flag(Flag::SIZE, "A request's whole head (431)", 256, 16 << 20)]
+        public readonly int $maxHeaderSize = 32 << 10,
+        #[Flag(Flag::NUMBER, "A request's header lines (431)", most: 10_000)]
+        public readonly int $maxHeaders = 100,
+        #[Flag(Flag::SIZE, "A request's body (413)", 0)]
+        public readonly int $maxBody = 32 << 20,
+        #[Flag(Flag::SIZE, 'A WebSocket message (close code 1009)')]
+        public readonly int $maxMessage = 4 << 20,
+        #[Flag(Flag::SIZE, "How far a topic's subscriber may fall behind before it is dropped")]
+        public readonly int $maxBacklog = 16 << 20,
+        #[Flag(Flag::SIZE, 'What is kept for slow clients in all. Past it, a long reply keeps its coroutine until it is sent', 0)]
+        public readonly int $maxBuffered = 128 << 20,
+        #[Flag(Flag::SIZE, "How much of a request's body arrives before its handler starts", 0)]
+        public readonly int $bodyBuffer = 64 << 10,
+    ) {
+        foreach (Flag::allOf(self::class) as $name => [$flag, $parameter]) {
+            $flag->check($name, get_object_vars($this)[$parameter->name]);
+        }
+        $fault = match (true) {
+            $logFormat !== 'text' && $logFormat !== 'json' => "--log-format is text or json, not \"$logFormat\"",
+            $tlsKey !== null && $tlsCert === null => '--tls-key needs --tls-cert',
+            $workers === 0 && ($watch || $maxRequests !== null || $maxMemory !== null) => '--watch, --max-requests and --max-memory replace workers, so --workers must be 1 or more',
+            default => null,
+        };
+        if ($fault !== null) {
+            throw new \ValueError($fault);
+        }
+    }
+}
