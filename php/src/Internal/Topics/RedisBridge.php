@@ -1,0 +1,121 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Internal\Topics;
+
+use Closure;
+use phasync;
+
+/**
+ * Carries a Link's messages to Redis, and those of other machines back. While Redis is away they stay on their machine.
+ *
+ * A topic is the channel `PREFIX:NAME`. What is published here goes to `PREFIX@ORIGIN:NAME`, so that its echo can be told.
+ *
+ * @internal
+ */
+final class RedisBridge
+{
+    private const RETRY = 0.25;
+
+    private readonly string $address;
+    /** @var list<string> */
+    private readonly array $credentials;
+    private readonly string $prefix;
+    private readonly string $origin;
+    /** @var ?array{RedisConnection, RedisConnection} for publishing, and for the subscription */
+    private ?array $connections = null;
+
+    /**
+     * Checks the URL, and does not connect.
+     *
+     * @param Closure(string): void $log
+     */
+    public function __construct(#[\SensitiveParameter] string $url, private readonly Closure $log)
+    {
+        $parts = parse_url($url);
+        $transport = ['redis' => 'tcp', 'rediss' => 'tls'][$parts['scheme'] ?? ''] ?? null;
+        if ($transport === null || !isset($parts['host'])) {
+            throw new \ValueError('--topics takes redis://[[USER]:PASSWORD@]HOST[:PORT][?prefix=NAME], or the same with rediss');
+        }
+        $query = [];
+        parse_str($parts['query'] ?? '', $query);
+        $this->address = "$transport://{$parts['host']}:" . ($parts['port'] ?? 6379);
+        $this->credentials = array_map(rawurldecode(...), array_values(array_diff([$parts['user'] ?? '', $parts['pass'] ?? ''], [''])));
+        $this->prefix = is_string($query['prefix'] ?? null) ? $query['prefix'] : 'phasync';
+        $this->origin = '@' . bin2hex(random_bytes(6));
+    }
+
+    public function connect(): void
+    {
+        try {
+            $subscriber = new RedisConnection($this->address, $this->credentials);
+            $subscriber->send(RedisConnection::command('PSUBSCRIBE', addcslashes($this->prefix, '*?[]\\') . '[:@]*'));
+            $subscriber->next();
+            $this->connections = [new RedisConnection($this->address, $this->credentials), $subscriber];
+        } catch (phasync\CancelledException $cancelled) {
+            throw $cancelled;
+        } catch (\RuntimeException $error) {
+            throw new \RuntimeException("Cannot use Redis at $this->address for --topics: {$error->getMessage()}");
+        }
+    }
+
+    /** After connect(), and until it is cancelled. */
+    public function run(Link $link): void
+    {
+        phasync::go($link->run(...), [$this->publish(...)]);
+        while (true) {
+            try {
+                if ($this->connections === null) {
+                    phasync::sleep(self::RETRY);
+                    $this->connect();
+                    ($this->log)("Redis at $this->address is back");
+                }
+                phasync::run($this->listen(...), [$link]);
+            } catch (phasync\CancelledException $cancelled) {
+                throw $cancelled;
+            } catch (\RuntimeException $error) {
+                if ($this->connections !== null) {
+                    ($this->log)("Topics stay on this machine until Redis at $this->address is back: {$error->getMessage()}");
+                    array_map(static fn(RedisConnection $connection) => $connection->close(), $this->connections);
+                    $this->connections = null;
+                }
+            }
+        }
+    }
+
+    /** @param list<?array{string, string}> $messages */
+    private function publish(array $messages): void
+    {
+        $commands = '';
+        foreach (array_filter($messages) as [$name, $text]) {
+            $commands .= RedisConnection::command('PUBLISH', "$this->prefix$this->origin:$name", $text);
+        }
+        $publisher = $this->connections[0] ?? null;
+        try {
+            $publisher?->send($commands);
+        } catch (\RuntimeException) {
+            $publisher?->close(); // Its reader then reports it.
+        }
+    }
+
+    private function listen(Link $link): void
+    {
+        [$publisher, $subscriber] = $this->connections ?? throw new \LogicException('Not connected');
+        phasync::go(static function () use ($publisher): never {
+            while (true) {
+                $publisher->next();
+            }
+        });
+        while (true) {
+            $reply = $subscriber->next();
+            if (is_array($reply) && $reply[0] === 'pmessage') {
+                [$origin, $name] = explode(':', substr((string) $reply[2], strlen($this->prefix)), 2) + [1 => ''];
+                if ($origin !== $this->origin) {
+                    $link->send(Link::frame($name, (string) $reply[3]));
+                    $link->awaitRoom();
+                }
+            }
+        }
+    }
+}
