@@ -20,7 +20,10 @@ use super::log::{AccessLog, Entry};
 use super::origin::{Origin, Proxies};
 use super::reply::{Date, Reply};
 use super::table::{Id, Table};
-use super::timers::{Micros, NEVER, Owner, Timer, Timers};
+use super::timers::{Micros, NEVER, Owner, SECOND, Timer, Timers};
+
+/// What the host gets to answer the messages that came before a WebSocket's close; and, after it, to finish.
+pub const LAST_WORDS: Micros = SECOND;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Event {
@@ -331,7 +334,9 @@ impl Exchanges {
             self.events.push_back(Event::Ready(id));
         }
         // What the host still does after a stream is timed again.
-        if exchange.deadline >= NEVER || std::mem::take(&mut exchange.is_event_stream) {
+        if matches!(was, Sending::WebSocket) {
+            self.set_deadline(id, LAST_WORDS);
+        } else if exchange.deadline >= NEVER || std::mem::take(&mut exchange.is_event_stream) {
             self.set_deadline(id, self.limits.timeout);
         }
     }

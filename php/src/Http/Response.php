@@ -91,7 +91,10 @@ final class Response
     {
         $response = new self('', 200, $headers);
         $response->sender = static function (Exchange $exchange, self $it) use ($fn): void {
-            WebSocket::serve($exchange, $it->headers, $fn);
+            $socket = WebSocket::open($exchange, $it->headers);
+            if ($socket !== null) {
+                $fn($socket);
+            }
         };
         return $response;
     }

@@ -15,7 +15,7 @@ use crate::http::head::Version;
 use crate::http::limits::{HIGH_WATER, SLICE};
 use crate::http::reply::Reply;
 use crate::http::table::Id;
-use crate::http::timers::NEVER;
+use crate::http::timers::{Micros, NEVER};
 use crate::http::websocket::frames;
 
 /// A host that has written this much to a fast client waits for a turn, so that the others get theirs.
@@ -95,7 +95,10 @@ impl Server {
             let request = &server.all.table.get(id).ok_or(Failed::Gone)?.head;
             let part = match file::open(path, request, reply) {
                 Ok(part) => part,
-                Err(status) => return Ok(server.refuse(id, status, None)),
+                Err(status) => {
+                    server.refuse(id, status, None);
+                    return Ok(());
+                }
             };
             let length = part.range.end - part.range.start;
             reply.length = Some(length).filter(|_| reply.status != 304);
@@ -133,6 +136,11 @@ impl Server {
     /// Answers with `status` and its reason; or, if the reply has begun, cuts it.
     pub fn fail(&mut self, id: Id, status: u16) {
         self.call(|server| server.refuse(id, status, None));
+    }
+
+    /// Gives the host this long from now.
+    pub fn set_timeout(&mut self, id: Id, time: Micros) {
+        self.call(|server| server.all.set_deadline(id, time));
     }
 
     /// Ends the host's part. A reply that it has not finished fails.

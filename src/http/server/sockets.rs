@@ -7,7 +7,7 @@ use super::replies::{Begun, Failed};
 use super::state::Server;
 use crate::http::buffer::Buffer;
 use crate::http::connection::Protocol;
-use crate::http::exchange::{Message, Sending};
+use crate::http::exchange::{LAST_WORDS, Message, Sending};
 use crate::http::limits::HIGH_WATER;
 use crate::http::reply::Reply;
 use crate::http::table::Id;
@@ -53,6 +53,11 @@ impl Server {
             None => Input::End,
         };
         exchange.awaits_input = matches!(input, Input::Wait);
+        if exchange.connection.is_none() && matches!(input, Input::Data(_)) {
+            // It may be far behind, and is to see them all.
+            self.call(|server| server.all.set_deadline(id, LAST_WORDS));
+            return input;
+        }
         let protocol = exchange.connection.and_then(|id| self.connections.get(id)).map(|it| &it.protocol);
         if was_full || matches!(protocol, Some(Protocol::WebSocket(socket)) if socket.is_ending()) {
             self.nudge(id);

@@ -6,14 +6,11 @@ use std::mem;
 
 use super::frames::{self, Decoder, Kind, Received};
 use crate::http::buffer::Buffer;
-use crate::http::exchange::Exchanges;
+use crate::http::exchange::{Exchanges, LAST_WORDS};
 use crate::http::limits::HIGH_WATER;
 use crate::http::protocol::{Close, Link, Wish};
 use crate::http::table::Id;
-use crate::http::timers::{Micros, SECOND};
-
-/// How long the host has to answer the messages that came before a close.
-const LAST_WORDS: Micros = SECOND;
+use crate::http::timers::Micros;
 
 pub struct WebSocket {
     pub exchange: Id,

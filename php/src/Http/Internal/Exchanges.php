@@ -19,7 +19,7 @@ final class Exchanges
     public array $made = [];
     public readonly Broadcaster $broadcaster;
 
-    public function __construct(public readonly HttpServer $server, public readonly float $timeout)
+    public function __construct(public readonly HttpServer $server)
     {
         $this->broadcaster = new Broadcaster($server);
     }
@@ -27,6 +27,6 @@ final class Exchanges
     /** Null once the request has ended. */
     public function get(int $id): ?Exchange
     {
-        return isset($this->fibers[$id]) ? $this->made[$id] ??= new Exchange($id, $this->server, $this->broadcaster) : null;
+        return isset($this->fibers[$id]) ? $this->made[$id] ??= new Exchange($id, $this->server, $this->broadcaster, $this->fibers[$id]) : null;
     }
 }
