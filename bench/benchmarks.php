@@ -15,6 +15,7 @@ const WITH_AND_WITHOUT = [Runtime::Phasync, Runtime::Fibers];
 
 function benchmarks(float $scale): \Generator
 {
+    yield from serve($scale);
     yield from http($scale);
     yield from micro($scale);
     yield from growth($scale);

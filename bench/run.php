@@ -19,6 +19,7 @@ const CHART = __DIR__ . '/../docs/performance.svg';
 
 spl_autoload_register(static fn(string $class) => require __DIR__ . '/harness/' . explode('\\', $class)[1] . '.php');
 require __DIR__ . '/benchmarks.php';
+require __DIR__ . '/serve.php';
 
 function fail(string $message): never
 {

@@ -86,6 +86,11 @@ final class Process
         return array_sum(array_map($of, glob("/proc/{$this->id}/task/*/status")));
     }
 
+    public function resident(): int
+    {
+        return 1024 * (int) explode('VmRSS:', file_get_contents("/proc/{$this->id}/status"))[1];
+    }
+
     public function descriptors(): int
     {
         return \count(scandir("/proc/{$this->id}/fd", SCANDIR_SORT_NONE)) - 2;

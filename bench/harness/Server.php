@@ -7,13 +7,15 @@ namespace bench;
 /** An HTTP server on loopback, and the ways to measure it. */
 final class Server
 {
+    public readonly string $url;
     public readonly string $address;
-    private readonly Process $process;
+    public readonly Process $process;
 
     public function __construct(array $command)
     {
         $this->process = new Process($command);
-        $this->address = $this->process->readAfter('Listening on http://');
+        $this->url = $this->process->readAfter('Listening on ');
+        $this->address = explode('://', $this->url)[1];
     }
 
     /** On a core that wrk does not use. */
@@ -30,6 +32,19 @@ final class Server
         // wrk sends on every connection before it reads a reply.
         $load = $this->load($wrk, max($seconds, $connections / 10_000));
         return ['ns' => ($this->process->cpu() - $before) / $load['sent'], 'p99' => $load['p99']];
+    }
+
+    /** Server CPU time for each of so many requests from h2load. */
+    public function costUnderH2load(int $requests, string ...$options): array
+    {
+        $command = ['taskset', '-c', Machine::outerCores()[1], 'h2load', "-n{$requests}", ...$options, "{$this->url}/"];
+        $before = $this->process->cpu();
+        $report = (new Process($command))->finish();
+        if (!str_contains($report, "status codes: {$requests} 2xx") || !str_contains($report, '(' . 14 * $requests . ') data')) {
+            throw new \RuntimeException("Wrong replies: {$report}");
+        }
+        $this->process->waitUntilIdle();
+        return ['ns' => ($this->process->cpu() - $before) / $requests];
     }
 
     /** By a kernel counter: strace would slow the server so much that it never had to wait. */
@@ -65,7 +80,8 @@ final class Server
     /** Also warms the server up. */
     private function checkReplies(int $count): void
     {
-        $client = stream_socket_client("tcp://{$this->address}");
+        $trusting = stream_context_create(['ssl' => ['verify_peer' => false, 'verify_peer_name' => false]]);
+        $client = stream_socket_client(strtr($this->url, ['http:' => 'tcp:', 'https:' => 'tls:']), context: $trusting);
         for ($i = 0; $i < $count; ++$i) {
             fwrite($client, "GET / HTTP/1.1\r\nHost: bench\r\n\r\n");
             $reply = (string) fread($client, 8192);
@@ -78,7 +94,7 @@ final class Server
     private function startWrk(int $connections): Process
     {
         $options = ['-t1', "-c{$connections}", '-d2m', '--timeout', '10s', '-s', __DIR__ . '/wrk.lua'];
-        $wrk = new Process(['taskset', '-c', Machine::outerCores()[1], 'wrk', ...$options, "http://{$this->address}/"]);
+        $wrk = new Process(['taskset', '-c', Machine::outerCores()[1], 'wrk', ...$options, "{$this->url}/"]);
         $wrk->readAfter('Connected');
         return $wrk;
     }

@@ -1,0 +1,88 @@
+<?php
+
+// The benchmarks of `phasync serve`, beside Swoole's servers.
+
+declare(strict_types=1);
+
+namespace bench;
+
+function serve(float $scale): \Generator
+{
+    yield from serve_requests($scale);
+    yield from serve_crowds($scale);
+}
+
+/** @param 'http'|'websocket'|'http2'|'tls' $kind */
+function application(Runtime $runtime, string $kind): Server
+{
+    return Server::pinned([...$runtime->command('serve'), $kind, ...($kind === 'tls' ? [certificate()] : [])]);
+}
+
+/** The path of a certificate with its key, on P-256. */
+function certificate(): string
+{
+    static $file = null;
+    if ($file === null) {
+        $key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:prime256v1', '-nodes', '-keyout', '-'];
+        fwrite($file = tmpfile(), (new Process(['openssl', 'req', '-x509', '-subj', '/CN=localhost', ...$key]))->finish());
+    }
+    return stream_get_meta_data($file)['uri'];
+}
+
+function serve_requests(float $scale): \Generator
+{
+    $targets = [new Target('≤', 1.0, Runtime::Swoole), new Target('≤', 1.1, Runtime::C)];
+    foreach ([100 => 1.2, 10_000 => 2.0] as $connections => $seconds) {
+        $label = '`serve`, ' . number_format($connections) . ' connections: CPU per request';
+        yield "serve/{$connections}" => new Benchmark(
+            [...HOOKED, Runtime::C],
+            static fn(Runtime $it) => ($it === Runtime::C ? responder($it) : application($it, 'http'))->cost($connections, $seconds * $scale),
+            [new Row($label, Unit::Microseconds, $targets, isCharted: true)],
+        );
+    }
+    $some = static fn(int $count): int => (int) ($count * $scale);
+    $cases = [
+        'tls' => ['TLS, 100 connections: CPU per request', 'tls', $some(100_000), '--h1', '-c100'],
+        'handshake' => ['TLS: CPU per connection of one request', 'tls', $some(2000), '--h1', '-c' . $some(2000), '-r20', '--rate-period=5ms'],
+        'http2' => ['HTTP/2, 10 connections of 10 streams: CPU per request', 'http2', $some(150_000), '-c10', '-m10'],
+        'http2-single' => ['HTTP/2, 100 connections of 1 stream: CPU per request', 'http2', $some(80_000), '-c100'],
+    ];
+    foreach ($cases as $name => $case) {
+        yield "serve/{$name}" => new Benchmark(
+            HOOKED,
+            static fn(Runtime $runtime) => application($runtime, $case[1])->costUnderH2load(...\array_slice($case, 2)),
+            [new Row("`serve`, {$case[0]}", Unit::Microseconds)],
+        );
+    }
+}
+
+function serve_crowds(float $scale): \Generator
+{
+    $count = (int) (10_000 * $scale);
+    $crowd = static fn(Runtime $runtime, string $kind): Crowd => new Crowd(application($runtime, $kind));
+    yield 'serve/idle' => new Benchmark(
+        HOOKED,
+        static fn(Runtime $runtime) => $crowd($runtime, 'http')->idle($count),
+        [new Row('`serve`, an idle connection: resident', Unit::Kibibytes, [new Target('<', 1)], 'resident')],
+        runsPerRound: 0.2,
+    );
+    yield 'serve/idle-websocket' => new Benchmark(
+        HOOKED,
+        static fn(Runtime $runtime) => $crowd($runtime, 'websocket')->idle($count, '/subscribed'),
+        [new Row('`serve`, an idle WebSocket: resident', Unit::Kibibytes, [new Target('<', 14)], 'resident')],
+        runsPerRound: 0.2,
+    );
+    foreach (['subscribed' => 'a message to 10,000 WebSockets', 'looping' => 'the same, sent by a coroutine for each'] as $path => $label) {
+        yield "serve/broadcast/{$path}" => new Benchmark(
+            HOOKED,
+            static fn(Runtime $runtime) => $crowd($runtime, 'websocket')->broadcast($count, "/{$path}", 20),
+            [new Row("`serve`, {$label}", Unit::Milliseconds, [new Target('≤', 1.0, Runtime::Swoole)])],
+        );
+    }
+    yield 'serve/hogs' => new Benchmark(
+        OURS,
+        static fn(Runtime $runtime) => $crowd($runtime, 'http')->latencyBesideHogs(10, (int) (200 * $scale)),
+        [new Row('`serve`, a request beside 10 hogs: p99', Unit::Milliseconds, [new Target('<', 50)], 'p99')],
+        runsPerRound: 0.6,
+    );
+}

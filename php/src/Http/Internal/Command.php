@@ -1,0 +1,60 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Http\Internal;
+
+use phasync;
+use phasync\Http\Options;
+use phasync\Http\Server;
+
+/**
+ * The `phasync` command. It ends with 2 for a mistake in its arguments, and with 1 if the server cannot start.
+ *
+ * @internal
+ */
+final class Command
+{
+    private const USAGE = <<<'TEXT'
+        Usage: phasync serve FILE [FLAG...]    FILE returns a handler: fn (Request $request): Response
+               phasync serve DIR [FLAG...]     the static files of DIR
+
+        SIGHUP reloads the code and the certificate, and SIGTERM lets the requests in hand finish.
+        A SIZE is bytes, or such as 64K or 10M. With 0 SECONDS there is no limit. Limits are those of each worker.
+
+        TEXT;
+
+    /** @param list<string> $words what follows the command's name */
+    public static function main(array $words): int
+    {
+        if (array_intersect($words, ['--help', '-h']) !== [] || ($words[0] ?? 'help') === 'help') {
+            echo self::USAGE, "\n", Arguments::help();
+            return $words === [] ? 2 : 0;
+        }
+        try {
+            if (($command = array_shift($words)) !== 'serve') {
+                throw new \ValueError("There is no command $command. Try: phasync serve app.php");
+            }
+            self::serve(new Arguments($words));
+            return 0;
+        } catch (\ValueError|\RuntimeException $error) {
+            fwrite(STDERR, "phasync: {$error->getMessage()}\n");
+            return $error instanceof \ValueError ? 2 : 1;
+        }
+    }
+
+    private static function serve(Arguments $arguments): void
+    {
+        if (count($arguments->operands) !== 1) {
+            throw new \ValueError('Name one file that returns a handler, or one directory: phasync serve app.php');
+        }
+        $options = new Options(...$arguments->values + ['workers' => Process::cores()]);
+        Process::prepare();
+        $server = new Server($arguments->operands[0], $options);
+        phasync::run($server->run(...), [static function () use ($server): void {
+            foreach ($server->urls as $url) {
+                echo "Listening on $url\n";
+            }
+        }]);
+    }
+}

@@ -1,0 +1,71 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Http\Internal;
+
+/**
+ * Makes the command's PHP fit to be a server, and says what the machine allows it.
+ *
+ * @internal
+ * @mago-expect lint:no-ini-set
+ */
+final class Process
+{
+    private const RESTARTED = 'phasync_restarted';
+
+    /** May start PHP again in this process, with the same arguments. What the user has given with -d wins. */
+    public static function prepare(): void
+    {
+        $settings = self::missingSettings();
+        if ($settings !== [] && get_cfg_var(self::RESTARTED) === false && function_exists('pcntl_exec')) {
+            // Only the kernel has PHP's own options.
+            $words = array_slice(explode("\0", (string) file_get_contents('/proc/self/cmdline')), 1, -1);
+            pcntl_exec(PHP_BINARY, [...preg_filter('/^/', '-d', [...$settings, self::RESTARTED . '=1']), ...$words]);
+        }
+        // PHP's own default is meant for one request.
+        if (get_cfg_var('memory_limit') === false) {
+            ini_set('memory_limit', '1G');
+        }
+        $hard = self::fileLimit('hard');
+        if (function_exists('posix_setrlimit')) {
+            posix_setrlimit(POSIX_RLIMIT_NOFILE, $hard, $hard);
+        }
+    }
+
+    /** @param 'soft'|'hard' $which */
+    public static function fileLimit(string $which): int
+    {
+        $limits = [];
+        preg_match('/^Max open files +(?<soft>\d+) +(?<hard>\d+)/m', (string) @file_get_contents('/proc/self/limits'), $limits);
+        return (int) ($limits[$which] ?? 1024);
+    }
+
+    /** Those that the process may run on, or its container's quota if that is less. */
+    public static function cores(): int
+    {
+        $found = [];
+        preg_match('/^Cpus_allowed:(.*)/m', (string) @file_get_contents('/proc/self/status'), $found);
+        $bits = array_map(static fn(string $word): string => base_convert(trim($word), 16, 2), explode(',', $found[1] ?? '1'));
+        $cores = substr_count(implode('', $bits), '1');
+        if (preg_match('/^(\d+) (\d+)/', (string) @file_get_contents('/sys/fs/cgroup/cpu.max'), $found) === 1) {
+            $cores = min($cores, (int) ceil((int) $found[1] / (int) $found[2]));
+        }
+        return max(1, $cores);
+    }
+
+    /** @return list<string> */
+    private static function missingSettings(): array
+    {
+        $isInstalled = static fn(string $name): bool => is_file((string) ini_get('extension_dir') . "/$name.so");
+        $hasOpcache = extension_loaded('Zend OPcache');
+        $wantsOpcache = $hasOpcache || $isInstalled('opcache');
+        return array_keys(array_filter([
+            'extension=phasync' => !extension_loaded('phasync') && $isInstalled('phasync'),
+            'zend_extension=opcache' => $wantsOpcache && !$hasOpcache,
+            'opcache.enable_cli=1' => $wantsOpcache && ini_get('opcache.enable_cli') !== '1',
+            // Or no file that is newer than the supervisor would be cached.
+            'opcache.file_update_protection=0' => $wantsOpcache && ini_get('opcache.file_update_protection') !== '0',
+        ]));
+    }
+}
