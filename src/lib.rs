@@ -7,10 +7,12 @@ mod checks;
 mod child;
 mod core;
 mod hooks;
+mod http;
 mod poller;
 mod preempt;
 mod reactor;
 mod runtime;
+mod server;
 mod stacks;
 mod state;
 #[allow(unsafe_code)]
@@ -46,7 +48,8 @@ pub extern "C" fn get_module() -> *mut ModuleEntry {
         .into_iter()
         .chain(hooks::functions())
         .chain(child::functions())
-        .chain(state::isolate::functions());
+        .chain(state::isolate::functions())
+        .chain(server::functions());
     zend::module::declare::<Phasync>(functions.fold(ModuleBuilder::new("phasync", VERSION), ModuleBuilder::function))
 }
 
@@ -56,7 +59,8 @@ impl Module for Phasync {
     fn start(php: &mut Php, module_number: i32) -> Result<(), String> {
         zend::settings::register(SETTINGS, module_number);
         runtime::lifecycle::observe_forks();
-        core::declare().map_err(|error| error.to_string())?;
+        child::start();
+        core::declare().and_then(|()| server::declare()).map_err(|error| error.to_string())?;
         poller::start(php).and_then(|()| preempt::start(php, module_number)).map_err(|error| error.to_string())
     }
 

@@ -13,7 +13,7 @@ const LAYERS: [&[&str]; 10] = [
     &["hooks"],
     &["hooks/guard"],
     &["hooks/libc"],
-    &["child", "core", "poller", "preempt", "stacks"],
+    &["child", "core", "poller", "preempt", "server", "stacks"],
     &["runtime"],
     &["zend"],
     &["http", "reactor", "sys"],

@@ -2,6 +2,7 @@
 
 mod cache_lock;
 mod connections;
+mod last_words;
 
 use ext_php_rs::args::Arg;
 use ext_php_rs::builders::FunctionBuilder;
@@ -12,8 +13,15 @@ use crate::sys::{fork, process};
 use crate::zend::exception::{Kind, throw, throw_for_argument};
 use crate::zend::{Call, Php, Result, handler, inheritance};
 
-pub fn functions() -> [FunctionBuilder<'static>; 3] {
+pub fn start() {
+    last_words::observe();
+}
+
+pub fn functions() -> [FunctionBuilder<'static>; 4] {
     [
+        FunctionBuilder::new("phasync\\ext\\trace_death", handler!(trace_death))
+            .arg(Arg::new("socket", DataType::Mixed))
+            .returns(DataType::Void, false, false),
         FunctionBuilder::new("phasync\\ext\\detach", handler!(detach)).arg(Arg::new("keep", DataType::Array)).returns(
             DataType::Void,
             false,
@@ -37,6 +45,14 @@ fn detach(php: &mut Php, call: Call) -> Result<()> {
     inheritance::forget(php);
     output::note_close(php);
     connections::release_accepted(&keep);
+    Ok(())
+}
+
+fn trace_death(php: &mut Php, call: Call) -> Result<()> {
+    let socket =
+        call.stream(php, 1).and_then(|stream| stream.socket()).ok_or_else(|| call.wrong_type(1, "a socket"))?;
+    require_child()?;
+    last_words::send_to(php, socket);
     Ok(())
 }
 

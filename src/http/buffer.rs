@@ -1,11 +1,6 @@
 //! A queue of bytes that holds no memory while it is empty.
 
-use std::cell::Cell;
 use std::ops::Deref;
-
-thread_local! {
-    static HELD: Cell<usize> = const { Cell::new(0) };
-}
 
 #[derive(Default)]
 pub struct Buffer {
@@ -14,9 +9,9 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    /// The memory of all of this thread's buffers.
-    pub fn held() -> usize {
-        HELD.get()
+    /// The memory that it holds.
+    pub fn capacity(&self) -> usize {
+        self.bytes.capacity()
     }
 
     pub fn push(&mut self, data: &[u8]) {
@@ -27,9 +22,7 @@ impl Buffer {
             self.bytes.drain(..self.start);
             self.start = 0;
         }
-        let before = self.bytes.capacity();
         self.bytes.extend_from_slice(data);
-        HELD.set(HELD.get() + self.bytes.capacity() - before);
     }
 
     pub fn consume(&mut self, count: usize) {
@@ -48,10 +41,8 @@ impl Deref for Buffer {
     }
 }
 
-impl Drop for Buffer {
-    fn drop(&mut self) {
-        if self.bytes.capacity() > 0 {
-            HELD.set(HELD.get() - self.bytes.capacity());
-        }
+impl AsRef<[u8]> for Buffer {
+    fn as_ref(&self) -> &[u8] {
+        self
     }
 }

@@ -6,14 +6,12 @@
 //!
 //! `settle()` must follow every other call.
 
-use std::os::fd::AsFd;
-
+use super::edges::Edges;
 use super::exchange::{Exchanges, Task};
 use super::h1::Http1;
 use super::h2::Http2;
 use super::protocol::{Close, Link, Wish};
 use super::reply::Reply;
-use super::sys::Edges;
 use super::table::Id;
 use super::timers::{Micros, NEVER, Owner, Pace, SECOND, Timer};
 use super::websocket::WebSocket;
@@ -56,6 +54,8 @@ pub struct Connection {
     pub protocol: Protocol,
     timer: Timer,
     sending: Pace,
+    /// Its share of `Exchanges::buffered`.
+    buffered: usize,
     /// A `Task::Pump` for it is waiting.
     pub scheduled: bool,
     /// Most connections never fill their socket, and would only be woken for nothing.
@@ -65,7 +65,7 @@ pub struct Connection {
 impl Connection {
     pub fn new(link: Link, now: Micros) -> Self {
         let (protocol, timer, sending) = (Protocol::Http1(Http1::new(now)), Timer::default(), Pace::default());
-        Self { link, protocol, timer, sending, scheduled: false, watches_writes: false }
+        Self { link, protocol, timer, sending, buffered: 0, scheduled: false, watches_writes: false }
     }
 
     pub fn schedule(&mut self, all: &mut Exchanges) {
@@ -114,13 +114,21 @@ impl Connection {
                 _ => {
                     self.close(Close::Now, all);
                     all.timers.clear(Owner::Connection(id), &mut self.timer);
+                    all.buffered -= self.buffered;
                     return false;
                 }
             }
         };
         if self.link.transport.is_blocked() && !self.watches_writes {
-            self.watches_writes = edges.add_writes(self.link.transport.as_fd(), id).is_ok();
+            self.watches_writes = edges.add_writes(&self.link.transport, id).is_ok();
         }
+        let buffered = self.link.transport.buffered()
+            + match &self.protocol {
+                Protocol::Http1(http) => http.buffered(),
+                Protocol::Http2(http) => http.buffered(),
+                _ => 0,
+            };
+        all.buffered = all.buffered + buffered - std::mem::replace(&mut self.buffered, buffered);
         if again {
             self.schedule(all);
         }

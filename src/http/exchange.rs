@@ -13,7 +13,7 @@ use std::collections::VecDeque;
 
 use super::buffer::Buffer;
 use super::file::Part;
-use super::gzip::Gzip;
+use super::gzip::{Encoders, Gzip};
 use super::head::Head;
 use super::limits::Limits;
 use super::log::{AccessLog, Entry};
@@ -67,6 +67,12 @@ pub enum Sending {
 pub struct Message {
     pub data: Vec<u8>,
     pub binary: bool,
+}
+
+impl AsRef<[u8]> for Message {
+    fn as_ref(&self) -> &[u8] {
+        &self.data
+    }
 }
 
 impl Message {
@@ -154,6 +160,9 @@ pub struct Exchanges {
     pub queue: VecDeque<Id>,
     pub running: usize,
     pub long_lived: usize,
+    /// The memory of the connections' buffers.
+    pub buffered: usize,
+    pub encoders: Encoders,
 }
 
 impl Exchanges {
@@ -172,6 +181,8 @@ impl Exchanges {
             queue: VecDeque::new(),
             running: 0,
             long_lived: 0,
+            buffered: 0,
+            encoders: Encoders::default(),
         }
     }
 

@@ -75,7 +75,7 @@ pub const fn alphanumeric_or(others: &[u8]) -> [bool; 256] {
 }
 
 pub fn is_name(text: &[u8]) -> bool {
-    static TOKEN: [bool; 256] = alphanumeric_or(b"!#$%&'*+-.^_`|~");
+    const TOKEN: &[bool; 256] = &alphanumeric_or(b"!#$%&'*+-.^_`|~");
     !text.is_empty() && text.iter().all(|&byte| TOKEN[usize::from(byte)])
 }
 

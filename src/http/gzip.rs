@@ -1,7 +1,7 @@
 //! Compression of a reply, where the client asks for it and the type gains by it.
 
-use std::cell::Cell;
 use std::io::Write;
+use std::rc::Rc;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -14,11 +14,14 @@ const SHORTEST: u64 = 1024;
 /// An encoder takes 300 KiB for as long as its client reads. Past this many, replies go out as they are.
 const MOST: usize = 128;
 
-thread_local! {
-    static OPEN: Cell<usize> = const { Cell::new(0) };
-}
+/// Each encoder holds a reference, and so is counted.
+#[derive(Default, Clone)]
+pub struct Encoders(Rc<()>);
 
-pub struct Gzip(GzEncoder<Vec<u8>>);
+pub struct Gzip {
+    encoder: GzEncoder<Vec<u8>>,
+    _counted: Encoders,
+}
 
 /// Whether the reply's encoding depends on what the request accepts. `length` is the body's, if it is known.
 pub fn applies(reply: &Reply, length: Option<u64>) -> bool {
@@ -46,7 +49,7 @@ pub fn is_accepted(request: Fields) -> bool {
             named.then(|| parts.next().is_none_or(|weight| weight.iter().any(|byte| (b'1'..=b'9').contains(byte))))
         })
     };
-    OPEN.get() < MOST && verdict("gzip").or_else(|| verdict("*")).unwrap_or(false)
+    verdict("gzip").or_else(|| verdict("*")).unwrap_or(false)
 }
 
 /// Makes the head that of the compressed body.
@@ -62,23 +65,22 @@ pub fn announce(reply: &mut Reply) {
     }
 }
 
-impl Gzip {
-    pub fn new() -> Self {
-        OPEN.set(OPEN.get() + 1);
-        Self(GzEncoder::new(Vec::new(), Compression::new(2)))
+impl Encoders {
+    pub fn have_room(&self) -> bool {
+        Rc::strong_count(&self.0) <= MOST
     }
 
-    /// Bytes from which the client can decode all of `data` at once.
-    pub fn encode(&mut self, data: &[u8], end: bool) -> Vec<u8> {
-        // Writing to a Vec cannot fail.
-        _ = self.0.write_all(data);
-        _ = if end { self.0.try_finish() } else { self.0.flush() };
-        std::mem::take(self.0.get_mut())
+    pub fn open(&self) -> Gzip {
+        Gzip { encoder: GzEncoder::new(Vec::new(), Compression::new(2)), _counted: self.clone() }
     }
 }
 
-impl Drop for Gzip {
-    fn drop(&mut self) {
-        OPEN.set(OPEN.get() - 1);
+impl Gzip {
+    /// Bytes from which the client can decode all of `data` at once.
+    pub fn encode(&mut self, data: &[u8], end: bool) -> Vec<u8> {
+        // Writing to a Vec cannot fail.
+        _ = self.encoder.write_all(data);
+        _ = if end { self.encoder.try_finish() } else { self.encoder.flush() };
+        std::mem::take(self.encoder.get_mut())
     }
 }

@@ -85,6 +85,6 @@ impl Head {
 
 /// Whether this can be a name or address with a port. Applications put it into links.
 pub fn is_host(text: &[u8]) -> bool {
-    static HOST: [bool; 256] = fields::alphanumeric_or(b"-._~:[]%");
+    const HOST: &[bool; 256] = &fields::alphanumeric_or(b"-._~:[]%");
     !text.is_empty() && text.iter().all(|&byte| HOST[usize::from(byte)])
 }

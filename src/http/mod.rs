@@ -13,6 +13,7 @@
 
 mod buffer;
 mod connection;
+mod edges;
 mod exchange;
 mod fields;
 mod file;
@@ -27,7 +28,6 @@ mod protocol;
 mod reply;
 pub mod root;
 mod server;
-mod sys;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -2,7 +2,7 @@
 
 use slab::Slab;
 
-/// A serial number above an index. It is positive as an `i64`.
+/// A serial number above an index. It has 61 bits, so a host can keep it in an `i64` beside two of its own.
 pub type Id = u64;
 
 const INDEX_BITS: u32 = 25;
@@ -23,7 +23,7 @@ impl<T> Table<T> {
     pub fn insert(&mut self, make: impl FnOnce(Id) -> T) -> Id {
         self.serial += 1;
         let entry = self.entries.vacant_entry();
-        let id = (self.serial << INDEX_BITS | entry.key() as u64) & i64::MAX as u64;
+        let id = (self.serial << INDEX_BITS | entry.key() as u64) & (u64::MAX >> 3);
         entry.insert((id, make(id)));
         id
     }

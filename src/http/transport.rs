@@ -5,12 +5,13 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, IoSlice, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsRawFd, RawFd};
 
 use rustls::ServerConnection;
 
 use super::buffer::Buffer;
-use super::sys::{Edge, Stream};
+use super::edges::Edge;
+use crate::sys::stream::Stream;
 
 struct Socket {
     stream: Stream,
@@ -140,6 +141,10 @@ impl Transport {
         self.socket.unsent.len()
     }
 
+    pub fn buffered(&self) -> usize {
+        self.socket.unsent.capacity()
+    }
+
     /// All that the kernel has taken.
     pub fn sent(&self) -> u64 {
         self.socket.sent
@@ -251,8 +256,8 @@ impl Transport {
     }
 }
 
-impl AsFd for Transport {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.socket.stream.as_fd()
+impl AsRawFd for Transport {
+    fn as_raw_fd(&self) -> RawFd {
+        self.socket.stream.as_raw_fd()
     }
 }

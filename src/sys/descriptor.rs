@@ -31,6 +31,11 @@ pub fn is_close_on_exec(fd: RawFd) -> bool {
     check(unsafe { libc::fcntl(fd, libc::F_GETFD) }).is_ok_and(|flags| flags & libc::FD_CLOEXEC != 0)
 }
 
+pub fn set_close_on_exec(fd: RawFd) {
+    // SAFETY: takes no pointer.
+    unsafe { libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC) };
+}
+
 pub fn is_blocking(fd: RawFd) -> bool {
     status_flags(fd).is_ok_and(|flags| flags & libc::O_NONBLOCK == 0)
 }

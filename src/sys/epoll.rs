@@ -39,6 +39,12 @@ impl Epoll {
     }
 }
 
+impl AsRawFd for Epoll {
+    fn as_raw_fd(&self) -> RawFd {
+        self.0.as_raw_fd()
+    }
+}
+
 /// None where epoll_pwait2 (Linux 5.11) is missing or a sandbox refuses it.
 fn wait_precisely(fd: RawFd, buffer: *mut libc::epoll_event, capacity: i32, time: Duration) -> Option<Result<i32>> {
     static MISSING: AtomicBool = AtomicBool::new(false);

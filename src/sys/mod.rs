@@ -1,5 +1,6 @@
 //! Typed system calls, and the entry points of the libc calls that are redirected. Knows nothing of PHP.
 
+pub mod crash;
 pub mod descriptor;
 pub mod epoll;
 pub mod errno;
@@ -14,7 +15,9 @@ pub mod redirect;
 mod resolver;
 pub mod signal;
 pub mod socket;
+pub mod stream;
 pub mod thread;
+pub mod timerfd;
 
 pub use errno::{Errno, Result};
 pub(crate) use load::at_load;

@@ -64,7 +64,7 @@ pub fn declare<M: Module>(module: ModuleBuilder) -> *mut ModuleEntry {
     Box::into_raw(Box::new(entry))
 }
 
-/// Declares the final class whose objects are `Native`.
+/// Declares a final class whose objects are `Native`.
 pub fn declare_native(class: ClassBuilder) -> ext_php_rs::error::Result<()> {
     let class = class.flags(ClassFlags::Final).registration(|class, arguments| {
         std::mem::forget(arguments);

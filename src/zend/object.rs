@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::num::NonZeroUsize;
-use std::ptr::NonNull;
+use std::ptr::{NonNull, null_mut};
 
 use ext_php_rs::ffi::{self, zend_class_entry, zend_function, zend_object};
 use ext_php_rs::types::Zval;
@@ -165,7 +165,7 @@ impl Closure {
     }
 }
 
-/// An object of the extension's one native class, with its Rust state and its three closures.
+/// An object of a native class, with its Rust state and up to three closures.
 pub struct Native<T> {
     object: Object,
     state: PhantomData<T>,
@@ -194,12 +194,11 @@ impl<T: 'static> Native<T> {
     }
 
     /// For the constructor of the native class, whose object has no state yet.
-    pub fn attach(this: &Object, state: T, closures: [&Closure; 3]) {
+    pub fn attach<const N: usize>(this: &Object, state: T, closures: [&Closure; N]) {
+        let closures: [_; 3] = std::array::from_fn(|index| closures.get(index).map_or(null_mut(), |it| it.0.as_ptr()));
         let state = Box::into_raw(Box::new(Boxed(Box::new(state))));
         // SAFETY: a method's `$this` is of its final class, and the shim takes its own references.
-        unsafe {
-            phasync_native_init(this.as_ptr(), state.cast(), free_state, closures.map(|c| c.0.as_ptr()).as_ptr())
-        };
+        unsafe { phasync_native_init(this.as_ptr(), state.cast(), free_state, closures.as_ptr()) };
     }
 
     pub fn state(&self) -> &T {
@@ -212,9 +211,11 @@ impl<T: 'static> Native<T> {
 
     pub fn closure(&self, index: usize) -> Closure {
         assert!(index < 3);
-        // SAFETY: an object with state holds three closures.
+        // SAFETY: the object holds the closure, if it was given one.
         Closure(unsafe {
-            Object::share(NonNull::new_unchecked(phasync_native_closure(self.object.as_ptr(), index as u32)))
+            Object::share(
+                NonNull::new(phasync_native_closure(self.object.as_ptr(), index as u32)).expect("it was attached"),
+            )
         })
     }
 }

@@ -66,6 +66,10 @@ impl Http1 {
         self.current.as_ref().map(|current| current.id)
     }
 
+    pub fn buffered(&self) -> usize {
+        self.input.capacity()
+    }
+
     /// What has been read and belongs to the protocol that takes over.
     pub fn take_input(&mut self) -> Buffer {
         mem::take(&mut self.input)

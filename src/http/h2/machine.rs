@@ -86,6 +86,10 @@ impl Http2 {
         self.streams.iter().map(|stream| stream.id)
     }
 
+    pub fn buffered(&self) -> usize {
+        self.streams.iter().map(Stream::backlog).sum()
+    }
+
     pub fn pump(&mut self, link: &mut Link, all: &mut Exchanges, scratch: &mut [u8]) {
         {
             let mut ends = self.pipe.0.borrow_mut();

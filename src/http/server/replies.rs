@@ -7,10 +7,9 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use super::state::Server;
-use crate::http::buffer::Buffer;
 use crate::http::exchange::{Event, Sending, Task};
 use crate::http::file;
-use crate::http::gzip::{self, Gzip};
+use crate::http::gzip;
 use crate::http::head::Version;
 use crate::http::limits::{HIGH_WATER, SLICE};
 use crate::http::reply::Reply;
@@ -60,7 +59,7 @@ impl Server {
             }
             let wants_body = server.prepare(id, reply, is_head, true);
             let is_compressed = server.all.table.get(id).is_some_and(|exchange| exchange.gzip.is_some());
-            let is_too_much = Buffer::held() + body.len() > server.all.limits.max_buffered;
+            let is_too_much = server.all.buffered + body.len() > server.all.limits.max_buffered;
             if wants_body && body.len() > SLICE && (is_compressed || is_too_much) {
                 server.hold(id, reply, Streaming::Untimed);
                 return Ok(Begun::Open);
@@ -190,9 +189,9 @@ impl Server {
             if !reply.fields().has_item("vary", "accept-encoding") {
                 reply.put("Vary", "Accept-Encoding");
             }
-            if gzip::is_accepted(exchange.head.fields()) {
+            if self.all.encoders.have_room() && gzip::is_accepted(exchange.head.fields()) {
                 gzip::announce(reply);
-                exchange.gzip = (!is_head).then(|| Box::new(Gzip::new()));
+                exchange.gzip = (!is_head).then(|| Box::new(self.all.encoders.open()));
             }
         }
         !is_head

@@ -5,7 +5,6 @@ use std::io::IoSlice;
 use super::bodies::Input;
 use super::replies::{Begun, Failed};
 use super::state::Server;
-use crate::http::buffer::Buffer;
 use crate::http::connection::Protocol;
 use crate::http::exchange::{LAST_WORDS, Message, Sending};
 use crate::http::limits::HIGH_WATER;
@@ -128,7 +127,7 @@ impl Server {
             };
             exchange.sent += broadcast.frames.len() as u64;
             self.with_connection_of(id, |connection, all, _| {
-                let is_short = Buffer::held() > all.limits.max_buffered;
+                let is_short = all.buffered > all.limits.max_buffered;
                 let most = if is_short { all.limits.max_backlog.min(HIGH_WATER) } else { all.limits.max_backlog };
                 if connection.backlog(id) > most {
                     connection.abort(all);

@@ -1,7 +1,7 @@
 //! What a server is made of.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsRawFd, RawFd};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -9,11 +9,11 @@ use rustls::ServerConfig;
 
 use super::broadcast::Broadcasts;
 use crate::http::connection::{Connection, Protocol};
+use crate::http::edges::Edges;
 use crate::http::exchange::Exchanges;
 use crate::http::limits::{Limits, SLICE};
 use crate::http::log::AccessLog;
 use crate::http::origin::Proxies;
-use crate::http::sys::Edges;
 use crate::http::table::{Id, Table};
 use crate::http::timers::{Micros, NEVER};
 
@@ -32,6 +32,8 @@ pub struct Counts {
     pub queued: usize,
     pub running: usize,
     pub long_lived: usize,
+    /// The bytes that are kept for connections.
+    pub buffered: usize,
 }
 
 /// Dropping it only closes descriptors, so a forked child may drop its copy.
@@ -73,13 +75,14 @@ impl Server {
     }
 
     pub fn counts(&self) -> Counts {
-        let Exchanges { running, long_lived, .. } = self.all;
+        let Exchanges { running, long_lived, buffered, .. } = self.all;
         Counts {
             connections: self.connections.len(),
             exchanges: self.all.table.len(),
             queued: self.all.queue.len(),
             running,
             long_lived,
+            buffered,
         }
     }
 
@@ -144,12 +147,12 @@ impl Server {
             return;
         }
         if self.has_work() && !std::mem::replace(&mut self.woken, true) {
-            self.edges.wake();
+            self.edges.waker.notify();
         }
         let earliest = self.all.timers.earliest();
         if earliest < self.alarm {
             self.alarm = earliest;
-            self.edges.set_alarm(std::time::Duration::from_micros(earliest.saturating_sub(self.all.now)));
+            self.edges.alarm.set(std::time::Duration::from_micros(earliest.saturating_sub(self.all.now)));
         }
         if let Some(log) = &mut self.all.log {
             log.flush();
@@ -157,9 +160,9 @@ impl Server {
     }
 }
 
-impl AsFd for Server {
+impl AsRawFd for Server {
     /// Readable when a turn is due.
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.edges.as_fd()
+    fn as_raw_fd(&self) -> RawFd {
+        self.edges.as_raw_fd()
     }
 }

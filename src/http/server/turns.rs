@@ -4,7 +4,7 @@
 //! written while its socket is in the cache, and is the only one in memory.
 
 use std::io::{self, ErrorKind};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::RawFd;
 
 use rustls::ServerConnection;
 
@@ -13,18 +13,18 @@ use crate::http::connection::Connection;
 use crate::http::exchange::{Event, Place, Sending, Task};
 use crate::http::origin::{Address, Origin};
 use crate::http::protocol::Link;
-use crate::http::sys::Stream;
 use crate::http::table::Id;
 use crate::http::timers::{MILLISECOND, NEVER, Owner};
 use crate::http::transport::Transport;
 use crate::http::websocket::frames;
+use crate::sys::stream::Stream;
 
 /// After this the host gets to do its other work, and epoll is asked again.
 const TURN: u64 = MILLISECOND;
 
 impl Server {
     /// Takes up to `most` connections from a listener, and returns how many. Fails if it can take none for now.
-    pub fn accept(&mut self, listener: BorrowedFd, most: usize) -> io::Result<usize> {
+    pub fn accept(&mut self, listener: RawFd, most: usize) -> io::Result<usize> {
         self.read_clock();
         let mut taken = 0;
         let result = loop {
@@ -42,7 +42,7 @@ impl Server {
         result
     }
 
-    fn accept_one(&mut self, listener: BorrowedFd) -> io::Result<()> {
+    fn accept_one(&mut self, listener: RawFd) -> io::Result<()> {
         if self.connections.len() >= self.all.limits.max_connections {
             return Err(io::Error::other(format!("there are {} already", self.connections.len())));
         }
@@ -56,7 +56,7 @@ impl Server {
         let peer = Address::of(peer);
         let origin = Origin { peer, local, tls: transport.is_tls(), proxied: self.all.proxies.trust(peer.ip) };
         let id = self.connections.insert(|id| Connection::new(Link { id, origin, transport }, self.all.now));
-        let added = self.connections.get(id).map_or(Ok(()), |it| self.edges.add(it.link.transport.as_fd(), id));
+        let added = self.connections.get(id).map_or(Ok(()), |it| self.edges.add(&it.link.transport, id));
         self.with_connection(id, |connection, all, _, _| {
             if added.is_err() {
                 connection.abort(all);
@@ -92,8 +92,10 @@ impl Server {
     }
 
     fn set_last_timer(&mut self) {
-        if let Some(id) = self.untimed.take() {
+        if let Some(id) = self.untimed.take().filter(|id| self.all.is_with_host(*id)) {
             self.all.set_timer(id);
+            // The host may have spent a whole slice on it.
+            self.read_clock();
         }
     }
 

@@ -57,7 +57,7 @@ fn no_spelling_leads_outside_the_root_or_to_a_dotfile() {
         "public-old",
     ];
     let mut files = 0;
-    for (_, mut random) in super::seeds(30_000) {
+    for (_, mut random) in super::random::seeds(30_000) {
         let path: String = (0..random.usize(1..5)).flat_map(|_| ["/", random.choice(words).unwrap()]).collect();
         let path = if random.bool() { path } else { path + random.choice(words).unwrap() };
         let Some(found) = root::resolve(&public, path.as_bytes()) else { continue };

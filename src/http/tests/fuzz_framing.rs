@@ -5,7 +5,7 @@ use std::io::Cursor;
 use fastrand::Rng;
 use tungstenite::protocol::{Role, WebSocketConfig};
 
-use super::{mutate, pieces, seeds};
+use super::random::{mutate, pieces, seeds};
 use crate::http::exchange::Message;
 use crate::http::h1::body::Body;
 use crate::http::websocket::frames::{Decoder, Received};

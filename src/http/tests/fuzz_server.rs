@@ -5,9 +5,8 @@ use std::path::Path;
 use fastrand::Rng;
 
 use super::fuzz_framing::{chunked, frames};
+use super::random::{mutate, pieces, seeds};
 use super::rig::{Rig, UPGRADE, limits, ok};
-use super::{mutate, pieces, seeds};
-use crate::http::buffer::Buffer;
 use crate::http::timers::SECOND;
 use crate::http::{Event, Id, Limits, Reply, Server, Streaming};
 
@@ -133,6 +132,6 @@ fn nothing_panics_spins_or_is_left_behind() {
                 _ => None,
             }));
         }
-        assert_eq!((rig.server.counts(), Buffer::held()), (Default::default(), 0), "seed {seed}");
+        assert_eq!(rig.server.counts(), Default::default(), "seed {seed}");
     }
 }

@@ -1,13 +1,14 @@
 //! A server and its clients in one thread. On a Unix socket what is written has arrived, so no test has to wait.
 
 use std::io::{ErrorKind, Read, Write};
-use std::os::fd::AsFd;
+use std::os::fd::AsRawFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::http::timers::SECOND;
 use crate::http::{Event, Id, Input, Limits, Micros, Options, Proxies, Reply, Server};
+use crate::sys::descriptor;
 
 pub const GET: &str = "GET / HTTP/1.1\r\nHost: a\r\n\r\n";
 pub const UPGRADE: &str = "GET / HTTP/1.1\r\nHost: a\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\
@@ -86,7 +87,7 @@ impl Rig {
     pub fn connect(&mut self, data: impl AsRef<[u8]>) -> Client {
         let socket = UnixStream::connect_addr(&self.listener.local_addr().unwrap()).unwrap();
         socket.set_nonblocking(true).unwrap();
-        assert_eq!(self.server.accept(self.listener.as_fd(), 8).unwrap(), 1);
+        assert_eq!(self.server.accept(self.listener.as_raw_fd(), 8).unwrap(), 1);
         let mut client = Client { socket, is_closed: false };
         client.send(data);
         client
@@ -95,9 +96,7 @@ impl Rig {
     /// Takes turns for as long as the server's descriptor asks for them.
     pub fn run(&mut self, mut host: impl FnMut(&mut Server, Event)) {
         for _ in 0..100_000 {
-            let fd = std::os::fd::AsRawFd::as_raw_fd(&self.server.as_fd());
-            // SAFETY: one pollfd, which outlives the call.
-            if unsafe { libc::poll(&mut libc::pollfd { fd, events: libc::POLLIN, revents: 0 }, 1, 0) } == 0 {
+            if !descriptor::is_ready(self.server.as_raw_fd(), libc::POLLIN) {
                 return;
             }
             self.turn(&mut host);

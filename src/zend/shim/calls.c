@@ -162,7 +162,7 @@ void phasync_native_init(zend_object *std, void *state, void (*free_state)(void 
 	native_object *object = native(std);
 	object->state = state;
 	object->free_state = free_state;
-	for (int i = 0; i < 3; i++) {
+	for (int i = 0; i < 3 && closures[i]; i++) {
 		ZVAL_OBJ_COPY(&object->closures[i], closures[i]);
 	}
 }

@@ -1,0 +1,111 @@
+//! The declaration of `phasync\ext\HttpServer`, and the methods that concern no one request. The stubs describe each.
+
+use std::os::fd::AsRawFd;
+
+use ext_php_rs::args::Arg;
+use ext_php_rs::builders::{ClassBuilder, FunctionBuilder};
+use ext_php_rs::flags::{DataType, MethodFlags};
+use ext_php_rs::types::Zval;
+
+use super::object::{self, PROPERTIES, State, with};
+use super::{arguments, options, requests, responses};
+use crate::http::{Reply, Server};
+use crate::sys::descriptor;
+use crate::zend::data::{self, Template};
+use crate::zend::exception::{Kind, throw};
+use crate::zend::{Call, Php, Result, handler, module, value};
+
+pub fn declare() -> ext_php_rs::error::Result<()> {
+    use DataType::{Array, Bool, Double, Long, Mixed, String, Void};
+    let method = |name, handler, arguments: &[(&'static str, DataType)], returns| {
+        let add = |method: FunctionBuilder<'static>, &(name, kind): &(&'static str, DataType)| {
+            method.arg(Arg::new(name, kind))
+        };
+        arguments.iter().fold(FunctionBuilder::new(name, handler), add).returns(returns, false, false)
+    };
+    let (id, status, headers, reason) = (("id", Long), ("status", Long), ("headers", Array), ("reason", String));
+    let methods = [
+        FunctionBuilder::constructor(handler!(construct))
+            .arg(Arg::new("options", Array))
+            .arg(Arg::new("sample", DataType::object("phasync\\Http\\Request"))),
+        method("stream", handler!(stream), &[], Mixed),
+        method("accept", handler!(accept), &[("listener", Mixed), ("most", Long)], Long),
+        method("beginTurn", handler!(begin_turn), &[], Void),
+        method("counts", handler!(counts), &[], Array),
+        method("drain", handler!(drain), &[], Void),
+        method("abandon", handler!(abandon), &[status], Void),
+        method("next", handler!(requests::next), &[("exchanges", Mixed)], Mixed),
+        method("read", handler!(requests::read), &[id], Mixed),
+        method("receive", handler!(requests::receive), &[id], Mixed),
+        method("wasBinary", handler!(requests::was_binary), &[], Bool),
+        method("closeCode", handler!(requests::close_code), &[id], Long),
+        method("setTimeout", handler!(requests::set_timeout), &[id, ("seconds", Double)], Void),
+        method("release", handler!(requests::release), &[id], Void),
+        method("respond", handler!(responses::respond), &[id, status, headers, reason, ("body", String)], Bool),
+        method("begin", handler!(responses::begin), &[id, status, headers, reason, ("mode", Long)], Bool),
+        method("sendFile", handler!(responses::send_file), &[id, status, headers, reason, ("path", String)], Void),
+        method("upgrade", handler!(responses::upgrade), &[id, status, headers, reason], Bool),
+        method("write", handler!(responses::write), &[id, ("data", String)], Bool),
+        method("finish", handler!(responses::finish), &[id], Bool),
+        method("hasRoom", handler!(responses::has_room), &[id], Mixed),
+        method("fail", handler!(responses::fail), &[id, status], Void),
+        method("send", handler!(responses::send), &[id, ("message", String), ("binary", Mixed)], Bool),
+        method("close", handler!(responses::close), &[id, ("code", Long), reason], Void),
+        method("broadcast", handler!(responses::broadcast), &[("ids", Array), ("message", String)], Void),
+        method("broadcastBacklog", handler!(responses::broadcast_backlog), &[], Long),
+    ];
+    let class = ClassBuilder::new("phasync\\ext\\HttpServer");
+    module::declare_native(methods.into_iter().fold(class, |class, method| class.method(method, MethodFlags::Public)))
+}
+
+fn construct(php: &mut Php, call: Call) -> Result {
+    let template = call.object(2).and_then(|sample| Template::of(&sample, PROPERTIES));
+    let template = template.ok_or_else(|| call.wrong_type(2, "a Request of this release's library"))?;
+    let server = Server::new(options::read(arguments::array(php, call, 1)?)?);
+    let server = server.map_err(|error| throw(Kind::Runtime, &format!("Cannot start a server: {error}")))?;
+    object::attach(call, State { server, reply: Reply::default(), template, was_binary: false })
+}
+
+fn stream(php: &mut Php, call: Call) -> Result<Zval> {
+    let copy = with(php, call, |state| Ok(descriptor::duplicate(state.server.as_raw_fd())))?;
+    let copy =
+        copy.map_err(|error| throw(Kind::Runtime, &format!("Cannot start a server: {}", std::io::Error::from(error))))?;
+    Ok(data::stream(php, copy))
+}
+
+fn accept(php: &mut Php, call: Call) -> Result<i64> {
+    let listener =
+        call.stream(php, 1).and_then(|stream| stream.socket()).ok_or_else(|| call.wrong_type(1, "a socket"))?;
+    let most = usize::try_from(arguments::int(php, call, 2)?).unwrap_or(0);
+    let taken = with(php, call, |state| Ok(state.server.accept(listener, most)))?;
+    taken.map(|count| count as i64).map_err(|error| throw(Kind::Runtime, &error.to_string()))
+}
+
+fn begin_turn(php: &mut Php, call: Call) -> Result {
+    with(php, call, |state| {
+        state.server.begin_turn();
+        Ok(())
+    })
+}
+
+fn counts(php: &mut Php, call: Call) -> Result<Zval> {
+    let counts = with(php, call, |state| Ok(state.server.counts()))?;
+    let counts =
+        [counts.connections, counts.exchanges, counts.queued, counts.running, counts.long_lived, counts.buffered];
+    Ok(value::list(counts.into_iter().map(|count| value::int(count as i64))))
+}
+
+fn drain(php: &mut Php, call: Call) -> Result {
+    with(php, call, |state| {
+        state.server.drain();
+        Ok(())
+    })
+}
+
+fn abandon(php: &mut Php, call: Call) -> Result {
+    let status = responses::error_status(php, call, 1)?;
+    with(php, call, |state| {
+        state.server.abandon(status);
+        Ok(())
+    })
+}

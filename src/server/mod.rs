@@ -1,0 +1,14 @@
+//! `phasync\ext\HttpServer` and its functions: the HTTP server as the library calls it.
+//!
+//! No call here waits or runs PHP code. One that cannot go on says so, and `next()` later names its request.
+
+mod arguments;
+mod class;
+mod functions;
+mod object;
+mod options;
+mod requests;
+mod responses;
+
+pub use class::declare;
+pub use functions::functions;

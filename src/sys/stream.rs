@@ -1,0 +1,105 @@
+//! A connection that a server has accepted. No call on it blocks.
+
+use std::fs::File;
+use std::io::{self, IoSlice};
+use std::mem;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+
+use super::errno::{check_size, own};
+
+pub struct Stream(OwnedFd);
+
+impl Stream {
+    /// The next connection of a non-blocking listener, and its peer if that is on IP.
+    pub fn accept(listener: RawFd) -> io::Result<(Self, Option<SocketAddr>)> {
+        let flags = libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC;
+        // SAFETY: `with_address` gives room for any address, and its size. The descriptor is new.
+        let (fd, peer) = with_address(|at, size| unsafe { own(libc::accept4(listener, at, size, flags)) });
+        Ok((Self(fd?), peer))
+    }
+
+    pub fn local_address(&self) -> Option<SocketAddr> {
+        // SAFETY: `with_address` gives room for any address, and its size.
+        with_address(|at, size| unsafe { libc::getsockname(self.as_raw_fd(), at, size) }).1
+    }
+
+    // The calls of each request go round libc, whose wrappers take two atomic operations for a cancellation of threads.
+    pub fn receive(&self, into: &mut [u8]) -> io::Result<usize> {
+        // SAFETY: the pointer and length are those of a slice.
+        let count = unsafe {
+            libc::syscall(libc::SYS_recvfrom, self.as_raw_fd(), into.as_mut_ptr(), into.len(), 0, 0usize, 0usize)
+        };
+        Ok(check_size(count as isize)?)
+    }
+
+    pub fn send(&self, parts: &[IoSlice]) -> io::Result<usize> {
+        let fd = self.as_raw_fd();
+        // SAFETY: IoSlice is laid out as an iovec, and the kernel only reads the slices. A zeroed msghdr is valid.
+        let sent = unsafe {
+            if let [part] = parts {
+                libc::syscall(libc::SYS_sendto, fd, part.as_ptr(), part.len(), libc::MSG_NOSIGNAL, 0usize, 0usize)
+                    as isize
+            } else {
+                let mut message: libc::msghdr = mem::zeroed();
+                message.msg_iov = parts.as_ptr().cast_mut().cast();
+                message.msg_iovlen = parts.len() as _;
+                libc::sendmsg(fd, &message, libc::MSG_NOSIGNAL)
+            }
+        };
+        Ok(check_size(sent)?)
+    }
+
+    /// Returns 0 at the end of the file. The process must ignore SIGPIPE, as PHP's command line does.
+    pub fn send_file(&self, file: &File, offset: u64, count: usize) -> io::Result<usize> {
+        let mut offset = offset as libc::off_t;
+        // SAFETY: `offset` outlives the call.
+        Ok(check_size(unsafe { libc::sendfile(self.as_raw_fd(), file.as_raw_fd(), &mut offset, count) })?)
+    }
+
+    /// Sends FIN. It fails only if the peer is gone, which the next read reports.
+    pub fn end_writing(&self) {
+        // SAFETY: takes no pointer.
+        unsafe { libc::shutdown(self.as_raw_fd(), libc::SHUT_WR) };
+    }
+
+    /// Makes the close send RST, and drop what the kernel has not sent.
+    pub fn reset_on_close(&self) {
+        self.set(libc::SOL_SOCKET, libc::SO_LINGER, libc::linger { l_onoff: 1, l_linger: 0 });
+    }
+
+    pub fn send_without_delay(&self) {
+        self.set(libc::IPPROTO_TCP, libc::TCP_NODELAY, 1i32);
+    }
+
+    fn set<T>(&self, level: i32, name: i32, value: T) {
+        // SAFETY: the pointer and size are those of `value`.
+        unsafe { libc::setsockopt(self.as_raw_fd(), level, name, (&raw const value).cast(), size_of::<T>() as _) };
+    }
+}
+
+impl AsRawFd for Stream {
+    fn as_raw_fd(&self) -> RawFd {
+        self.0.as_raw_fd()
+    }
+}
+
+fn with_address<T>(call: impl FnOnce(*mut libc::sockaddr, &mut libc::socklen_t) -> T) -> (T, Option<SocketAddr>) {
+    // SAFETY: zeroes are a valid sockaddr_storage.
+    let mut storage: libc::sockaddr_storage = unsafe { mem::zeroed() };
+    let result = call((&raw mut storage).cast(), &mut (size_of_val(&storage) as _));
+    let address = match i32::from(storage.ss_family) {
+        libc::AF_INET => {
+            // SAFETY: the family names the layout, and the storage is large and aligned enough for it.
+            let v4 = unsafe { *(&raw const storage).cast::<libc::sockaddr_in>() };
+            Some((Ipv4Addr::from(u32::from_be(v4.sin_addr.s_addr)), u16::from_be(v4.sin_port)).into())
+        }
+        libc::AF_INET6 => {
+            // SAFETY: as above.
+            let v6 = unsafe { *(&raw const storage).cast::<libc::sockaddr_in6>() };
+            Some((Ipv6Addr::from(v6.sin6_addr.s6_addr), u16::from_be(v6.sin6_port)).into())
+        }
+        _ => None,
+    };
+    (result, address)
+}
