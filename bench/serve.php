@@ -24,7 +24,10 @@ function certificate(): string
     static $file = null;
     if ($file === null) {
         $key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:prime256v1', '-nodes', '-keyout', '-'];
-        fwrite($file = tmpfile(), (new Process(['openssl', 'req', '-x509', '-subj', '/CN=localhost', ...$key]))->finish());
+        fwrite(
+            $file = tmpfile(),
+            (new Process(['openssl', 'req', '-x509', '-subj', '/CN=localhost', ...$key]))->finish(),
+        );
     }
     return stream_get_meta_data($file)['uri'];
 }
@@ -36,14 +39,25 @@ function serve_requests(float $scale): \Generator
         $label = '`serve`, ' . number_format($connections) . ' connections: CPU per request';
         yield "serve/{$connections}" => new Benchmark(
             [...HOOKED, Runtime::C],
-            static fn(Runtime $it) => ($it === Runtime::C ? responder($it) : application($it, 'http'))->cost($connections, $seconds * $scale),
+            static fn(Runtime $it) => ($it === Runtime::C ? responder($it) : application($it, 'http'))->cost(
+                $connections,
+                $seconds * $scale,
+            ),
             [new Row($label, Unit::Microseconds, $targets, isCharted: true)],
         );
     }
     $some = static fn(int $count): int => (int) ($count * $scale);
     $cases = [
         'tls' => ['TLS, 100 connections: CPU per request', 'tls', $some(100_000), '--h1', '-c100'],
-        'handshake' => ['TLS: CPU per connection of one request', 'tls', $some(2000), '--h1', '-c' . $some(2000), '-r20', '--rate-period=5ms'],
+        'handshake' => [
+            'TLS: CPU per connection of one request',
+            'tls',
+            $some(2000),
+            '--h1',
+            '-c' . $some(2000),
+            '-r20',
+            '--rate-period=5ms',
+        ],
         'http2' => ['HTTP/2, 10 connections of 10 streams: CPU per request', 'http2', $some(150_000), '-c10', '-m10'],
         'http2-single' => ['HTTP/2, 100 connections of 1 stream: CPU per request', 'http2', $some(80_000), '-c100'],
     ];
@@ -72,7 +86,10 @@ function serve_crowds(float $scale): \Generator
         [new Row('`serve`, an idle WebSocket: resident', Unit::Kibibytes, [new Target('<', 14)], 'resident')],
         runsPerRound: 0.2,
     );
-    foreach (['subscribed' => 'a message to 10,000 WebSockets', 'looping' => 'the same, sent by a coroutine for each'] as $path => $label) {
+    foreach ([
+        'subscribed' => 'a message to 10,000 WebSockets',
+        'looping' => 'the same, sent by a coroutine for each',
+    ] as $path => $label) {
         yield "serve/broadcast/{$path}" => new Benchmark(
             HOOKED,
             static fn(Runtime $runtime) => $crowd($runtime, 'websocket')->broadcast($count, "/{$path}", 20),

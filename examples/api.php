@@ -23,13 +23,18 @@ $dsn = getenv('DSN') ?: throw new RuntimeException('Set DSN to that of a Postgre
 $pool = new Pool(static fn(): PDO => new PDO($dsn), 10);
 
 /** The rows of a SELECT, or how many another statement has changed. */
-$query = static fn(string $sql, string ...$values): array|int => $pool->with(static function (PDO $pdo) use ($sql, $values) {
+$query = static fn(string $sql, string ...$values): array|int => $pool->with(static function (PDO $pdo) use (
+    $sql,
+    $values,
+) {
     $statement = $pdo->prepare($sql);
     $statement->execute($values);
     return $statement->columnCount() > 0 ? $statement->fetchAll(PDO::FETCH_ASSOC) : $statement->rowCount();
 });
 
-$makeTable = static fn() => $query('CREATE TABLE IF NOT EXISTS example_notes (id CHAR(16) PRIMARY KEY, text TEXT NOT NULL)');
+$makeTable = static fn() => $query(
+    'CREATE TABLE IF NOT EXISTS example_notes (id CHAR(16) PRIMARY KEY, text TEXT NOT NULL)',
+);
 try {
     $makeTable();
 } catch (PDOException) {

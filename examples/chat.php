@@ -15,10 +15,10 @@ use phasync\Topic;
 
 $chat = static function (WebSocket $socket): void {
     $name = 'Guest ' . random_int(100, 999);
-    $say = static fn(string $text) => Topic::publish('room', json_encode(
-        ['name' => $name, 'text' => substr($text, 0, 2000)],
-        JSON_INVALID_UTF8_SUBSTITUTE,
-    ));
+    $say = static fn(string $text) => Topic::publish('room', json_encode([
+        'name' => $name,
+        'text' => substr($text, 0, 2000),
+    ], JSON_INVALID_UTF8_SUBSTITUTE));
     $socket->subscribe('room');
     $say('has joined');
     while (($text = $socket->receive()) !== null) {

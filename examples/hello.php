@@ -16,10 +16,12 @@ use phasync\Http\Request;
 use phasync\Http\RequestException;
 use phasync\Http\Response;
 
-$milliseconds = static fn(Request $request): int => filter_var($request->parameters()['ms'] ?? '', FILTER_VALIDATE_INT, [
-    'options' => ['min_range' => 0, 'max_range' => 60_000],
-    'flags' => FILTER_NULL_ON_FAILURE,
-]) ?? throw new RequestException('ms must be a whole number from 0 to 60000');
+$milliseconds = static fn(Request $request): int => (
+    filter_var($request->parameters()['ms'] ?? '', FILTER_VALIDATE_INT, [
+        'options' => ['min_range' => 0, 'max_range' => 60_000],
+        'flags' => FILTER_NULL_ON_FAILURE,
+    ]) ?? throw new RequestException('ms must be a whole number from 0 to 60000')
+);
 
 $sleep = static function (int $milliseconds): Response {
     usleep($milliseconds * 1000);

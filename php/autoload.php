@@ -32,10 +32,15 @@ declare(strict_types=1);
     $load('Internal/Sync/', 'Channel Flags Select');
     $load('Internal/Driver/', 'Dump Deadlock Overtaking Dispatcher Rounds Driver');
     $load('Internal/', 'Loop');
-    $load('Internal/Process/', 'OnExit Report Marshal ChildSide Child Fork OrphanKiller WorkerSide Worker Supervisor');
+    $load('Internal/Topics/', 'Outlet Backlog Line Subscription Link Registry');
+    $load('Internal/Process/', 'OnExit Report Marshal ChildSide Child Fork OrphanKiller');
+    $load('Internal/Process/', 'Supervision WorkerSide Worker Supervisor');
     $load('', 'CancelledException ChannelClosedException DeadlockException MoreFailuresException ProcessException');
     $load('', 'TimeoutException PollerInterface StreamSelectPoller Op Task ReadChannel WriteChannel WaitGroup');
-    $load('', 'Semaphore Pool EventLoop Workers Isolate Shared phasync');
+    $load('', 'Semaphore Pool EventLoop Workers Isolate Shared SubscriberDroppedException Topic phasync');
+    $load('Http/', 'RequestException UploadedFile Event Request WebSocket Response Handler Options Server');
+    $load('Http/Internal/', 'Flag Process Requirements Broadcaster Exchange Exchanges Multipart Form DocumentRoot Psr15');
+    $load('Http/Internal/', 'ErrorLog Listener Application Dispatcher Service Watcher RedisConnection RedisBridge');
 })();
 
 phasync\Internal\Loop::boot();

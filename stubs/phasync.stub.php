@@ -312,4 +312,138 @@ namespace phasync\ext {
      * @internal
      */
     function try_kill(int $child): bool {}
+
+    /**
+     * In a forked child: has a crash, SIGABRT or a fatal error send the running Fiber's frames over $socket.
+     *
+     * @internal
+     */
+    function trace_death(mixed $socket): void {}
+
+    /**
+     * The connections of an HTTP server. No call waits, and one with the id of a request that has ended does nothing.
+     *
+     * @internal
+     * @mago-expect lint:too-many-methods
+     */
+    final class HttpServer
+    {
+        /** @param array<array-key, mixed> $options the properties of phasync\Http\Options */
+        public function __construct(array $options, \phasync\Http\Request $sample) {}
+
+        /** @return resource readable when a turn is due */
+        public function stream(): mixed {}
+
+        /** Takes up to $most connections. Throws RuntimeException if it can take none for now. */
+        public function accept(mixed $listener, int $most): int {}
+
+        public function beginTurn(): void {}
+
+        /**
+         * Null ends the turn. A number is an id shifted by two bits, above its news: 0 to try a call again, 1 for
+         * a client that has left, 2 for a timeout.
+         *
+         * @return \phasync\Http\Request|int|null a request is to be released in the end
+         */
+        public function next(mixed $exchanges): mixed {}
+
+        /** @return array{int, int, int, int, int, int} connections, requests; queued, running, long-lived; bytes buffered */
+        public function counts(): array {}
+
+        /** Asks every client to go. */
+        public function drain(): void {}
+
+        /** Answers every request that has no reply with $status, and cuts the replies that are unfinished. */
+        public function abandon(int $status): void {}
+
+        /** @return string|bool|null a piece of the body; true to wait, null at the end, false if the rest is lost */
+        public function read(int $id): mixed {}
+
+        /** @return string|true|null a WebSocket's message; true to wait, null once it has closed */
+        public function receive(int $id): mixed {}
+
+        /** Of the last message received. */
+        public function wasBinary(): bool {}
+
+        /** 0 while the WebSocket is open. */
+        public function closeCode(int $id): int {}
+
+        public function setTimeout(int $id, float $seconds): void {}
+
+        public function release(int $id): void {}
+
+        /**
+         * True if the body is too long to take at once: none is sent, and the reply is open.
+         *
+         * @param array<array-key, mixed> $headers
+         * @mago-expect lint:excessive-parameter-list
+         */
+        public function respond(int $id, int $status, array $headers, string $reason, string $body): bool {}
+
+        /**
+         * True if the reply is open.
+         *
+         * @param array<array-key, mixed> $headers
+         */
+        public function begin(int $id, int $status, array $headers, string $reason, int $mode): bool {}
+
+        /** @param array<array-key, mixed> $headers */
+        public function sendFile(int $id, int $status, array $headers, string $reason, string $path): void {}
+
+        /**
+         * True if the WebSocket is open.
+         *
+         * @param array<array-key, mixed> $headers
+         */
+        public function upgrade(int $id, int $status, array $headers, string $reason): bool {}
+
+        /** Takes all of $data. False if the client has left. */
+        public function write(int $id, string $data): bool {}
+
+        public function finish(int $id): bool {}
+
+        /** @return ?bool false to wait, null if the client has left */
+        public function hasRoom(int $id): mixed {}
+
+        /** Answers with $status, or cuts a reply that has begun. */
+        public function fail(int $id, int $status): void {}
+
+        /** @param ?bool $binary */
+        public function send(int $id, string $message, mixed $binary): bool {}
+
+        public function close(int $id, int $code, string $reason): void {}
+
+        /** @param array<int, int> $ids WebSockets, which get $message over the next turns */
+        public function broadcast(array $ids, string $message): void {}
+
+        /** The bytes of the broadcasts that have not gone out. */
+        public function broadcastBacklog(): int {}
+    }
+
+    /**
+     * Throws unless HttpServer would send these.
+     *
+     * @internal
+     * @param array<array-key, mixed> $headers
+     */
+    function check_http_head(int $status, array $headers, string $reason): void {}
+
+    /**
+     * Where a request's path leads under $root. Null for nowhere, outside it, or a dotfile.
+     *
+     * @internal
+     * @return ?array{string, string, string, bool} the real path, the decoded path to it, the rest, whether a directory
+     */
+    function resolve_http_path(string $root, string $path): ?array {}
+
+    /**
+     * In 16 bits each, from the top: who holds the running Fiber, error_reporting(), and how many error handlers and
+     * output buffers there are.
+     *
+     * @internal
+     */
+    function fiber_marks(): int {}
+
+    /** @internal */
+    function close_on_exec(mixed $socket): void {}
 }

@@ -70,7 +70,8 @@ final class Crowd
     /** @return resource */
     private function ask(string $target, string $headers = ''): mixed
     {
-        $client = @stream_socket_client("tcp://{$this->server->address}") ?: throw new \RuntimeException('No connection');
+        $client = @stream_socket_client("tcp://{$this->server->address}")
+        ?: throw new \RuntimeException('No connection');
         stream_set_read_buffer($client, 0);
         fwrite($client, "GET {$target} HTTP/1.1\r\nHost: bench\r\n{$headers}\r\n");
         return $client;

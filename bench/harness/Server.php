@@ -40,7 +40,10 @@ final class Server
         $command = ['taskset', '-c', Machine::outerCores()[1], 'h2load', "-n{$requests}", ...$options, "{$this->url}/"];
         $before = $this->process->cpu();
         $report = (new Process($command))->finish();
-        if (!str_contains($report, "status codes: {$requests} 2xx") || !str_contains($report, '(' . 14 * $requests . ') data')) {
+        if (
+            !str_contains($report, "status codes: {$requests} 2xx")
+            || !str_contains($report, '(' . (14 * $requests) . ') data')
+        ) {
             throw new \RuntimeException("Wrong replies: {$report}");
         }
         $this->process->waitUntilIdle();

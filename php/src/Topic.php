@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace phasync;
 
+use phasync\Internal\Loop;
 use phasync\Internal\Topics\Registry;
 
 /** Publish and subscribe, across the workers. Nothing is kept for those who subscribe later. */
@@ -16,12 +17,12 @@ final class Topic
      */
     public static function subscribe(string $name): iterable
     {
-        return Registry::get()->subscribe($name);
+        return Registry::of(Loop::$current)->subscribe($name);
     }
 
     /** In a burst it waits now and then, for the subscribers that can keep up. It never waits for one that cannot. */
     public static function publish(string $name, string $text): void
     {
-        Registry::get()->publish($name, $text);
+        Registry::of(Loop::$current)->publish($name, $text);
     }
 }

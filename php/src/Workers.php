@@ -8,6 +8,7 @@ use Closure;
 use phasync\Internal\Core\Argument;
 use phasync\Internal\Loop;
 use phasync\Internal\Process\Child;
+use phasync\Internal\Process\Supervision;
 use phasync\Internal\Process\Supervisor;
 
 /** A process for each core, each with a loop of its own. */
@@ -26,8 +27,8 @@ final class Workers
         if ($count < 1) {
             throw new \ValueError('Argument $count must be 1 or more');
         }
-        $drain = Argument::seconds($drain ?? PHP_FLOAT_MAX, 'drain');
+        $supervision = new Supervision(Argument::seconds($drain ?? PHP_FLOAT_MAX, 'drain'));
         Child::requireSupport('phasync\Workers::run()');
-        Loop::$current->run(static fn() => (new Supervisor(Loop::$current, $main, $drain))->run($count));
+        Loop::$current->run(static fn() => (new Supervisor(Loop::$current, $main, $supervision))->run($count));
     }
 }

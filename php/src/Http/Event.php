@@ -21,9 +21,13 @@ final class Event implements \Stringable
 
     public function __toString(): string
     {
-        return ($this->name === null ? '' : "event: $this->name\n")
+        return (
+            ($this->name === null ? '' : "event: $this->name\n")
             . ($this->id === null ? '' : "id: $this->id\n")
             . ($this->retry === null ? '' : sprintf("retry: %.0F\n", max(0, $this->retry) * 1000))
-            . 'data: ' . strtr($this->data, ["\r\n" => "\ndata: ", "\r" => "\ndata: ", "\n" => "\ndata: "]) . "\n\n";
+            . 'data: '
+            . strtr($this->data, ["\r\n" => "\ndata: ", "\r" => "\ndata: ", "\n" => "\ndata: "])
+            . "\n\n"
+        );
     }
 }

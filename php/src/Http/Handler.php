@@ -20,9 +20,11 @@ final class Handler
     public static function files(string $root, ?Closure $otherwise = null): Closure
     {
         $files = new DocumentRoot($root);
-        $otherwise ??= static fn(Request $request): Response => DocumentRoot::isRead($request)
-            ? new Response("Not Found\n", 404)
-            : new Response("Method Not Allowed\n", 405, ['Allow' => 'GET, HEAD']);
+        $otherwise ??= static fn(Request $request): Response => (
+            DocumentRoot::isRead($request)
+                ? new Response("Not Found\n", 404)
+                : new Response("Method Not Allowed\n", 405, ['Allow' => 'GET, HEAD'])
+        );
         return static fn(Request $request): Response => $files->serve($request) ?? $otherwise($request);
     }
 

@@ -19,9 +19,19 @@ final class Options
      * @mago-expect lint:excessive-parameter-list
      */
     public function __construct(
-        #[Flag('ADDRESS', 'HOST:PORT, PORT, :PORT for every interface, or unix:PATH. May be repeated', default: '127.0.0.1:8080')]
+        #[Flag(
+            'ADDRESS',
+            'HOST:PORT, PORT, :PORT for every interface, or unix:PATH. May be repeated',
+            default: '127.0.0.1:8080',
+        )]
         public readonly string|array $listen = [],
-        #[Flag(Flag::NUMBER, 'Processes that serve. With 0 this one does, and nothing reloads', 0, 1024, 'one for each core')]
+        #[Flag(
+            Flag::NUMBER,
+            'Processes that serve. With 0 this one does, and nothing reloads',
+            0,
+            1024,
+            'one for each core',
+        )]
         public readonly int $workers = 0,
         #[Flag('FILE', 'The certificate and its chain, in PEM. Turns on TLS')]
         public readonly ?string $tlsCert = null,
@@ -33,7 +43,10 @@ final class Options
         public readonly bool $watch = false,
         #[Flag(Flag::SWITCH, 'Use gzip for text, where the client asks')]
         public readonly bool $compression = true,
-        #[Flag('NETWORK', 'An address, a network or "unix", whose X-Forwarded-For and -Proto are believed. May be repeated')]
+        #[Flag(
+            'NETWORK',
+            'An address, a network or "unix", whose X-Forwarded-For and -Proto are believed. May be repeated',
+        )]
         public readonly string|array $trustedProxy = [],
         #[Flag('URL', 'redis://[[USER]:PASSWORD@]HOST[:PORT], to carry topics between machines')]
         #[\SensitiveParameter]
@@ -54,17 +67,29 @@ final class Options
         public readonly float $sendTimeout = 30,
         #[Flag(Flag::SECONDS, 'Between the requests of a connection')]
         public readonly float $idleTimeout = 75,
-        #[Flag(Flag::SECONDS, 'Of silence before a WebSocket is pinged or an event stream gets a comment; and for the pong')]
+        #[Flag(
+            Flag::SECONDS,
+            'Of silence before a WebSocket is pinged or an event stream gets a comment; and for the pong',
+        )]
         public readonly float $pingInterval = 20,
         #[Flag(Flag::SECONDS, 'For the requests in hand when a worker stops. 0 gives them none')]
         public readonly float $drain = 10,
-        #[Flag(Flag::SECONDS, 'That a worker may be stuck before it is replaced')]
-        public readonly float $watchdog = 30,
+        #[Flag(
+            Flag::SECONDS,
+            'That a worker may be stuck before it is replaced',
+            default: 'the timeout and 3 more, or 60',
+        )]
+        public readonly ?float $watchdog = null,
         #[Flag(Flag::NUMBER, 'Requests after which a worker is replaced')]
         public readonly ?int $maxRequests = null,
         #[Flag(Flag::SIZE, "PHP's memory at which a worker is replaced", default: '80% of memory_limit')]
         public readonly ?int $maxMemory = null,
-        #[Flag(Flag::NUMBER, 'Open connections. More wait to be accepted', most: 1_000_000, default: '95% of the open-file limit')]
+        #[Flag(
+            Flag::NUMBER,
+            'Open connections. More wait to be accepted',
+            most: 1_000_000,
+            default: '95% of the open-file limit, less 32',
+        )]
         public readonly ?int $maxConnections = null,
         #[Flag(Flag::NUMBER, 'Requests that run at once. More wait in the queue', most: 1_000_000)]
         public readonly int $maxConcurrency = 10_000,
@@ -86,7 +111,11 @@ final class Options
         public readonly int $maxMessage = 4 << 20,
         #[Flag(Flag::SIZE, "How far a topic's subscriber may fall behind before it is dropped")]
         public readonly int $maxBacklog = 16 << 20,
-        #[Flag(Flag::SIZE, 'What is kept for slow clients in all. Past it, a long reply keeps its coroutine until it is sent', 0)]
+        #[Flag(
+            Flag::SIZE,
+            'What is kept for slow clients in all. Past it, a long reply keeps its coroutine until it is sent',
+            0,
+        )]
         public readonly int $maxBuffered = 128 << 20,
         #[Flag(Flag::SIZE, "How much of a request's body arrives before its handler starts", 0)]
         public readonly int $bodyBuffer = 64 << 10,
@@ -97,7 +126,8 @@ final class Options
         $fault = match (true) {
             $logFormat !== 'text' && $logFormat !== 'json' => "--log-format is text or json, not \"$logFormat\"",
             $tlsKey !== null && $tlsCert === null => '--tls-key needs --tls-cert',
-            $workers === 0 && ($watch || $maxRequests !== null || $maxMemory !== null) => '--watch, --max-requests and --max-memory replace workers, so --workers must be 1 or more',
+            $workers === 0 && ($watch || $maxRequests !== null || $maxMemory !== null)
+                => '--watch, --max-requests and --max-memory replace workers, so --workers must be 1 or more',
             default => null,
         };
         if ($fault !== null) {

@@ -214,13 +214,22 @@ final class Request
      */
     public function exchange(): Exchange
     {
-        return $this->exchanges?->get($this->id) ?? throw new \LogicException('The request has ended, or no server made it');
+        return (
+            $this->exchanges?->get($this->id) ?? throw new \LogicException(
+                'The request has ended, or no server made it',
+            )
+        );
     }
 
     /** @return array<string, mixed> */
     public function __debugInfo(): array
     {
-        return ['method' => $this->method, 'path' => $this->path, 'query' => $this->query, 'headers' => $this->headers()];
+        return [
+            'method' => $this->method,
+            'path' => $this->path,
+            'query' => $this->query,
+            'headers' => $this->headers(),
+        ];
     }
 
     /** What the nearest proxy has put there. A client may have written what comes before. */

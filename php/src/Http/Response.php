@@ -42,7 +42,9 @@ final class Response
     public static function json(mixed $value, int $status = 200, array $headers = []): self
     {
         $flags = JSON_THROW_ON_ERROR | JSON_UNESCAPED_SLASHES | JSON_UNESCAPED_UNICODE | JSON_PRESERVE_ZERO_FRACTION;
-        return new self(json_encode($value, $flags), $status, self::over(['Content-Type' => 'application/json'], $headers));
+        return new self(json_encode($value, $flags), $status, self::over([
+            'Content-Type' => 'application/json',
+        ], $headers));
     }
 
     /**
@@ -73,7 +75,9 @@ final class Response
         $usual = ['Content-Type' => 'text/event-stream', 'Cache-Control' => 'no-cache', 'X-Accel-Buffering' => 'no'];
         $response = new self($events, 200, self::over($usual, $headers));
         $response->sender = static function (Exchange $exchange, self $it) use ($events): void {
-            $format = static fn(string|Event $event): string => (string) (is_string($event) ? new Event($event) : $event);
+            $format = static fn(string|Event $event): string => (string) (
+                is_string($event) ? new Event($event) : $event
+            );
             if ($exchange->begin($it->status, $it->headers, '', Exchange::EVENTS)) {
                 $exchange->writeAll($events, $format);
             }

@@ -22,7 +22,9 @@ final class UploadedFile
     public function moveTo(string $destination): void
     {
         if (!@rename($this->path, $destination)) {
-            throw new \RuntimeException("Cannot move the upload to $destination: " . (error_get_last()['message'] ?? ''));
+            throw new \RuntimeException(
+                "Cannot move the upload to $destination: " . (error_get_last()['message'] ?? ''),
+            );
         }
         chmod($destination, 0o666 & ~umask());
     }

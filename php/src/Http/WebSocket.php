@@ -21,7 +21,9 @@ final class WebSocket
     /** Kept once the server has forgotten the socket. */
     private ?int $closeCode = null;
 
-    private function __construct(private readonly Exchange $exchange) {}
+    private function __construct(
+        private readonly Exchange $exchange,
+    ) {}
 
     /**
      * Null if the request has been refused.
@@ -31,11 +33,12 @@ final class WebSocket
      */
     public static function open(Exchange $exchange, array $headers): ?self
     {
-        $exchange->isWebSocket = $exchange->server->upgrade($exchange->id, $headers);
+        $exchange->isWebSocket = $exchange->server->upgrade($exchange->id, 200, $headers, '');
         $exchange->isAnswered = true;
         if (!$exchange->isWebSocket) {
             return null;
         }
+        $exchange->stopClock();
         $socket = new self($exchange);
         $exchange->atEnd($socket->end(...));
         return $socket;
@@ -94,7 +97,8 @@ final class WebSocket
     /** Null while it is open. 1005 if the client gave no code, and 1006 if the connection was lost. */
     public function closeCode(): ?int
     {
-        return $this->closeCode ??= $this->exchange->server->closeCode($this->exchange->id);
+        $code = $this->closeCode ?? $this->exchange->server->closeCode($this->exchange->id);
+        return $this->closeCode = $code === 0 ? null : $code;
     }
 
     private function end(): void

@@ -15,7 +15,7 @@ use http::{Response, StatusCode};
 
 use super::convert;
 use super::pipe::{Pipe, Woken};
-use super::stream::{State, Stream, Totals};
+use super::stream::{State, Stream, Totals, Unread};
 use crate::http::buffer::Buffer;
 use crate::http::exchange::Exchanges;
 use crate::http::fields::is;
@@ -43,6 +43,8 @@ pub struct Http2 {
     pipe: Pipe,
     woken: Arc<Woken>,
     streams: Vec<Stream>,
+    /// Oldest first.
+    unread: Vec<Unread>,
     totals: Totals,
     receiving: Pace,
     sending: Pace,
@@ -72,6 +74,7 @@ impl Http2 {
             pipe,
             woken,
             streams: Vec::new(),
+            unread: Vec::new(),
             totals: Totals::default(),
             receiving: Pace::default(),
             sending: Pace::default(),
@@ -157,9 +160,11 @@ impl Http2 {
                 State::Done => self.resets.saturating_sub(1),
                 State::ResetByPeer => self.resets + 1,
             };
+            self.unread.extend(stream.take_unread(all.now));
             all.detach(stream.id);
             false
         });
+        self.unread.retain_mut(|unread| unread.poll(&mut self.totals, all.now, context));
         if self.totals.received + self.totals.sent > moved {
             self.overhead = 0;
         }
@@ -195,6 +200,7 @@ impl Http2 {
         Wish::Stay {
             again: self.woken.get() || unblocked || (ends.input.is_empty() && transport.has_input()),
             deadline: idle
+                .min(self.unread.first().map_or(NEVER, |unread| unread.deadline))
                 .min(self.sending.deadline(all.limits.send_timeout))
                 .min(self.receiving.deadline(all.limits.body_timeout)),
         }

@@ -11,6 +11,7 @@ use crate::http::buffer::Buffer;
 use crate::http::exchange::Exchanges;
 use crate::http::limits::HIGH_WATER;
 use crate::http::table::Id;
+use crate::http::timers::{Micros, SECOND};
 
 /// The bytes of all of a connection's bodies.
 #[derive(Default)]
@@ -26,11 +27,35 @@ pub enum State {
     ResetByPeer,
 }
 
+/// The rest of a body, which is dropped as it comes. Some clients lose the reply if the stream is reset under them.
+pub struct Unread {
+    receive: RecvStream,
+    pub deadline: Micros,
+}
+
+impl Unread {
+    const PATIENCE: Micros = 5 * SECOND;
+
+    /// False once there is no more to wait for.
+    pub fn poll(&mut self, totals: &mut Totals, now: Micros, context: &mut Context) -> bool {
+        loop {
+            match self.receive.poll_data(context) {
+                Poll::Ready(Some(Ok(data))) => {
+                    totals.received += data.len() as u64;
+                    _ = self.receive.flow_control().release_capacity(data.len());
+                }
+                polled => return polled.is_pending() && now < self.deadline,
+            }
+        }
+    }
+}
+
 pub struct Stream {
     pub id: Id,
     respond: SendResponse<Bytes>,
-    /// Until all of the request's body has come, or it is refused.
+    /// Until all of the request's body has come.
     receive: Option<RecvStream>,
+    refused: bool,
     send: Option<SendStream<Bytes>>,
     outbox: Buffer,
     ending: bool,
@@ -39,7 +64,7 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(id: Id, receive: RecvStream, respond: SendResponse<Bytes>) -> Self {
-        Self { id, respond, receive: Some(receive), send: None, outbox: Buffer::default(), ending: false, done: false }
+        Self { id, respond, receive: Some(receive), refused: false, send: None, outbox: Buffer::default(), ending: false, done: false }
     }
 
     pub fn backlog(&self) -> usize {
@@ -47,12 +72,17 @@ impl Stream {
     }
 
     pub fn wants_input(&self, all: &Exchanges) -> bool {
-        self.receive.is_some() && all.has_room(self.id)
+        self.receive.is_some() && !self.refused && all.has_room(self.id)
     }
 
     pub fn refuse(&mut self, status: u16, all: &mut Exchanges) {
-        self.receive = None;
+        self.refused = true;
         all.refuse(self.id, status);
+    }
+
+    /// What is still to come of a request that has been answered.
+    pub fn take_unread(&mut self, now: Micros) -> Option<Unread> {
+        self.receive.take().map(|receive| Unread { receive, deadline: now + Unread::PATIENCE })
     }
 
     pub fn send_head(&mut self, head: Option<Response<()>>, end: bool) {
@@ -91,7 +121,7 @@ impl Stream {
     }
 
     fn read(&mut self, totals: &mut Totals, all: &mut Exchanges, context: &mut Context) -> Result<(), h2::Error> {
-        while let Some(receive) = self.receive.as_mut().filter(|_| all.has_room(self.id)) {
+        while let Some(receive) = self.receive.as_mut().filter(|_| !self.refused && all.has_room(self.id)) {
             let polled = receive.poll_data(context)?;
             let data = if let Poll::Ready(Some(data)) = &polled { &data[..] } else { &[] };
             totals.received += data.len() as u64;

@@ -54,8 +54,9 @@ impl Server {
     pub fn respond(&mut self, id: Id, reply: &mut Reply, body: &[u8]) -> Result<Begun, Failed> {
         self.call(|server| {
             let is_head = server.unanswered(id)?;
-            if !body.is_empty() || !(is_head || reply.status == 304) || reply.length.is_none() {
-                reply.length = Some(body.len() as u64).filter(|&length| length > 0 || reply.status != 304);
+            // The answer to HEAD may have the length of a body that it has not made.
+            if !(is_head && body.is_empty() && reply.length.is_some()) {
+                reply.length = Some(body.len() as u64);
             }
             let wants_body = server.prepare(id, reply, is_head, true);
             let is_compressed = server.all.table.get(id).is_some_and(|exchange| exchange.gzip.is_some());
@@ -100,7 +101,7 @@ impl Server {
                 }
             };
             let length = part.range.end - part.range.start;
-            reply.length = Some(length).filter(|_| reply.status != 304);
+            reply.length = Some(length);
             if !server.prepare(id, reply, is_head, length <= LONGEST_COMPRESSED_FILE) || length == 0 {
                 return server.put(id, Some(reply), b"", true);
             }
@@ -174,11 +175,7 @@ impl Server {
     fn prepare(&mut self, id: Id, reply: &mut Reply, is_head: bool, may_compress: bool) -> bool {
         let Some(exchange) = self.all.table.get_mut(id) else { return false };
         if !reply.allows_body() {
-            reply.length = match reply.status {
-                205 => Some(0),
-                304 => reply.length,
-                _ => None,
-            };
+            reply.length = (reply.status == 205).then_some(0);
             return false;
         }
         if !reply.typed && reply.length != Some(0) {

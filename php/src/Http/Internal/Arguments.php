@@ -39,7 +39,7 @@ final class Arguments
                 throw new \ValueError("$name needs a value: $name $flag->value");
             }
             $this->values[$parameter->name] = is_array($parameter->getDefaultValue())
-                ? [...(array) ($this->values[$parameter->name] ?? []), ...array_map(trim(...), explode(',', $text))]
+                ? [...((array) ($this->values[$parameter->name] ?? [])), ...array_map(trim(...), explode(',', $text))]
                 : $flag->read($name, $text);
         }
     }
@@ -51,7 +51,11 @@ final class Arguments
             $default = $parameter->getDefaultValue();
             $usage = $default === true ? '--[no-]' . substr($name, 2) : "$name $flag->value";
             // No line may break inside the default.
-            $text = wordwrap("$flag->help " . strtr("(default: {$flag->show($default)})", ' ', "\0"), 70, "\n" . str_repeat(' ', 29));
+            $text = wordwrap(
+                "$flag->help " . strtr("(default: {$flag->show($default)})", ' ', "\0"),
+                70,
+                "\n" . str_repeat(' ', 29),
+            );
             $help .= '  ' . str_pad($usage, 27) . strtr($text, "\0", ' ') . "\n";
         }
         return $help;
@@ -61,6 +65,9 @@ final class Arguments
     private static function unknown(string $name, array $known): \ValueError
     {
         usort($known, static fn(string $a, string $b): int => levenshtein($name, $a) <=> levenshtein($name, $b));
-        return new \ValueError("There is no flag $name. " . (levenshtein($name, $known[0]) <= 3 ? "Did you mean $known[0]?" : 'See --help'));
+        return new \ValueError(
+            "There is no flag $name. "
+            . (levenshtein($name, $known[0]) <= 3 ? "Did you mean $known[0]?" : 'See --help'),
+        );
     }
 }

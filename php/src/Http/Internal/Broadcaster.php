@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace phasync\Http\Internal;
 
 use phasync\ext\HttpServer;
+use phasync\ext\LoopCode;
 use phasync\Internal\Topics\Outlet;
 
 /**
@@ -12,7 +13,7 @@ use phasync\Internal\Topics\Outlet;
  *
  * @internal
  */
-#[\phasync\ext\LoopCode]
+#[LoopCode]
 final class Broadcaster implements Outlet
 {
     private const HIGH_WATER = 262_144;
@@ -21,7 +22,9 @@ final class Broadcaster implements Outlet
     /** @var array<array-key, array<int, int>> the ids of each topic's sockets */
     private array $members = [];
 
-    public function __construct(private readonly HttpServer $server) {}
+    public function __construct(
+        private readonly HttpServer $server,
+    ) {}
 
     public function add(string $name, int $id): void
     {

@@ -4,7 +4,6 @@ declare(strict_types=1);
 
 namespace phasync\Http\Internal;
 
-use phasync;
 use phasync\Http\Options;
 use phasync\Http\Server;
 
@@ -48,13 +47,26 @@ final class Command
         if (count($arguments->operands) !== 1) {
             throw new \ValueError('Name one file that returns a handler, or one directory: phasync serve app.php');
         }
-        $options = new Options(...$arguments->values + ['workers' => Process::cores()]);
+        $options = new Options(
+            ...$arguments->values
+            + ['workers' => ($arguments->values['watch'] ?? false) === true ? 1 : Process::cores()],
+        );
         Process::prepare();
         $server = new Server($arguments->operands[0], $options);
-        phasync::run($server->run(...), [static function () use ($server): void {
-            foreach ($server->urls as $url) {
-                echo "Listening on $url\n";
-            }
-        }]);
+        try {
+            $server->run(static function () use ($server): void {
+                foreach ($server->urls as $url) {
+                    echo "Listening on $url\n";
+                }
+            });
+        } catch (\Throwable $error) {
+            // One of the library's own says it all. Of the application's, the place matters.
+            $isOwn = str_starts_with($error->getFile(), dirname(__DIR__, 2) . '/');
+            throw new \RuntimeException(
+                $isOwn
+                    ? $error->getMessage()
+                    : "{$arguments->operands[0]} has failed with " . ErrorLog::describe($error),
+            );
+        }
     }
 }

@@ -45,7 +45,12 @@ final class DocumentRoot
      */
     public function resolve(string $path): ?array
     {
-        return resolve_http_path($this->path, $path);
+        $found = resolve_http_path($this->path, $path);
+        return (
+            $found === null
+                ? null
+                : ['real' => $found[0], 'name' => $found[1], 'rest' => $found[2], 'directory' => $found[3]]
+        );
     }
 
     /** Null unless the request reads a static file. */

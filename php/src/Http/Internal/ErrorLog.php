@@ -19,18 +19,44 @@ final class ErrorLog
     /** @var resource */
     private mixed $stream;
 
-    public function __construct(private readonly ?string $path, private readonly bool $json)
-    {
+    public function __construct(
+        private readonly ?string $path,
+        private readonly bool $json,
+    ) {
         $this->reopen();
     }
 
-    /** After the file has been rotated. */
-    public function reopen(): void
+    /** For a file that may have been rotated. */
+    public function reopenIfPossible(): void
+    {
+        try {
+            $this->reopen();
+        } catch (\RuntimeException $error) {
+            $this->write($error->getMessage());
+        }
+    }
+
+    /** An error handler. */
+    public function warning(int $level, string $message, string $file, int $line): bool
+    {
+        if ((error_reporting() & $level & ~E_USER_ERROR) === 0) {
+            return false;
+        }
+        $kind = match ($level) {
+            E_NOTICE, E_USER_NOTICE => 'Notice',
+            E_DEPRECATED, E_USER_DEPRECATED => 'Deprecated',
+            default => 'Warning',
+        };
+        $this->write("{$kind}: {$message} in {$file}:{$line}");
+        return true;
+    }
+
+    private function reopen(): void
     {
         $path = in_array($this->path, [null, '-', '/dev/stderr'], true) ? 'php://stderr' : (string) $this->path;
         $stream = @fopen($path === '/dev/stdout' ? 'php://stdout' : $path, 'ae');
         if ($stream === false) {
-            throw new \RuntimeException("Cannot write the error log: " . (error_get_last()['message'] ?? $path));
+            throw new \RuntimeException('Cannot write the error log: ' . (error_get_last()['message'] ?? $path));
         }
         $this->stream = $stream;
     }
@@ -45,6 +71,10 @@ final class ErrorLog
     {
         $lines = [];
         foreach ($error->getTrace() as $depth => $frame) {
+            // The rest is the server's, and the same for every request.
+            if (str_ends_with($frame['class'] ?? '', 'Http\Internal\Dispatcher')) {
+                break;
+            }
             $place = array_key_exists('file', $frame) ? "{$frame['file']}({$frame['line']})" : '[internal function]';
             $lines[] = "#$depth $place: " . ($frame['class'] ?? '') . ($frame['type'] ?? '') . "{$frame['function']}()";
         }
@@ -59,12 +89,24 @@ final class ErrorLog
         if ($this->json) {
             $entry = ['time' => $time, 'pid' => getmypid(), 'message' => $message];
             if ($request !== null) {
-                $entry += ['client' => $request->ip() ?? 'unix', 'method' => $request->method, 'target' => $request->target()];
+                $entry += [
+                    'client' => $request->ip() ?? 'unix',
+                    'method' => $request->method,
+                    'target' => $request->target(),
+                ];
             }
-            $text = json_encode($entry + ($trace === [] ? [] : ['trace' => $trace]), JSON_UNESCAPED_SLASHES | JSON_INVALID_UTF8_SUBSTITUTE);
+            $text = json_encode(
+                $entry + ($trace === [] ? [] : ['trace' => $trace]),
+                JSON_UNESCAPED_SLASHES | JSON_INVALID_UTF8_SUBSTITUTE,
+            );
         } else {
-            $about = $request === null ? '' : "$request->method {$request->target()} from " . ($request->ip() ?? 'unix') . ': ';
-            $text = implode("\n    ", array_map(self::escape(...), ["$time [" . getmypid() . "] $about$message", ...$trace]));
+            $about = $request === null
+                ? ''
+                : "$request->method {$request->target()} from " . ($request->ip() ?? 'unix') . ': ';
+            $text = implode("\n    ", array_map(self::escape(...), [
+                "$time [" . getmypid() . "] $about$message",
+                ...$trace,
+            ]));
         }
         @fwrite($this->stream, "$text\n");
     }
@@ -72,7 +114,8 @@ final class ErrorLog
     /** Also the control characters and line separators beyond ASCII. */
     private static function escape(string $text): string
     {
-        $hex = static fn(array $match): string => '\x' . implode('\x', str_split(strtoupper(bin2hex((string) $match[0])), 2));
+        $hex = static fn(array $match): string => '\x'
+        . implode('\x', str_split(strtoupper(bin2hex((string) $match[0])), 2));
         return (string) preg_replace_callback('/[\x00-\x1f\x7f]|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]/', $hex, $text);
     }
 }

@@ -5,12 +5,14 @@ declare(strict_types=1);
 namespace phasync\Http\Internal;
 
 use Closure;
-use Fiber;
 use Generator;
-use phasync;
 use phasync\CancelledException;
 use phasync\ext\HttpServer;
 use phasync\Http\RequestException;
+use phasync\Internal\Core\Wait;
+use phasync\Internal\Loop;
+use phasync\Internal\Structure\Group;
+use phasync\Internal\Structure\Member;
 
 /**
  * One request's body and reply, as calls that wait. Any coroutine of the request may make them.
@@ -26,6 +28,10 @@ final class Exchange
     public const TIMED = 1;
     public const EVENTS = 2;
 
+    /** The news that HttpServer::next() gives, beside 0 for "try again". */
+    private const GONE = 1;
+    private const TIMEOUT = 2;
+
     private const SLICE = 65_536;
 
     /** Whether the request is cancelled when its client leaves. If not, writes return false and reads throw. */
@@ -34,20 +40,27 @@ final class Exchange
     public bool $isGone = false;
     public bool $isAnswered = false;
     public bool $isWebSocket = false;
-    public bool $isCancelled = false;
-    public bool $hasTimedOut = false;
 
     private bool $isBodyTaken = false;
+    private int $pieces = 0;
     /** The first waiter's. It is far smaller than a flag, and most have no second. */
     private ?int $slot = null;
     /** @var list<Closure(): void> */
     private array $atEnd = [];
 
+    /**
+     * @param ?Group $group the request's scope, until that ends
+     * @param int $timeout nanoseconds; 0 for none
+     *
+     * @mago-expect lint:excessive-parameter-list
+     */
     public function __construct(
         public readonly int $id,
         public readonly HttpServer $server,
         public readonly Broadcaster $broadcaster,
-        private readonly Fiber $fiber,
+        private readonly Loop $loop,
+        private ?Group $group,
+        private readonly int $timeout,
     ) {}
 
     /** @return Generator<int, string> */
@@ -68,6 +81,10 @@ final class Exchange
         while (($piece = $this->server->read($this->id)) === true) {
             $this->wait();
         }
+        // The time that a long body takes to arrive is not the handler's.
+        if ($this->pieces++ > 0 && is_string($piece) && ($this->group?->owner->deadline ?? 0) > 0) {
+            $this->setClock($this->timeout);
+        }
         return $piece === false ? throw new RequestException("The request's body was cut short") : $piece;
     }
 
@@ -78,12 +95,13 @@ final class Exchange
      */
     public function begin(int $status, array $headers, string $reason = '', int $mode = self::UNTIMED): bool
     {
-        $isOpen = $this->server->stream($this->id, $status, $headers, $reason, $mode);
+        $isOpen = $this->server->begin($this->id, $status, $headers, $reason, $mode);
+        $isOpen && $mode !== self::TIMED && $this->stopClock();
         $this->isAnswered = true;
         return $isOpen;
     }
 
-    /** Waits while the client is behind. False once it has left. Throws LengthException past a declared length. */
+    /** Waits while the client is behind. False once it has left. Throws LogicException past a declared length. */
     public function write(string $data): bool
     {
         for ($at = 0; $at < strlen($data); $at += self::SLICE) {
@@ -111,6 +129,7 @@ final class Exchange
 
     public function finish(): bool
     {
+        ($this->group?->owner->deadline ?? 1) === 0 && $this->setClock($this->timeout);
         return $this->server->finish($this->id);
     }
 
@@ -125,8 +144,14 @@ final class Exchange
         $generator = $pieces instanceof Generator ? $pieces : null;
         try {
             foreach ($pieces as $piece) {
-                if (!($format === null ? $this->write(self::text($piece)) : $this->push($format($piece)) && $this->awaitRoom())) {
-                    $this->cancel();
+                if (
+                    !(
+                        $format === null
+                            ? $this->write(self::text($piece))
+                            : $this->push($format($piece)) && $this->awaitRoom()
+                    )
+                ) {
+                    $this->group === null || $this->loop->cancellation->cancelGroup($this->group);
                     throw new CancelledException('The client has left');
                 }
             }
@@ -141,7 +166,7 @@ final class Exchange
     /** @param array<array-key, mixed> $headers */
     public function sendFile(int $status, array $headers, string $path): void
     {
-        $this->server->sendFile($this->id, $status, $headers, $path);
+        $this->server->sendFile($this->id, $status, $headers, '', $path);
         $this->isAnswered = true;
     }
 
@@ -149,6 +174,13 @@ final class Exchange
     public function setTimeout(float $seconds): void
     {
         $this->server->setTimeout($this->id, $seconds);
+        $this->setClock((int) (min($seconds, 1e9) * 1e9));
+    }
+
+    /** For when the server has stopped timing the handler. */
+    public function stopClock(): void
+    {
+        $this->setClock(0);
     }
 
     /** @param Closure(): void $fn is called when the request's scope has ended. It must not wait or throw */
@@ -161,24 +193,25 @@ final class Exchange
     public function wait(): void
     {
         if ($this->slot !== null) {
-            phasync::awaitFlag($this);
+            $this->loop->flags->await($this->loop->flags->waitersOf($this), null);
             return;
         }
-        $loop = phasync::getLoop();
         try {
-            $loop->park($this->slot = $loop->getSlot());
+            $this->loop->io->park($this->slot = Loop::$core->newSlot(), null, Wait::CLIENT);
         } finally {
             $this->slot = null;
         }
     }
 
-    /** @param HttpServer::READY|HttpServer::GONE|HttpServer::TIMEOUT $event */
-    public function notify(int $event): void
+    public function notify(int $news): void
     {
-        $this->isGone = $this->isGone || $event !== HttpServer::READY;
-        $this->hasTimedOut = $this->hasTimedOut || ($event === HttpServer::TIMEOUT && !$this->isWebSocket);
-        if ($event === HttpServer::TIMEOUT || ($event === HttpServer::GONE && $this->cancelOnLeave)) {
-            $this->cancel();
+        $this->isGone = $this->isGone || $news !== 0;
+        if ($news === self::TIMEOUT && $this->group !== null) {
+            /** @var Member $owner */
+            $owner = $this->group->owner;
+            $this->loop->cancellation->expire($owner);
+        } elseif ($news === self::GONE && $this->cancelOnLeave && $this->group !== null) {
+            $this->loop->cancellation->cancelGroup($this->group);
         }
         $this->wake();
     }
@@ -188,10 +221,8 @@ final class Exchange
         foreach ($this->atEnd as $fn) {
             $fn();
         }
-        $this->atEnd = [];
-        // For a coroutine of another request that has got hold of it.
-        $this->isGone = $this->isCancelled = true;
-        $this->wake();
+        [$this->atEnd, $this->group] = [[], null];
+        $this->notify(self::GONE); // A coroutine of another request may have got hold of it.
     }
 
     private static function text(mixed $piece): string
@@ -201,19 +232,19 @@ final class Exchange
             : throw new \TypeError("A piece of a response's body must be a string, not " . get_debug_type($piece));
     }
 
-    private function cancel(): void
+    /** Keeps the deadline that the Dispatcher has set in step with the server's. */
+    private function setClock(int $nanoseconds): void
     {
-        if (!$this->isCancelled) {
-            $this->isCancelled = true;
-            phasync::cancel($this->fiber);
+        if ($this->group !== null) {
+            $this->group->owner->deadline = $nanoseconds === 0 ? 0 : (int) hrtime(true) + $nanoseconds;
         }
     }
 
     private function wake(): void
     {
         if ($this->slot !== null) {
-            phasync::getLoop()->unpark($this->slot);
+            Loop::$core->unpark($this->slot);
         }
-        phasync::raiseFlag($this);
+        $this->loop->flags->raise($this);
     }
 }

@@ -5,28 +5,45 @@ declare(strict_types=1);
 namespace phasync\Http\Internal;
 
 use phasync\ext\HttpServer;
+use phasync\Internal\Loop;
+use phasync\Internal\Structure\Group;
 
 /**
- * The requests in hand that need more than one call: each gets its Exchange when that is first asked for.
+ * The requests in hand. One that needs more than a single call gets its Exchange when that is first asked for.
  *
  * @internal
  */
 final class Exchanges
 {
-    /** @var array<int, \Fiber> of every request in hand, by its id */
-    public array $fibers = [];
+    /** @var array<int, Group> the scope of each, by its id */
+    public $groups = [];
+
     /** @var array<int, Exchange> */
-    public array $made = [];
+    public $made = [];
+
     public readonly Broadcaster $broadcaster;
 
-    public function __construct(public readonly HttpServer $server)
-    {
+    /** @param int $timeout nanoseconds; 0 for none */
+    public function __construct(
+        public readonly Loop $loop,
+        public readonly HttpServer $server,
+        public readonly int $timeout,
+    ) {
         $this->broadcaster = new Broadcaster($server);
     }
 
     /** Null once the request has ended. */
     public function get(int $id): ?Exchange
     {
-        return isset($this->fibers[$id]) ? $this->made[$id] ??= new Exchange($id, $this->server, $this->broadcaster, $this->fibers[$id]) : null;
+        return isset($this->groups[$id])
+            ? ($this->made[$id] ??= new Exchange(
+                $id,
+                $this->server,
+                $this->broadcaster,
+                $this->loop,
+                $this->groups[$id],
+                $this->timeout,
+            ))
+            : null;
     }
 }

@@ -40,7 +40,10 @@ final class Flag
     {
         $flags = [];
         foreach ((new \ReflectionMethod($class, '__construct'))->getParameters() as $parameter) {
-            $flags[self::nameOf($parameter->name)] = [$parameter->getAttributes(self::class)[0]->newInstance(), $parameter];
+            $flags[self::nameOf($parameter->name)] = [
+                $parameter->getAttributes(self::class)[0]->newInstance(),
+                $parameter,
+            ];
         }
         return $flags;
     }
@@ -54,9 +57,15 @@ final class Flag
         };
         $size = $scaled('([kmgt]?)(?:i?b)?', ['' => 1, 'k' => 1 << 10, 'm' => 1 << 20, 'g' => 1 << 30, 't' => 1 << 40]);
         [$value, $wanted] = match ($this->value) {
-            self::NUMBER => [filter_var(strtr($text, ['_' => '']), FILTER_VALIDATE_INT, FILTER_NULL_ON_FAILURE), 'a whole number'],
+            self::NUMBER => [
+                filter_var(strtr($text, ['_' => '']), FILTER_VALIDATE_INT, FILTER_NULL_ON_FAILURE),
+                'a whole number',
+            ],
             self::SIZE => [$size === null || $size > 1e18 ? null : (int) $size, 'a size such as 65536, 64K or 10M'],
-            self::SECONDS => [$scaled('(ms|s|m|h|)', ['' => 1, 'ms' => 0.001, 's' => 1, 'm' => 60, 'h' => 3600]), 'seconds, such as 30, 0.5 or 2m'],
+            self::SECONDS => [
+                $scaled('(ms|s|m|h|)', ['' => 1, 'ms' => 0.001, 's' => 1, 'm' => 60, 'h' => 3600]),
+                'seconds, such as 30, 0.5 or 2m',
+            ],
             self::SWITCH => [filter_var($text, FILTER_VALIDATE_BOOL, FILTER_NULL_ON_FAILURE), 'on or off'],
             default => [$text, ''],
         };
@@ -77,11 +86,15 @@ final class Flag
     /** A default as it would be typed. */
     public function show(mixed $value): string
     {
-        return $this->default ?? match (true) {
-            is_int($value) && $this->value === self::SIZE => $value >= 1 << 20 ? ($value >> 20) . 'M' : ($value >> 10) . 'K',
-            is_bool($value) => $value ? 'on' : 'off',
-            is_scalar($value) => (string) $value,
-            default => 'none',
-        };
+        return (
+            $this->default ?? match (true) {
+                is_int($value) && $this->value === self::SIZE => $value >= (1 << 20)
+                    ? ($value >> 20) . 'M'
+                    : ($value >> 10) . 'K',
+                is_bool($value) => $value ? 'on' : 'off',
+                is_scalar($value) => (string) $value,
+                default => 'none',
+            }
+        );
     }
 }

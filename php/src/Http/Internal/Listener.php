@@ -22,9 +22,10 @@ final class Listener
         public readonly mixed $socket,
         /** `HOST:PORT` or `unix:PATH`. */
         public readonly string $address,
-        private readonly ?string $file = null,
+        private ?string $file = null,
     ) {
         stream_set_blocking($socket, false);
+        \phasync\ext\close_on_exec($socket); // Or a program that a handler starts could keep the port.
     }
 
     /**
@@ -53,8 +54,9 @@ final class Listener
     /** For the process that opened it. */
     public function remove(): void
     {
-        if (is_resource($this->socket) && $this->file !== null) {
+        if ($this->file !== null) {
             @unlink($this->file);
+            $this->file = null;
         }
         $this->close();
     }
@@ -72,7 +74,9 @@ final class Listener
         [, $host, $colon, $port] = $parts;
         $host = match (true) {
             $colon === '' => '127.0.0.1',
-            $host === '' || $host === '*' => @stream_socket_server('udp://[::]:0', flags: STREAM_SERVER_BIND) ? '[::]' : '0.0.0.0',
+            $host === '' || $host === '*' => @stream_socket_server('udp://[::]:0', flags: STREAM_SERVER_BIND)
+                ? '[::]'
+                : '0.0.0.0',
             default => $host,
         };
         // `[::]` by itself leaves IPv4 to a `0.0.0.0` beside it.
@@ -91,7 +95,9 @@ final class Listener
             unlink($path);
         }
         if (file_exists($path)) {
-            throw new \RuntimeException("Cannot listen on $path: it is in use. Stop what uses it, or pick another with --listen");
+            throw new \RuntimeException(
+                "Cannot listen on $path: it is in use. Stop what uses it, or pick another with --listen",
+            );
         }
         $socket = self::bind("unix://$path", $path, []);
         // A proxy runs as another user. The directory's permissions say who may connect.
@@ -104,9 +110,14 @@ final class Listener
         $socket = @fopen("php://fd/$descriptor", 'r+');
         $name = $socket === false ? false : stream_socket_get_name($socket, false);
         if ($socket === false || $name === false || stream_socket_get_name($socket, true) !== false) {
-            throw new \RuntimeException("Descriptor $descriptor from systemd is no listening socket. Use ListenStream and Accept=no");
+            throw new \RuntimeException(
+                "Descriptor $descriptor from systemd is no listening socket. Use ListenStream and Accept=no",
+            );
         }
-        return new self($socket, preg_match('~^[^/\0].*:\d+$~D', $name) === 1 ? $name : 'unix:' . strtr($name, "\0", '@'));
+        return new self(
+            $socket,
+            preg_match('~^[^/\0].*:\d+$~D', $name) === 1 ? $name : 'unix:' . strtr($name, "\0", '@'),
+        );
     }
 
     /**
@@ -122,11 +133,15 @@ final class Listener
         if ($socket !== false) {
             return $socket;
         }
-        throw new \RuntimeException("Cannot listen on $shown: " . match ($why) {
-            'Address already in use' => 'the port is already in use. Stop what uses it, or pick another with --listen',
-            'Permission denied' => 'permission denied. A port below 1024 needs root, CAP_NET_BIND_SERVICE or a socket from systemd',
-            '' => 'check that its directory exists and can be written',
-            default => $why,
-        });
+        throw new \RuntimeException(
+            "Cannot listen on $shown: " . match ($why) {
+                'Address already in use'
+                    => 'the port is already in use. Stop what uses it, or pick another with --listen',
+                'Permission denied'
+                    => 'permission denied. A port below 1024 needs root, CAP_NET_BIND_SERVICE or a socket from systemd',
+                '' => 'check that its directory exists and can be written',
+                default => $why,
+            },
+        );
     }
 }

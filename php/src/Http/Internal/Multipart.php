@@ -42,7 +42,12 @@ final class Multipart
     public static function parameters(string $value): array
     {
         $matches = [];
-        preg_match_all('/;\s*([\w*-]+)\s*=\s*(?|"((?:[^"\\\\]++|\\\\.)*+)"|([^;\s]*))/s', $value, $matches, PREG_SET_ORDER);
+        preg_match_all(
+            '/;\s*([\w*-]+)\s*=\s*(?|"((?:[^"\\\\]++|\\\\.)*+)"|([^;\s]*))/s',
+            $value,
+            $matches,
+            PREG_SET_ORDER,
+        );
         $parameters = [];
         foreach ($matches as [, $name, $text]) {
             // Any other backslash is itself, as in the path that an old browser sends.
@@ -82,7 +87,7 @@ final class Multipart
         while (($end = strpos($this->buffer, "\r\n\r\n")) === false && strlen($this->buffer) <= self::LONGEST_HEAD) {
             $this->read();
         }
-        if ($end === false || $end + 4 > self::LONGEST_HEAD) {
+        if ($end === false || ($end + 4) > self::LONGEST_HEAD) {
             throw new RequestException('A part of the form has too long a head');
         }
         $lines = explode("\r\n", substr($this->buffer, 0, $end));

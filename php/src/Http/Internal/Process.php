@@ -37,7 +37,11 @@ final class Process
     public static function fileLimit(string $which): int
     {
         $limits = [];
-        preg_match('/^Max open files +(?<soft>\d+) +(?<hard>\d+)/m', (string) @file_get_contents('/proc/self/limits'), $limits);
+        preg_match(
+            '/^Max open files +(?<soft>\d+) +(?<hard>\d+)/m',
+            (string) @file_get_contents('/proc/self/limits'),
+            $limits,
+        );
         return (int) ($limits[$which] ?? 1024);
     }
 
@@ -46,7 +50,10 @@ final class Process
     {
         $found = [];
         preg_match('/^Cpus_allowed:(.*)/m', (string) @file_get_contents('/proc/self/status'), $found);
-        $bits = array_map(static fn(string $word): string => base_convert(trim($word), 16, 2), explode(',', $found[1] ?? '1'));
+        $bits = array_map(
+            static fn(string $word): string => base_convert(trim($word), 16, 2),
+            explode(',', $found[1] ?? '1'),
+        );
         $cores = substr_count(implode('', $bits), '1');
         if (preg_match('/^(\d+) (\d+)/', (string) @file_get_contents('/sys/fs/cgroup/cpu.max'), $found) === 1) {
             $cores = min($cores, (int) ceil((int) $found[1] / (int) $found[2]));

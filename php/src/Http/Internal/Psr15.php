@@ -36,7 +36,8 @@ final class Psr15
     public function __construct(object $application, array $factories)
     {
         if (!method_exists($application, 'handle')) {
-            throw new \TypeError('Argument $application must be a PSR-15 RequestHandlerInterface, not ' . $application::class);
+            throw new \TypeError('Argument $application must be a PSR-15 RequestHandlerInterface, not '
+            . $application::class);
         }
         $this->application = $application->handle(...);
         $this->requests = self::pick($factories, ServerRequestFactoryInterface::class);
@@ -89,7 +90,9 @@ final class Psr15
 
         $type = $request->header('content-type') ?? '';
         if (Form::isMultipart($type) || Form::isUrlEncoded($type)) {
-            $converted = $converted->withParsedBody($request->form())->withUploadedFiles($this->files($request->files()));
+            $converted = $converted
+                ->withParsedBody($request->form())
+                ->withUploadedFiles($this->files($request->files()));
         }
         return $converted->withBody($this->body(Form::isMultipart($type) ? [] : $request->stream()));
     }
@@ -98,19 +101,21 @@ final class Psr15
     private static function serverParameters(Request $request, string $host): array
     {
         $port = static fn(?string $address): string => substr((string) strrchr($address ?? '', ':'), 1);
-        return [
-            'REQUEST_METHOD' => $request->method,
-            'REQUEST_URI' => $request->target(),
-            'QUERY_STRING' => $request->query,
-            'SERVER_PROTOCOL' => $request->protocol(),
-            'SERVER_NAME' => (string) preg_replace('/:\d*$/D', '', $host),
-            'SERVER_PORT' => $port($request->local()),
-            'REMOTE_ADDR' => $request->ip() ?? '',
-            'REMOTE_PORT' => $port($request->peer()),
-            'REQUEST_SCHEME' => $request->scheme(),
-            'REQUEST_TIME' => time(),
-            'REQUEST_TIME_FLOAT' => microtime(true),
-        ] + ($request->scheme() === 'https' ? ['HTTPS' => 'on'] : []);
+        return (
+            [
+                'REQUEST_METHOD' => $request->method,
+                'REQUEST_URI' => $request->target(),
+                'QUERY_STRING' => $request->query,
+                'SERVER_PROTOCOL' => $request->protocol(),
+                'SERVER_NAME' => (string) preg_replace('/:\d*$/D', '', $host),
+                'SERVER_PORT' => $port($request->local()),
+                'REMOTE_ADDR' => $request->ip() ?? '',
+                'REMOTE_PORT' => $port($request->peer()),
+                'REQUEST_SCHEME' => $request->scheme(),
+                'REQUEST_TIME' => time(),
+                'REQUEST_TIME_FLOAT' => microtime(true),
+            ] + ($request->scheme() === 'https' ? ['HTTPS' => 'on'] : [])
+        );
     }
 
     /**

@@ -9,11 +9,17 @@ final class Requirements
 {
     public static function extension(): void
     {
-        if (!extension_loaded('phasync')) {
-            throw new \RuntimeException(
-                'The server needs the phasync extension, which is not loaded. Build it with `make`, and put '
-                . 'extension=phasync.so in php.ini after `make install`, or pass -d extension=/path/to/phasync.so to php',
-            );
+        if (extension_loaded('phasync')) {
+            return;
         }
+        $built = dirname(__DIR__, 4) . '/modules/phasync.so';
+        throw new \RuntimeException(
+            'The server needs the phasync extension, which is not loaded. '
+            . (
+                is_file($built)
+                    ? "Run `make install`, or start PHP with -d extension={$built}"
+                    : 'Build it with `make`, and run `make install` or start PHP with -d extension=/path/to/phasync.so'
+            ),
+        );
     }
 }

@@ -19,8 +19,9 @@ final class Watcher
     /** @var array<string, array{string, string}> each file's times and size, if they can be relied on, and its hash */
     private array $files = [];
 
-    public function __construct(private readonly string $directory)
-    {
+    public function __construct(
+        private readonly string $directory,
+    ) {
         $this->files = $this->scan($directory);
     }
 
@@ -46,7 +47,7 @@ final class Watcher
             $path = "$directory/$name";
             if (preg_match(self::SOURCE, $name) === 1 && is_file($path) && ($about = stat($path)) !== false) {
                 // PHP has times in whole seconds, so a young file can change again with no sign of it.
-                $stamp = $about['ctime'] >= time() - 1 ? '' : "{$about['ctime']} {$about['size']} {$about['ino']}";
+                $stamp = $about['ctime'] >= (time() - 1) ? '' : "{$about['ctime']} {$about['size']} {$about['ino']}";
                 $isKnown = $stamp !== '' && $stamp === ($this->files[$path][0] ?? null);
                 $files[$path] = $isKnown ? $this->files[$path] : [$stamp, (string) @hash_file('xxh3', $path)];
             } elseif (preg_match(self::SKIPPED, $name) === 0 && is_dir($path) && !is_link($path)) {

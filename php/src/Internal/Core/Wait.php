@@ -27,6 +27,8 @@ final class Wait
     public const PERMIT = 12;
     public const SIGNAL = 13;
     public const LOCAL = 14;
+    public const TOPIC = 15;
+    public const CLIENT = 16;
 
     public const DESCRIPTIONS = [
         self::NONE => 'nothing',
@@ -44,5 +46,7 @@ final class Wait
         self::PERMIT => 'a semaphore or pool',
         self::SIGNAL => 'a signal',
         self::LOCAL => 'a value of phasync::local() that is being made',
+        self::TOPIC => 'a topic',
+        self::CLIENT => 'its client',
     ];
 }

@@ -61,9 +61,7 @@ final class Child
             gc_collect_cycles(); // Or the child's collector would run the destructors of this garbage too.
         }
         pcntl_signal_dispatch(); // Or the child would handle the signals that are queued too.
-        [$ours, $theirs] = self::attempt(
-            static fn(): array|false => stream_socket_pair(STREAM_PF_UNIX, STREAM_SOCK_STREAM, 0),
-        );
+        [$ours, $theirs] = self::socketPair();
         $id = self::attempt(pcntl_fork(...));
         ChildSide::$private[(int) $ours] = $ours;
         if ($id === 0) {
@@ -73,6 +71,12 @@ final class Child
         stream_set_blocking($ours, false);
         stream_set_read_buffer($ours, 0);
         return new self($loop, $id, $ours, getmypid());
+    }
+
+    /** @return array<resource> */
+    public static function socketPair(): array
+    {
+        return self::attempt(static fn(): array|false => stream_socket_pair(STREAM_PF_UNIX, STREAM_SOCK_STREAM, 0));
     }
 
     /**

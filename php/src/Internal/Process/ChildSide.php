@@ -26,6 +26,9 @@ final class ChildSide
     /** @var array<int, resource> by id: streams that only this process may hold, and a child closes */
     public static array $private = [];
 
+    /** @var ?Closure(): mixed is called after exit() or a fatal error */
+    public ?Closure $onDeath = null;
+
     private static ?self $present = null;
 
     /**
@@ -128,6 +131,9 @@ final class ChildSide
         Loop::$core->current = null;
         try {
             $this->send($report, $payload);
+            if ($report === Report::Died && $this->onDeath !== null) {
+                ($this->onDeath)();
+            }
         } finally {
             if (\extension_loaded('phasync')) {
                 quit();

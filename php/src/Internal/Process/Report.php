@@ -19,6 +19,15 @@ enum Report: string
     /** A worker has begun to stop. */
     case Draining = 'D';
 
+    /** A worker takes no more work, and ends by itself when it has done what it has. */
+    case Retiring = 'L';
+
+    /** A worker's loop is running. */
+    case Alive = 'A';
+
+    /** With lines for where it is, as it dies. The extension sends this one. */
+    case Trace = 'S';
+
     /** The exception that follows is that of a worker's $main itself. */
     case MainFailed = 'M';
 

@@ -33,6 +33,9 @@ final class Supervisor
     private const BOOT_SECONDS = 5.0;
     private const TRIAL_SECONDS = 0.2;
 
+    /** How long one that announces itself gets to do so. */
+    private const ANNOUNCE_SECONDS = 60.0;
+
     /** @var array<int, Worker> by index */
     private array $places = [];
 
@@ -45,15 +48,17 @@ final class Supervisor
     private int $unfinished = 0;
     private bool $stopping = false;
     private bool $reloadWanted = false;
+    private int $codeReadSince;
     private ?Throwable $failure = null;
     private ?OrphanKiller $orphanKiller = null;
 
     public function __construct(
         private readonly Loop $loop,
         private readonly Closure $main,
-        private readonly float $drain,
+        private readonly Supervision $supervision,
     ) {
         $this->changes = new WaitQueue($loop::$core);
+        $this->codeReadSince = time();
     }
 
     public function run(int $count): void
@@ -63,18 +68,43 @@ final class Supervisor
         $starters = [$this->loop->coroutines->go($this->reloadOnRequest(...))];
         $this->unfinished = $count;
         try {
-            for ($index = 0; $index < $count; ++$index) {
+            for ($index = 0; $index < $count && !$this->stopping; ++$index) {
                 $starters[] = $this->loop->coroutines->go($this->keepFilled(...), [$index]);
+                // The first alone, so that a mistake shows once and the others find its code in OPcache.
+                if ($this->supervision->isAnnounced && ($index === 0 || $index === ($count - 1))) {
+                    $this->awaitFirstStart($index + 1);
+                }
             }
+            $this->stopping || $this->supervision->onServing?->__invoke();
             $this->until(fn(): bool => $this->stopping || $this->unfinished === 0);
         } catch (Throwable $error) {
             $this->failure ??= $error; // Not a `finally`: after exit(), nothing may wait.
         }
         array_map($this->loop->cancel(...), $starters);
+        $this->supervision->onStop?->__invoke();
         $this->loop->shield($this->stopAll(...));
         $this->loop->cancel($listener);
         if ($this->failure !== null) {
             throw $this->failure;
+        }
+    }
+
+    public function stop(): void
+    {
+        $this->stopping = true;
+        $this->changes->wakeAll();
+    }
+
+    public function reload(): void
+    {
+        $this->reloadWanted = true;
+        $this->changes->wakeAll();
+    }
+
+    private function awaitFirstStart(int $count): void
+    {
+        for ($index = 0; $index < $count; ++$index) {
+            $this->until(fn(): bool => $this->stopping || ($this->places[$index]->ready ?? false));
         }
     }
 
@@ -90,12 +120,7 @@ final class Supervisor
     private function listen(): never
     {
         while (true) {
-            if ($this->loop->signals->await([SIGTERM, SIGINT, SIGHUP]) === SIGHUP) {
-                $this->reloadWanted = true;
-            } else {
-                $this->stopping = true;
-            }
-            $this->changes->wakeAll();
+            $this->loop->signals->await([SIGTERM, SIGINT, SIGHUP]) === SIGHUP ? $this->reload() : $this->stop();
         }
     }
 
@@ -104,24 +129,34 @@ final class Supervisor
         $pause = self::FIRST_PAUSE;
         $failedStarts = 0;
         $hasBeenSteady = false;
+        $maxFailedStarts = $this->supervision->isAnnounced ? 1 : self::MAX_FAILED_STARTS;
         while (true) {
             $error = null;
             try {
                 $first = $this->places[$index] = $this->start($index);
                 $this->until(fn(): bool => !$this->places[$index]->isServing());
                 $worker = $this->places[$index];
+                $hasBeenSteady = $hasBeenSteady || $this->supervision->isAnnounced && $worker->ready;
+                if ($worker->retired) {
+                    $pause = self::FIRST_PAUSE;
+                    continue;
+                }
                 if (!$worker->leaving && $worker->error === null) {
                     break;
                 }
-                if ($first->age() >= self::STEADY_AGE) {
+                // What kills a server's worker once it is ready is a request, and the others should not wait for long.
+                if (
+                    $first->age() >= self::STEADY_AGE
+                    || $this->supervision->isAnnounced && $worker->ready && !$worker->mainFailed
+                ) {
                     [$hasBeenSteady, $pause] = [true, self::FIRST_PAUSE];
                 }
                 $error = $worker->mainFailed ? $worker->error : null;
             } catch (ProcessException $error) {
-                error_log("phasync: worker {$index} is not running. {$error->getMessage()}");
+                ($this->supervision->log)("worker {$index} is not running. {$error->getMessage()}", []);
             }
             $failedStarts = $error === null || $hasBeenSteady ? 0 : $failedStarts + 1;
-            if ($failedStarts === self::MAX_FAILED_STARTS) {
+            if ($failedStarts === $maxFailedStarts) {
                 $this->failure ??= $error;
                 $this->stopping = true;
                 break;
@@ -138,23 +173,31 @@ final class Supervisor
         while (true) {
             $this->until(fn(): bool => $this->reloadWanted);
             $this->reloadWanted = false;
-            self::forgetOldCode();
+            $this->supervision->onReload?->__invoke();
+            $this->forgetOldCode();
             try {
                 array_map($this->replace(...), array_keys($this->places));
             } catch (ProcessException $error) {
-                error_log("phasync: the reload is given up, and the present workers go on. {$error->getMessage()}");
+                ($this->supervision->log)(
+                    "the reload is given up, and the present workers go on. {$error->getMessage()}",
+                    [],
+                );
             }
         }
     }
 
     /** OPcache looks at a file again only in a later request, and the supervisor's request never ends. */
-    private static function forgetOldCode(): void
+    private function forgetOldCode(): void
     {
         clearstatcache(true);
+        [$since, $this->codeReadSince] = [$this->codeReadSince - 1, time()];
         if (\function_exists('opcache_get_status') && \ini_get('opcache.restrict_api') === '') {
             /** @var array{scripts?: array<string, mixed>}|false $status */
             $status = opcache_get_status();
-            array_map(opcache_invalidate(...), array_keys($status['scripts'] ?? []));
+            foreach (array_keys($status['scripts'] ?? []) as $path) {
+                // It compares times in whole seconds, and so misses a change in the second of the one before.
+                opcache_invalidate($path, force: is_file($path) && (int) filectime($path) >= $since);
+            }
         }
     }
 
@@ -166,9 +209,14 @@ final class Supervisor
             return;
         }
         $new = $this->start($index);
-        $this->until(static fn(): bool => $new->ready || $new->ended, self::BOOT_SECONDS);
+        $isAnnounced = $this->supervision->isAnnounced;
+        $this->until(
+            static fn(): bool => $new->ready || $new->ended,
+            $isAnnounced ? self::ANNOUNCE_SECONDS : self::BOOT_SECONDS,
+        );
         $this->until(static fn(): bool => $new->ended, self::TRIAL_SECONDS);
-        if ($new->error !== null) {
+        if ($new->error !== null || $isAnnounced && !$new->ready) {
+            $new->stop();
             throw new ProcessException("The replacement of worker {$index} did not start");
         }
         // If the old one has died meanwhile, its place is being filled already.
@@ -177,12 +225,13 @@ final class Supervisor
             $this->places[$index] = $new;
         }
         $spare->stop();
-        $this->until(static fn(): bool => $spare->ended);
+        // A server's drain can be long, and the other places should not run old code for all of it.
+        $this->until(static fn(): bool => $spare->ended || $isAnnounced);
     }
 
     private function start(int $index): Worker
     {
-        $worker = new Worker($this->loop, $index, $this->main, $this->drain, $this->changed(...));
+        $worker = new Worker($this->loop, $index, $this->main, $this->supervision, $this->changed(...));
         $this->changed($worker);
         return $worker;
     }

@@ -9,6 +9,7 @@ use phasync\CancelledException;
 use phasync\Internal\Io\Io;
 use phasync\Internal\Loop;
 use phasync\Internal\Structure\Member;
+use phasync\Internal\Topics\Registry;
 use Throwable;
 
 /**
@@ -26,17 +27,23 @@ final class WorkerSide
     public function __construct(
         private readonly Loop $loop,
         private readonly ChildSide $side,
-        private readonly float $drain,
+        private readonly Supervision $supervision,
     ) {}
 
-    public function run(Closure $main, int $index): void
+    /** @param resource $topics its end of the socket pair that carries them */
+    public function run(Closure $main, int $index, mixed $topics): void
     {
+        ChildSide::$private[] = $topics;
         $this->surviveSignals();
-        $this->loop->run(function () use ($main, $index): void {
+        $this->loop->run(function () use ($main, $index, $topics): void {
             /** @var Member $whole */
             $whole = $this->loop->running();
             $this->loop->coroutines->go($this->awaitSignals(...), [$whole]);
             $this->loop->coroutines->go($this->awaitHangUp(...), [$whole]);
+            $this->loop->coroutines->go(Registry::of($this->loop)->join(...), [$topics]);
+            if ($this->supervision->watchdog > 0) {
+                $this->loop->coroutines->go($this->keepReporting(...));
+            }
             try {
                 // In a scope of its own, so that the watchers run while it is preempted.
                 $this->loop->scope(fn() => $this->runMain($main, $index));
@@ -44,10 +51,41 @@ final class WorkerSide
                 if (!$this->draining) {
                     throw $error;
                 }
+            }
+            try {
+                Registry::of($this->loop)->flush();
+            } catch (CancelledException) {
+                return; // The drain is over.
             } finally {
                 $this->loop->cancellation->cancelGroup($whole->group);
             }
         });
+    }
+
+    public function announceReady(): void
+    {
+        $this->side->send(Report::Ready);
+    }
+
+    /** Has the supervisor start another in this one's place, at once. $main is to return soon. */
+    public function retire(): void
+    {
+        $this->side->send(Report::Retiring);
+    }
+
+    /** @param Closure(): mixed $fn is called after exit() or a fatal error. From now on a death is logged with its trace */
+    public function onDeath(Closure $fn): void
+    {
+        $this->side->onDeath = $fn;
+        \phasync\ext\trace_death($this->side->socket);
+    }
+
+    private function keepReporting(): never
+    {
+        while (true) {
+            $this->loop->sleep($this->supervision->watchdog / Supervision::BEATS);
+            $this->side->send(Report::Alive);
+        }
     }
 
     /** A terminal sends SIGHUP to the whole group, and the others may come just before or after the run(). */
@@ -67,11 +105,15 @@ final class WorkerSide
     private function runMain(Closure $main, int $index): void
     {
         $this->running = $this->loop->running();
-        $this->loop->coroutines->go(function (): void {
-            $this->loop::$core->yield();
-            $this->side->send(Report::Ready);
-        });
         try {
+            if ($this->supervision->isAnnounced) {
+                $main($index, $this);
+                return;
+            }
+            $this->loop->coroutines->go(function (): void {
+                $this->loop::$core->yield();
+                $this->announceReady();
+            });
             $main($index);
         } catch (Throwable $error) {
             if (!$error instanceof CancelledException) {
@@ -109,7 +151,7 @@ final class WorkerSide
         }
         $this->loop->coroutines->go(function () use ($whole): void {
             $this->side->send(Report::Draining);
-            $this->loop->sleep($this->drain);
+            $this->loop->sleep($this->supervision->drain);
             $this->loop->cancellation->cancel($whole);
         });
     }

@@ -4,6 +4,8 @@ declare(strict_types=1);
 
 namespace phasync\Internal\Topics;
 
+use phasync\ext\LoopCode;
+
 /**
  * The messages of one topic that some subscriber of this process has yet to read. Each is kept once, for all of them.
  *
@@ -11,7 +13,7 @@ namespace phasync\Internal\Topics;
  *
  * @internal
  */
-#[\phasync\ext\LoopCode]
+#[LoopCode]
 final class Backlog
 {
     /** What a message takes beside its text. */
@@ -60,7 +62,7 @@ final class Backlog
     private function trim(int $limit): void
     {
         while ($this->first < $this->end) {
-            if (isset($this->cursors[$this->first]) && ($this->bytes <= $limit || $this->first === $this->end - 1)) {
+            if (isset($this->cursors[$this->first]) && ($this->bytes <= $limit || $this->first === ($this->end - 1))) {
                 return;
             }
             $this->bytes -= strlen($this->messages[$this->first]) + self::OVERHEAD;

@@ -4,7 +4,9 @@ declare(strict_types=1);
 
 namespace phasync\Internal\Topics;
 
-use phasync;
+use phasync\ext\LoopCode;
+use phasync\Internal\Core\Wait;
+use phasync\Internal\Loop;
 
 /**
  * Lets a few coroutines into each round of the loop, first come, first served.
@@ -14,7 +16,7 @@ use phasync;
  *
  * @internal
  */
-#[\phasync\ext\LoopCode]
+#[LoopCode]
 final class Line
 {
     private const AT_ONCE = 32;
@@ -24,8 +26,9 @@ final class Line
     /** @var array<int, true> those that are woken and have not run */
     private array $woken = [];
 
-    public function __construct()
-    {
+    public function __construct(
+        private readonly Loop $loop,
+    ) {
         $this->slots = new \SplQueue();
     }
 
@@ -37,7 +40,7 @@ final class Line
         }
         while (count($this->woken) < self::AT_ONCE && !$this->slots->isEmpty()) {
             $slot = $this->slots->dequeue();
-            if (phasync::getLoop()->unpark($slot)) {
+            if (Loop::$core->unpark($slot)) {
                 $this->woken[$slot] = true;
             }
         }
@@ -46,10 +49,12 @@ final class Line
     public function park(int $slot): void
     {
         try {
-            phasync::getLoop()->park($slot);
+            $this->loop->io->park($slot, null, Wait::TOPIC);
         } finally {
-            unset($this->woken[$slot]);
-            $this->admit([]);
+            if (isset($this->woken[$slot])) {
+                unset($this->woken[$slot]);
+                $this->slots->isEmpty() || $this->admit([]);
+            }
         }
     }
 
@@ -57,10 +62,10 @@ final class Line
     public function giveWay(): void
     {
         if ($this->slots->isEmpty()) {
-            phasync::yield();
+            Loop::$core->yield();
             return;
         }
-        $slot = phasync::getLoop()->getSlot();
+        $slot = Loop::$core->newSlot();
         $this->slots->enqueue($slot);
         $this->park($slot);
     }

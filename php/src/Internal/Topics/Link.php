@@ -5,7 +5,11 @@ declare(strict_types=1);
 namespace phasync\Internal\Topics;
 
 use Closure;
-use phasync;
+use phasync\ext\LoopCode;
+use phasync\Internal\Core\Wait;
+use phasync\Internal\Core\WaitQueue;
+use phasync\Internal\Io\Io;
+use phasync\Internal\Loop;
 use phasync\TimeoutException;
 
 /**
@@ -18,7 +22,7 @@ use phasync\TimeoutException;
  *
  * @internal
  */
-#[\phasync\ext\LoopCode]
+#[LoopCode]
 final class Link
 {
     private const LOST = "\xff\xff\xff\xff\0\0\0\0";
@@ -33,23 +37,19 @@ final class Link
     /** Whole frames. */
     private string $queued = '';
     private bool $stalled = false;
-    /** Flags: there is something to write; some has been written. */
-    private readonly object $work;
-    private readonly object $progress;
+    /** For the writer, until there is something to write; and for senders, until some has been written. */
+    private readonly WaitQueue $work;
+    private readonly WaitQueue $progress;
 
     /** @param resource $socket */
-    public function __construct(private readonly mixed $socket, private readonly int $limit)
-    {
+    public function __construct(
+        private readonly Loop $loop,
+        private readonly mixed $socket,
+        private readonly int $limit,
+    ) {
         stream_set_blocking($socket, false);
         stream_set_read_buffer($socket, 0);
-        [$this->work, $this->progress] = [new \stdClass(), new \stdClass()];
-    }
-
-    /** @return array{resource, resource} */
-    public static function pair(): array
-    {
-        $pair = stream_socket_pair(STREAM_PF_UNIX, STREAM_SOCK_STREAM, 0);
-        return $pair === false ? throw new \RuntimeException('Cannot make a socket pair') : [$pair[0], $pair[1]];
+        [$this->work, $this->progress] = [new WaitQueue(Loop::$core), new WaitQueue(Loop::$core)];
     }
 
     public static function frame(string $name, string $text): string
@@ -65,14 +65,14 @@ final class Link
         }
         $this->queued .= $frames;
         if ($this->sending === '' && !$this->write()) {
-            phasync::raiseFlag($this->work);
+            $this->work->wakeAll();
         }
     }
 
     public function awaitRoom(int $most = self::HIGH_WATER): void
     {
-        while (!$this->stalled && strlen($this->queued) + strlen($this->sending) - $this->offset > $most) {
-            phasync::awaitFlag($this->progress);
+        while (!$this->stalled && (strlen($this->queued) + strlen($this->sending) - $this->offset) > $most) {
+            $this->progress->wait(Wait::TOPIC, null);
         }
     }
 
@@ -84,11 +84,13 @@ final class Link
      */
     public function run(Closure $receive): void
     {
-        $writer = phasync::go($this->writeOn(...));
+        $writer = $this->loop->coroutines->go($this->writeOn(...));
         try {
             $buffer = '';
-            while (($data = @fread(phasync::readable($this->socket), self::PIECE)) !== false) {
-                if ($data === '' && feof($this->socket)) {
+            while (true) {
+                $this->loop->io->await($this->socket, Io::READABLE, null);
+                $data = @fread($this->socket, self::PIECE);
+                if ($data === false || $data === '' && feof($this->socket)) {
                     break;
                 }
                 $buffer .= $data;
@@ -100,8 +102,8 @@ final class Link
             }
         } finally {
             $this->stalled = true;
-            phasync::raiseFlag($this->progress);
-            phasync::cancel($writer);
+            $this->progress->wakeAll();
+            $this->loop->cancel($writer);
         }
     }
 
@@ -109,7 +111,7 @@ final class Link
     private static function decode(string $buffer): array
     {
         $messages = [];
-        for ($at = 0; $at + 8 <= strlen($buffer); $at += 8) {
+        for ($at = 0; ($at + 8) <= strlen($buffer); $at += 8) {
             /** @var array{1: int, 2: int} $lengths */
             $lengths = unpack('N2', $buffer, $at);
             [1 => $name, 2 => $text] = $lengths;
@@ -117,7 +119,7 @@ final class Link
                 $messages[] = null;
                 continue;
             }
-            if ($at + 8 + $name + $text > strlen($buffer)) {
+            if (($at + 8 + $name + $text) > strlen($buffer)) {
                 break;
             }
             $messages[] = [substr($buffer, $at + 8, $name), substr($buffer, $at + 8 + $name, $text)];
@@ -130,13 +132,13 @@ final class Link
     {
         while (true) {
             if ($this->write()) {
-                phasync::raiseFlag($this->progress);
-                phasync::awaitFlag($this->work);
+                $this->progress->wakeAll();
+                $this->work->wait(Wait::TOPIC, null);
                 continue;
             }
-            phasync::raiseFlag($this->progress);
+            $this->progress->wakeAll();
             try {
-                phasync::writable($this->socket, $this->stalled ? null : self::STALL);
+                $this->loop->io->await($this->socket, Io::WRITABLE, $this->stalled ? null : self::STALL);
                 $this->stalled = false;
             } catch (TimeoutException) {
                 $this->stalled = true;

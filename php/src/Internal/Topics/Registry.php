@@ -6,44 +6,53 @@ namespace phasync\Internal\Topics;
 
 use Generator;
 use phasync\CancelledException;
+use phasync\ext\LoopCode;
+use phasync\Internal\Loop;
+use phasync\Uninterruptible;
 
 /**
- * The topics of this process. A message reaches its subscribers here at once, and the other processes through a Link.
+ * The topics of this process. A message reaches its subscribers here at once, and goes on over every other link.
+ *
+ * The processes form a tree: each worker has a link to its supervisor, and Redis is one more leaf.
  *
  * @internal
  */
-#[\phasync\ext\LoopCode]
+#[LoopCode]
 final class Registry
 {
+    public const DEFAULT_LIMIT = 16 << 20;
+
     /** A publisher gives way after this much, where a message counts for a sixteenth of it at least. */
     private const BURST = 65_536;
 
     private static ?self $instance = null;
 
-    /** How many bytes a subscriber may fall behind. */
-    public int $limit = 16 << 20;
+    /** How many bytes a subscriber, or a process that has stalled, may fall behind. */
+    public int $limit = self::DEFAULT_LIMIT;
     /** @var array<int, Outlet> */
     public array $outlets = [];
     /** @var array<array-key, Backlog> */
     private array $topics = [];
-    private ?Link $link = null;
+    /** @var array<int, Link> */
+    private array $links = [];
     private int $burst = 0;
     private readonly Line $line;
 
-    private function __construct()
-    {
-        $this->line = new Line();
+    private function __construct(
+        private readonly Loop $loop,
+    ) {
+        $this->line = new Line($loop);
     }
 
-    public static function get(): self
+    /** A forked child has a new loop, on which its parent's subscribers and links never run. */
+    public static function of(Loop $loop): self
     {
-        return self::$instance ??= new self();
-    }
-
-    /** In a forked child, where the parent's subscribers never run and its link is not to be written. */
-    public static function forget(): void
-    {
-        self::$instance = null;
+        if (self::$instance?->loop !== $loop) {
+            $limit = self::$instance->limit ?? self::DEFAULT_LIMIT;
+            self::$instance = new self($loop);
+            self::$instance->limit = $limit;
+        }
+        return self::$instance;
     }
 
     /** @return Generator<int, string> */
@@ -55,39 +64,70 @@ final class Registry
 
     public function publish(string $name, string $text): void
     {
-        $this->link?->send(Link::frame($name, $text));
-        $this->deliver($name, $text);
+        $links = $this->links;
+        $this->send($links, $links === [] ? '' : Link::frame($name, $text), [$name, $text]);
         try {
             $this->pace($name, $text);
-            $this->link?->awaitRoom();
+            foreach ($links as $link) {
+                $link->awaitRoom();
+            }
         } catch (CancelledException|\LogicException|\FiberError) {
-            // The message is out. A caller that may not wait need not, and one that is cancelled stays so.
+            return; // The message is out. A caller that may not wait need not, and one that is cancelled stays so.
         }
     }
 
-    /** Exchanges messages with the other processes, until the link closes. */
-    public function join(Link $link): void
+    /**
+     * Exchanges messages over one end of a socket pair, until the other closes.
+     *
+     * @param resource $socket
+     */
+    public function join(mixed $socket): void
     {
-        $this->link = $link;
+        $link = new Link($this->loop, $socket, $this->limit);
+        $this->links[$key = spl_object_id($link)] = $link;
         try {
-            $link->run(function (array $messages): void {
+            $link->run(function (array $messages, string $frames) use ($key): void {
+                $others = array_diff_key($this->links, [$key => true]);
+                $this->send($others, $frames, null);
                 foreach ($messages as $message) {
                     if ($message === null) {
                         $this->lose();
                     } else {
-                        $this->deliver(...$message);
+                        $this->send([], '', $message);
                         $this->pace(...$message);
                     }
                 }
+                foreach ($others as $other) {
+                    $other->awaitRoom();
+                }
             });
         } finally {
-            $this->link = null;
+            unset($this->links[$key]);
         }
     }
 
-    #[\phasync\Uninterruptible]
-    private function deliver(string $name, string $text): void
+    /** Waits until the other processes have been sent all, unless they have stalled. */
+    public function flush(): void
     {
+        foreach ($this->links as $link) {
+            $link->awaitRoom(0);
+        }
+    }
+
+    /**
+     * @param array<int, Link> $links
+     * @param ?array{string, string} $message for this process
+     */
+    #[Uninterruptible]
+    private function send(array $links, string $frames, ?array $message): void
+    {
+        foreach ($links as $link) {
+            $link->send($frames);
+        }
+        if ($message === null) {
+            return;
+        }
+        [$name, $text] = $message;
         foreach ($this->outlets as $outlet) {
             $outlet->deliver($name, $text);
         }
@@ -98,7 +138,6 @@ final class Registry
         }
     }
 
-    #[\phasync\Uninterruptible]
     private function lose(): void
     {
         foreach ($this->outlets as $outlet) {
@@ -119,7 +158,7 @@ final class Registry
     /** Keeps a publisher from outrunning those who only lack a turn to read. */
     private function pace(string $name, string $text): void
     {
-        $this->burst += max(strlen($text), self::BURST >> 4);
+        $this->burst += max(\strlen($text), self::BURST >> 4);
         if ($this->burst < self::BURST) {
             return;
         }

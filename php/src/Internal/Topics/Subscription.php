@@ -6,7 +6,8 @@ namespace phasync\Internal\Topics;
 
 use Closure;
 use Generator;
-use phasync;
+use phasync\ext\LoopCode;
+use phasync\Internal\Loop;
 use phasync\SubscriberDroppedException;
 
 /**
@@ -14,7 +15,7 @@ use phasync\SubscriberDroppedException;
  *
  * @internal
  */
-#[\phasync\ext\LoopCode]
+#[LoopCode]
 final class Subscription
 {
     /** How many messages it takes before others get a turn. */
@@ -69,7 +70,7 @@ final class Subscription
             }
             return;
         }
-        $slot = phasync::getLoop()->getSlot();
+        $slot = Loop::$core->newSlot();
         $backlog->waiting[$slot] = true;
         try {
             $line->park($slot);

@@ -2,13 +2,16 @@
 
 declare(strict_types=1);
 
-namespace phasync\Internal\Topics;
+namespace phasync\Http\Internal;
 
 use Closure;
-use phasync;
+use phasync\CancelledException;
+use phasync\Internal\Loop;
+use phasync\Internal\Topics\Link;
+use phasync\Internal\Topics\Registry;
 
 /**
- * Carries a Link's messages to Redis, and those of other machines back. While Redis is away they stay on their machine.
+ * Carries this machine's messages to Redis, and those of other machines back. While Redis is away they stay on their machine.
  *
  * A topic is the channel `PREFIX:NAME`. What is published here goes to `PREFIX@ORIGIN:NAME`, so that its echo can be told.
  *
@@ -31,17 +34,25 @@ final class RedisBridge
      *
      * @param Closure(string): void $log
      */
-    public function __construct(#[\SensitiveParameter] string $url, private readonly Closure $log)
-    {
+    public function __construct(
+        #[\SensitiveParameter]
+        string $url,
+        private readonly Closure $log,
+    ) {
         $parts = parse_url($url);
         $transport = ['redis' => 'tcp', 'rediss' => 'tls'][$parts['scheme'] ?? ''] ?? null;
         if ($transport === null || !isset($parts['host'])) {
-            throw new \ValueError('--topics takes redis://[[USER]:PASSWORD@]HOST[:PORT][?prefix=NAME], or the same with rediss');
+            throw new \ValueError(
+                '--topics takes redis://[[USER]:PASSWORD@]HOST[:PORT][?prefix=NAME], or the same with rediss',
+            );
         }
         $query = [];
         parse_str($parts['query'] ?? '', $query);
         $this->address = "$transport://{$parts['host']}:" . ($parts['port'] ?? 6379);
-        $this->credentials = array_map(rawurldecode(...), array_values(array_diff([$parts['user'] ?? '', $parts['pass'] ?? ''], [''])));
+        $this->credentials = array_map(
+            rawurldecode(...),
+            array_values(array_diff([$parts['user'] ?? '', $parts['pass'] ?? ''], [''])),
+        );
         $this->prefix = is_string($query['prefix'] ?? null) ? $query['prefix'] : 'phasync';
         $this->origin = '@' . bin2hex(random_bytes(6));
     }
@@ -53,7 +64,7 @@ final class RedisBridge
             $subscriber->send(RedisConnection::command('PSUBSCRIBE', addcslashes($this->prefix, '*?[]\\') . '[:@]*'));
             $subscriber->next();
             $this->connections = [new RedisConnection($this->address, $this->credentials), $subscriber];
-        } catch (phasync\CancelledException $cancelled) {
+        } catch (CancelledException $cancelled) {
             throw $cancelled;
         } catch (\RuntimeException $error) {
             throw new \RuntimeException("Cannot use Redis at $this->address for --topics: {$error->getMessage()}");
@@ -61,22 +72,35 @@ final class RedisBridge
     }
 
     /** After connect(), and until it is cancelled. */
-    public function run(Link $link): void
+    public function run(Loop $loop): void
     {
-        phasync::go($link->run(...), [$this->publish(...)]);
+        $pair = stream_socket_pair(STREAM_PF_UNIX, STREAM_SOCK_STREAM, 0);
+        [$near, $far] = $pair === false ? throw new \RuntimeException('Cannot make a socket pair for --topics') : $pair;
+        $link = new Link($loop, $far, Registry::of($loop)->limit);
+        $loop->run(function () use ($loop, $link, $near): never {
+            $loop->coroutines->go(Registry::of($loop)->join(...), [$near]);
+            $loop->coroutines->go($link->run(...), [$this->publish(...)]);
+            $this->keepListening($loop, $link);
+        });
+    }
+
+    private function keepListening(Loop $loop, Link $link): never
+    {
         while (true) {
             try {
                 if ($this->connections === null) {
-                    phasync::sleep(self::RETRY);
+                    $loop->sleep(self::RETRY);
                     $this->connect();
                     ($this->log)("Redis at $this->address is back");
                 }
-                phasync::run($this->listen(...), [$link]);
-            } catch (phasync\CancelledException $cancelled) {
+                $loop->run($this->listen(...), [$loop, $link]);
+            } catch (CancelledException $cancelled) {
                 throw $cancelled;
             } catch (\RuntimeException $error) {
                 if ($this->connections !== null) {
-                    ($this->log)("Topics stay on this machine until Redis at $this->address is back: {$error->getMessage()}");
+                    ($this->log)(
+                        "Topics stay on this machine until Redis at $this->address is back: {$error->getMessage()}",
+                    );
                     array_map(static fn(RedisConnection $connection) => $connection->close(), $this->connections);
                     $this->connections = null;
                 }
@@ -99,10 +123,10 @@ final class RedisBridge
         }
     }
 
-    private function listen(Link $link): void
+    private function listen(Loop $loop, Link $link): void
     {
         [$publisher, $subscriber] = $this->connections ?? throw new \LogicException('Not connected');
-        phasync::go(static function () use ($publisher): never {
+        $loop->coroutines->go(static function () use ($publisher): never {
             while (true) {
                 $publisher->next();
             }

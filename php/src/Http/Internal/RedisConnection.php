@@ -2,9 +2,11 @@
 
 declare(strict_types=1);
 
-namespace phasync\Internal\Topics;
+namespace phasync\Http\Internal;
 
-use phasync;
+use phasync\Internal\Io\Io;
+use phasync\Internal\Loop;
+use phasync\Semaphore;
 use phasync\TimeoutException;
 
 /**
@@ -21,7 +23,7 @@ final class RedisConnection
 
     /** @var resource */
     private readonly mixed $socket;
-    private readonly phasync\Semaphore $writing;
+    private readonly Semaphore $writing;
 
     /** @param list<string> $credentials the arguments of AUTH */
     public function __construct(string $address, #[\SensitiveParameter] array $credentials)
@@ -30,8 +32,10 @@ final class RedisConnection
         $why = '';
         $context = stream_context_create(['socket' => ['tcp_nodelay' => true]]);
         $socket = @stream_socket_client($address, $code, $why, self::PATIENCE, context: $context);
-        $this->socket = $socket === false ? throw new \RuntimeException($why === '' ? 'cannot connect' : (string) $why) : $socket;
-        $this->writing = new phasync\Semaphore();
+        $this->socket = $socket === false
+            ? throw new \RuntimeException($why === '' ? 'cannot connect' : (string) $why)
+            : $socket;
+        $this->writing = new Semaphore();
         stream_set_timeout($socket, self::PATIENCE);
         $this->send($credentials === [] ? self::command('PING') : self::command('AUTH', ...$credentials));
         $this->read();
@@ -54,7 +58,7 @@ final class RedisConnection
     public function next(): mixed
     {
         try {
-            phasync::readable($this->socket, self::PATIENCE);
+            Loop::$current->io->await($this->socket, Io::READABLE, self::PATIENCE);
         } catch (TimeoutException) {
             $this->send(self::command('PING'));
         }
@@ -82,8 +86,12 @@ final class RedisConnection
         }
         if ($line[0] === '$' && (int) $rest >= 0) {
             $text = (string) @stream_get_contents($this->socket, (int) $rest + 2);
-            return strlen($text) === (int) $rest + 2 ? substr($text, 0, -2) : throw new \RuntimeException('the connection was lost');
+            return strlen($text) === ((int) $rest + 2)
+                ? substr($text, 0, -2)
+                : throw new \RuntimeException('the connection was lost');
         }
-        return str_contains('+:$', $line[0]) ? $rest : throw new \RuntimeException($line[0] === '-' ? $rest : 'it is not Redis');
+        return str_contains('+:$', $line[0])
+            ? $rest
+            : throw new \RuntimeException($line[0] === '-' ? $rest : 'it is not Redis');
     }
 }

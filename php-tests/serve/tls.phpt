@@ -1,0 +1,69 @@
+--TEST--
+TLS with certificates as they are really saved, and a message for those that cannot work
+--FILE--
+<?php
+require __DIR__ . '/../support/Served.php';
+
+$app = 'return fn (Request $request) => $request->path === "/file" ? Response::file($request->query)
+    : new Response($request->scheme() . " " . $request->protocol() . " " . strlen($request->body()));';
+$directory = new_directory();
+$authority = key_pair($directory, 'authority');
+$middle = key_pair($directory, 'middle', '-newkey', 'ed25519', '-CA', "$authority.crt", '-CAkey', "$authority.key");
+$rsa = key_pair($directory, 'rsa', '-newkey', 'rsa:2048', '-CA', "$middle.crt", '-CAkey', "$middle.key");
+$ec = key_pair($directory, 'ec');
+$old = fn (string $pair) => output_of(['openssl', 'pkey', '-traditional', '-in', "$pair.key"]);
+$save = function (string $text) use ($directory) {
+    file_put_contents($path = "$directory/" . md5($text), $text);
+    return $path;
+};
+$chain = file_get_contents("$rsa.crt") . file_get_contents("$middle.crt");
+$verified = fn (Served $server, string $trusted, string ...$options) => $server->curl('/', '--no-insecure', '--cacert', "$trusted.crt", ...$options);
+
+foreach ([
+    'a chain, PKCS#8' => [$authority, '--tls-cert', $save($chain), '--tls-key', "$rsa.key"],
+    'one file with CRLF, PKCS#1' => [$authority, '--tls-cert', $save("\u{feff}" . str_replace("\n", "\r\n", $old($rsa) . $chain))],
+    'EC' => [$ec, '--tls-cert', "$ec.crt", '--tls-key', $save($old($ec))],
+] as $name => $flags) {
+    $trusted = array_shift($flags);
+    $server = new Served($app, ...$flags);
+    say("$name: " . $verified($server, $trusted) . ', ' . $verified($server, $trusted, '--http1.1', '--tls-max', '1.2') . $server->stop());
+}
+
+$locked = $save(output_of(['openssl', 'pkey', '-aes128', '-passout', 'pass:four', '-in', "$ec.key"]));
+foreach ([["$ec.crt", "$authority.key"], ["$ec.crt", "$rsa.key"], ["$ec.key", "$ec.key"], ["$ec.crt", "$ec.crt"], ["$ec.crt", $locked], ["$ec.crt", "$ec.absent"]] as [$certificate, $key]) {
+    $command = Program::command(COMMAND, 'serve', "$server->directory/app.php", '--listen', '0', '--tls-cert', $certificate, '--tls-key', $key);
+    say(strtr(output_of($command), ["$directory/" => '', $locked => 'locked', "\n" => ' ']));
+}
+
+$server = new Served($app, '--tls-cert', "$ec.crt", '--tls-key', "$ec.key");
+$long = $save(random_bytes(5_000_000));
+foreach (['--http1.1', '--http2'] as $protocol) {
+    say($server->curl('/', $protocol, '--data-binary', "@$long") . ' ' . json_encode($server->curl("/file?$long", $protocol) === file_get_contents($long)));
+}
+say('plain HTTP: ' . json_encode(str_contains($server->raw("GET / HTTP/1.1\r\nHost: a\r\n\r\n"), 'HTTP')));
+
+// A reload reads them again, and one that would not work leaves the old in use.
+copy("$authority.crt", "$ec.crt");
+$server->program->signal(SIGHUP);
+$server->program->expect('does not match');
+$server->program->expect('(?i)reload');
+say($server->curl('/'));
+copy("$authority.key", "$ec.key");
+$server->program->signal(SIGHUP);
+wait_until(fn () => $verified($server, $authority) === 'https HTTP/2.0 0');
+$server->stop();
+?>
+--EXPECT--
+a chain, PKCS#8: https HTTP/2.0 0, https HTTP/1.1 0
+one file with CRLF, PKCS#1: https HTTP/2.0 0, https HTTP/1.1 0
+EC: https HTTP/2.0 0, https HTTP/1.1 0
+phasync: The key in authority.key does not match the first certificate in ec.crt (exit code 1)
+phasync: The key in rsa.key does not match the first certificate in ec.crt (exit code 1)
+phasync: ec.key holds no certificate in PEM form (exit code 1)
+phasync: ec.crt holds no key in PEM form (exit code 1)
+phasync: The key in locked has a passphrase. Remove it with `openssl pkey` (exit code 1)
+phasync: Cannot read ec.absent: No such file or directory (os error 2) (exit code 1)
+https HTTP/1.1 5000000 true
+https HTTP/2.0 5000000 true
+plain HTTP: false
+https HTTP/2.0 0

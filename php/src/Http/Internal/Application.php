@@ -1,0 +1,72 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Http\Internal;
+
+use Closure;
+use phasync\Http\Handler;
+
+/**
+ * What a server serves: a handler, a file that returns one, or a directory. Each worker loads it for itself.
+ *
+ * @internal
+ */
+final class Application
+{
+    private readonly Closure|string $source;
+
+    public function __construct(
+        Closure|string $source,
+        private readonly ?string $static,
+    ) {
+        if (is_string($source) && !is_readable($source)) {
+            throw new \RuntimeException("Cannot read {$source}: name a file that returns a handler, or a directory");
+        }
+        if ($static !== null && !is_dir($static)) {
+            throw new \RuntimeException("--static takes a directory, and {$static} is none");
+        }
+        $this->source = is_string($source) && !str_starts_with($source, '/')
+            ? (string) getcwd() . "/{$source}"
+            : $source;
+    }
+
+    /** Where its code is. */
+    public function directory(): string
+    {
+        return match (true) {
+            !is_string($this->source) => (string) getcwd(),
+            is_dir($this->source) => $this->source,
+            default => dirname($this->source),
+        };
+    }
+
+    public function load(): Closure
+    {
+        $handler = match (true) {
+            !is_string($this->source) => $this->source,
+            is_dir($this->source) => Handler::files($this->source),
+            default => self::require($this->source),
+        };
+        return $this->static === null ? $handler : Handler::files($this->static, $handler);
+    }
+
+    private static function require(string $path): Closure
+    {
+        // OPcache would remember where a link led before a deployment moved it.
+        $real = realpath($path);
+        $handler = (static fn(): mixed => require func_get_arg(0))
+            ->bindTo(null, null)
+            ?->__invoke($real === false ? $path : $real);
+        if (is_callable($handler)) {
+            return $handler(...);
+        }
+        $hint = is_object($handler) && method_exists($handler, 'handle')
+            ? '. Pass a PSR-15 application to Handler::psr15()'
+            : '';
+        $given = $handler === 1 ? 'nothing' : get_debug_type($handler);
+        throw new \RuntimeException(
+            "{$path} must return a handler, such as fn (Request \$request) => new Response('Hello'), and returns {$given}{$hint}",
+        );
+    }
+}

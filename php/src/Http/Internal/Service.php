@@ -1,0 +1,199 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Http\Internal;
+
+use Closure;
+use Fiber;
+use phasync;
+use phasync\CancelledException;
+use phasync\ext\HttpServer;
+use phasync\ext\LoopCode;
+use phasync\Http\Options;
+use phasync\Http\Request;
+use phasync\Internal\Loop;
+use phasync\Internal\Topics\Registry;
+
+/**
+ * One process's serving, from the loading of the application to the end of the drain.
+ *
+ * @internal
+ */
+#[LoopCode]
+final class Service
+{
+    /** Seconds: between tries to accept after one has failed, and between looks at a drain. */
+    private const PAUSE = 0.01;
+    private const LOG_INTERVAL = 60;
+
+    /** @var ?Closure(string): void told why this worker should be replaced, as it stops accepting */
+    public ?Closure $onRetire = null;
+
+    private readonly HttpServer $server;
+    /** @var list<Fiber> */
+    private array $acceptors = [];
+    private float $drain;
+    private bool $isStopping = false;
+    private int $nextComplaint = 0;
+
+    /**
+     * Throws if an option names a file that cannot be used.
+     *
+     * @param list<Listener> $listeners
+     */
+    public function __construct(
+        private readonly Options $options,
+        private readonly array $listeners,
+        private readonly ErrorLog $log,
+    ) {
+        // The rest is for the application's files and connections.
+        $connections = $options->maxConnections ?? max(1, (int) (Process::fileLimit('soft') * 0.95) - 32);
+        $this->server = new HttpServer(['maxConnections' => $connections] + get_object_vars($options), new Request());
+        $this->drain = $options->drain;
+    }
+
+    /**
+     * Serves until stop() or a cancellation, and then drains. What the application has started ends with it.
+     *
+     * @param Closure(): Closure $load
+     * @param Closure(): mixed $onReady
+     */
+    public function run(Closure $load, Closure $onReady): void
+    {
+        $serving = phasync::go(function () use ($load, $onReady): void {
+            try {
+                phasync::run(function () use ($load, $onReady): void {
+                    $handler = $load();
+                    // In a scope of its own, or a hog among the application's coroutines would hold it up.
+                    phasync::scope(fn() => $this->serve($handler, $onReady));
+                });
+            } finally {
+                $this->stop();
+            }
+        });
+        try {
+            while (!$this->isStopping) {
+                phasync::awaitFlag($this);
+            }
+        } finally {
+            phasync::shield(fn() => $this->finish($serving));
+        }
+    }
+
+    public function stop(): void
+    {
+        $this->isStopping = true;
+        phasync::raiseFlag($this);
+    }
+
+    /** For a process that is dying. */
+    public function abandon(): void
+    {
+        $this->server->abandon(500);
+    }
+
+    private function serve(Closure $handler, Closure $onReady): void
+    {
+        $exchanges = new Exchanges(Loop::$current, $this->server, (int) (min($this->options->timeout, 1e9) * 1e9));
+        $dispatcher = new Dispatcher($exchanges, $handler, $this->log, fn() => $this->retire(
+            'it has served --max-requests',
+        ));
+        $dispatcher->requestsLeft = $this->options->maxRequests ?? 0;
+        $limit = ini_parse_quantity((string) ini_get('memory_limit'));
+        $maxMemory = $this->options->maxMemory ?? ($limit > 0 ? (int) ($limit * 0.8) : PHP_INT_MAX);
+        $events = $this->server->stream();
+        $topics = Registry::of(Loop::$current);
+        $topics->outlets[spl_object_id($this)] = $exchanges->broadcaster;
+        try {
+            foreach ($this->isStopping ? [] : $this->listeners as $listener) {
+                $this->acceptors[] = phasync::go($this->accept(...), [$listener->socket, $dispatcher]);
+            }
+            $onReady();
+            while (true) {
+                phasync::readable($events);
+                $dispatcher->turn();
+                if (memory_get_usage() > $maxMemory) {
+                    $this->retire('it uses ' . (memory_get_usage() >> 20) . ' MiB, which is past --max-memory');
+                }
+            }
+        } finally {
+            unset($topics->outlets[spl_object_id($this)]);
+        }
+    }
+
+    /** @param resource $socket */
+    private function accept(mixed $socket, Dispatcher $dispatcher): never
+    {
+        while (true) {
+            phasync::readable($socket);
+            // A worker leaves the others their share of a burst. The longer its rounds, the more it must take in each.
+            $share = $this->options->workers > 1 ? 1 + min(255, $this->server->counts()[0] >> 4) : 256;
+            if ($this->take($socket, $share)) {
+                // A request often comes with its connection, and the next round may be a hog's slice away.
+                $dispatcher->turn();
+            } else {
+                phasync::sleep(self::PAUSE);
+            }
+        }
+    }
+
+    /** @param resource $socket */
+    private function take(mixed $socket, int $most): bool
+    {
+        try {
+            $this->server->accept($socket, $most);
+            return true;
+        } catch (\RuntimeException $error) {
+            if (time() >= $this->nextComplaint) {
+                $this->nextComplaint = time() + self::LOG_INTERVAL;
+                $this->log->write(
+                    "Cannot accept connections for now: {$error->getMessage()}. See --max-connections and the open-file limit",
+                );
+            }
+            return false;
+        }
+    }
+
+    private function retire(string $why): void
+    {
+        if ($this->onRetire !== null && !$this->isStopping) {
+            // Nobody is waiting for this worker to go, so its requests get all their time.
+            $this->drain = max($this->drain, $this->options->timeout);
+            $this->stopAccepting();
+            $this->stop();
+            ($this->onRetire)($why);
+        }
+    }
+
+    private function stopAccepting(): void
+    {
+        array_map(phasync::cancel(...), $this->acceptors);
+        $this->acceptors = [];
+        $this->server->drain();
+    }
+
+    private function finish(Fiber $serving): void
+    {
+        $this->isStopping = true;
+        $wasAccepting = $this->acceptors !== [] && !$serving->isTerminated();
+        $this->stopAccepting();
+        foreach ($this->listeners as $listener) {
+            // What is queued would be reset when the last process closes the socket.
+            $wasAccepting && $this->take($listener->socket, 4096);
+            $listener->close();
+        }
+        $deadline = (int) hrtime(true) + ($this->drain * 1e9);
+        while (!$serving->isTerminated() && array_sum($this->server->counts()) > 0 && (int) hrtime(true) < $deadline) {
+            phasync::sleep(self::PAUSE);
+        }
+        phasync::cancel($serving);
+        try {
+            phasync::await($serving);
+        } catch (CancelledException) {
+            return;
+        } finally {
+            $this->server->abandon(503);
+        }
+    }
+}

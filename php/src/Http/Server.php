@@ -1,0 +1,165 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Http;
+
+use Closure;
+use phasync;
+use phasync\Http\Internal\Application;
+use phasync\Http\Internal\ErrorLog;
+use phasync\Http\Internal\Listener;
+use phasync\Http\Internal\RedisBridge;
+use phasync\Http\Internal\Requirements;
+use phasync\Http\Internal\Service;
+use phasync\Http\Internal\Watcher;
+use phasync\Internal\Loop;
+use phasync\Internal\Process\Child;
+use phasync\Internal\Process\Supervision;
+use phasync\Internal\Process\Supervisor;
+use phasync\Internal\Process\WorkerSide;
+use phasync\Internal\Topics\Registry;
+
+/** What `phasync serve` runs. It listens from when it is made, and can run once. */
+final class Server
+{
+    /** @var list<string> where it listens, such as `http://127.0.0.1:8080` or `unix:/run/app.sock` */
+    public readonly array $urls;
+
+    private readonly Application $application;
+    private readonly ErrorLog $log;
+    private readonly ?RedisBridge $redis;
+    /** @var list<Listener> */
+    private readonly array $listeners;
+    private Service|Supervisor|null $running = null;
+    private bool $isStopped = false;
+
+    /**
+     * Throws, with the cure, if an address is taken or a file cannot be used.
+     *
+     * @param string|(Closure(Request): Response) $application a handler, a file that returns one, or a directory
+     */
+    public function __construct(
+        Closure|string $application,
+        private readonly Options $options = new Options(),
+    ) {
+        Requirements::extension();
+        $this->application = new Application($application, $options->static);
+        $this->log = new ErrorLog($options->errorLog, $options->logFormat === 'json');
+        $this->redis = $options->topics === null ? null : new RedisBridge($options->topics, $this->log->write(...));
+        new Service($options, [], $this->log); // Only to hear now of what each worker would fail on.
+        $this->listeners = Listener::openAll((array) $options->listen);
+        $scheme = $options->tlsCert === null ? 'http://' : 'https://';
+        $this->urls = array_map(
+            static fn(Listener $it): string => (str_starts_with($it->address, 'unix:') ? '' : $scheme) . $it->address,
+            $this->listeners,
+        );
+    }
+
+    /**
+     * Serves until stop(), SIGTERM, SIGINT or a cancellation, and then lets the requests in hand finish.
+     *
+     * @param ?Closure(): mixed $onReady is called once the application has loaded, in all the workers
+     */
+    public function run(?Closure $onReady = null): void
+    {
+        if (!Loop::$core->inCoroutine()) {
+            phasync::run($this->run(...), [$onReady]);
+            return;
+        }
+        if ($this->running !== null) {
+            throw new \LogicException('A Server runs only once: make a new one');
+        }
+        Registry::of(Loop::$current)->limit = $this->options->maxBacklog;
+        $helpers = [];
+        try {
+            $this->redis?->connect();
+            $helpers = $this->redis === null ? [] : [phasync::go($this->redis->run(...), [Loop::$current])];
+            $onReady ??= static fn(): null => null;
+            $this->options->workers === 0 ? $this->serveHere($onReady, $helpers) : $this->supervise($onReady, $helpers);
+        } finally {
+            array_map(phasync::cancel(...), $helpers);
+            $this->removeListeners();
+        }
+    }
+
+    /** Begins the drain, and does not wait for it. With workers, call it in the process that called run(). */
+    public function stop(): void
+    {
+        $this->isStopped = true;
+        $this->running?->stop();
+    }
+
+    /** @param list<\Fiber> $helpers */
+    private function serveHere(Closure $onReady, array &$helpers): void
+    {
+        $this->running = $service = new Service($this->options, $this->listeners, $this->log);
+        $this->isStopped && $service->stop();
+        if (\function_exists('pcntl_signal')) {
+            $helpers[] = phasync::go(static function () use ($service): never {
+                // Goes on waiting, so that a second signal is not fatal.
+                while (true) {
+                    phasync::signal(SIGTERM, SIGINT);
+                    $service->stop();
+                }
+            });
+        }
+        $service->run($this->load(...), $onReady);
+    }
+
+    /** @param list<\Fiber> $helpers */
+    private function supervise(Closure $onReady, array &$helpers): void
+    {
+        Child::requireSupport('A server with workers');
+        $options = $this->options;
+        $supervision = new Supervision($options->drain);
+        $supervision->isAnnounced = true;
+        $supervision->watchdog = $options->watchdog ?? ($options->timeout > 0 ? $options->timeout + 3 : 60);
+        $supervision->log = static fn(): null => null; // What keeps it from starting is thrown.
+        $supervision->onServing = function () use ($supervision, $onReady): void {
+            $supervision->log = fn(string $message, array $trace) => $this->log->write($message, null, $trace);
+            $onReady();
+        };
+        $supervision->onReload = $this->log->reopenIfPossible(...);
+        $supervision->onStop = $this->removeListeners(...);
+        $this->running = $supervisor = new Supervisor(Loop::$current, $this->work(...), $supervision);
+        $this->isStopped && $supervisor->stop();
+        if ($options->watch) {
+            $watcher = new Watcher($this->application->directory());
+            $helpers[] = phasync::go(function () use ($watcher, $supervisor): never {
+                while (true) {
+                    $this->log->write("Reloading, since {$watcher->next()} has changed");
+                    $supervisor->reload();
+                }
+            });
+        }
+        phasync::run($supervisor->run(...), [$options->workers]);
+    }
+
+    private function work(int $index, WorkerSide $side): void
+    {
+        $this->log->reopenIfPossible();
+        $service = new Service($this->options, $this->listeners, $this->log);
+        $service->onRetire = function (string $why) use ($index, $side): void {
+            $side->retire();
+            $this->log->write("worker {$index} retires: {$why}");
+        };
+        $side->onDeath($service->abandon(...));
+        $service->run($this->load(...), $side->announceReady(...));
+    }
+
+    private function load(): Closure
+    {
+        if ($this->options->errorLog !== null || $this->options->logFormat === 'json') {
+            set_error_handler($this->log->warning(...));
+        }
+        return $this->application->load();
+    }
+
+    private function removeListeners(): void
+    {
+        foreach ($this->listeners as $listener) {
+            $listener->remove();
+        }
+    }
+}

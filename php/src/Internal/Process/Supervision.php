@@ -1,0 +1,48 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Internal\Process;
+
+use Closure;
+
+/**
+ * How a supervisor treats its workers. The defaults are those of Workers::run(); the server asks for more.
+ *
+ * @internal
+ */
+final class Supervision
+{
+    /** How often a worker reports in the time of the watchdog. */
+    public const BEATS = 10;
+
+    /**
+     * $main gets its WorkerSide too, and says itself when it is ready. Nothing is taken for ready before that: a worker
+     * that fails at the start ends the supervisor, and one that is late for a reload leaves the old ones serving.
+     */
+    public bool $isAnnounced = false;
+
+    /** The seconds for which a ready worker's loop may stand still before the worker is aborted; 0 for no limit. */
+    public float $watchdog = 0.0;
+
+    /** @var Closure(string, list<string>): mixed takes a message and the lines of a trace */
+    public Closure $log;
+
+    /** @var ?Closure(): mixed every place has had a ready worker */
+    public ?Closure $onServing = null;
+
+    /** @var ?Closure(): mixed */
+    public ?Closure $onReload = null;
+
+    /** @var ?Closure(): mixed no more workers will be started */
+    public ?Closure $onStop = null;
+
+    public function __construct(
+        public readonly float $drain,
+    ) {
+        $this->log = static fn(string $message, array $trace): bool => error_log(implode("\n", [
+            "phasync: {$message}",
+            ...$trace,
+        ]));
+    }
+}
