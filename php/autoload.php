@@ -32,15 +32,19 @@ declare(strict_types=1);
     $load('Internal/Sync/', 'Channel Flags Select');
     $load('Internal/Driver/', 'Dump Deadlock Overtaking Dispatcher Rounds Driver');
     $load('Internal/', 'Loop');
-    $load('Internal/Topics/', 'Outlet Backlog Line Subscription Link Registry');
+    $load('Internal/Topics/', 'Outlet Ticket Backlog Line Subscription Link Registry');
     $load('Internal/Process/', 'OnExit Report Marshal ChildSide Child Fork OrphanKiller');
     $load('Internal/Process/', 'Supervision WorkerSide Worker Supervisor');
     $load('', 'CancelledException ChannelClosedException DeadlockException MoreFailuresException ProcessException');
     $load('', 'TimeoutException PollerInterface StreamSelectPoller Op Task ReadChannel WriteChannel WaitGroup');
     $load('', 'Semaphore Pool EventLoop Workers Isolate Shared SubscriberDroppedException Topic phasync');
-    $load('Http/', 'RequestException UploadedFile Event Request WebSocket Response Handler Options Server');
-    $load('Http/Internal/', 'Flag Process Requirements Broadcaster Exchange Exchanges Multipart Form DocumentRoot Psr15');
-    $load('Http/Internal/', 'ErrorLog Listener Application Dispatcher Service Watcher RedisConnection RedisBridge');
+    // Most programs have no server. One that has loads the rest of it as it starts.
+    spl_autoload_register(static function (string $class): void {
+        $file = __DIR__ . '/src/' . strtr(substr($class, strlen('phasync\\')), '\\', '/') . '.php';
+        if (str_starts_with($class, 'phasync\\Http\\') && is_file($file)) {
+            require $file;
+        }
+    });
 })();
 
 phasync\Internal\Loop::boot();

@@ -408,8 +408,11 @@ namespace phasync\ext {
         /** Answers with $status, or cuts a reply that has begun. */
         public function fail(int $id, int $status): void {}
 
-        /** @param ?bool $binary */
-        public function send(int $id, string $message, mixed $binary): bool {}
+        /**
+         * @param ?bool $binary
+         * @return ?bool false, with nothing sent, to wait; null once the WebSocket has closed
+         */
+        public function send(int $id, string $message, mixed $binary): mixed {}
 
         public function close(int $id, int $code, string $reason): void {}
 

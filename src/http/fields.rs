@@ -38,6 +38,7 @@ pub fn items(value: &[u8]) -> impl Iterator<Item = &[u8]> {
     value.split(|&byte| byte == b',').map(<[u8]>::trim_ascii).filter(|item| !item.is_empty())
 }
 
+#[inline]
 pub fn is(text: &[u8], word: &str) -> bool {
     text.eq_ignore_ascii_case(word.as_bytes())
 }
@@ -80,5 +81,6 @@ pub fn is_name(text: &[u8]) -> bool {
 }
 
 pub fn is_value(text: &[u8]) -> bool {
-    text.iter().all(|&byte| !byte.is_ascii_control() || byte == b'\t')
+    // Without an early exit, so that it is done in vectors.
+    !text.iter().fold(false, |found, &byte| found | (byte.is_ascii_control() & (byte != b'\t')))
 }

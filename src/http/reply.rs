@@ -29,6 +29,17 @@ impl fmt::Display for Invalid {
     }
 }
 
+/// The value as it will be sent, if the header can be.
+#[inline]
+fn value_of<'a>(name: &[u8], value: &'a [u8]) -> Result<&'a [u8], Invalid> {
+    match () {
+        () if !fields::is_name(name) => Err(Invalid::Name),
+        () if !fields::is_value(value) => Err(Invalid::Value),
+        () if is(name, "content-length") && fields::number(value.trim_ascii()).is_none() => Err(Invalid::Length),
+        () => Ok(value.trim_ascii()),
+    }
+}
+
 #[derive(Default, Clone)]
 pub struct Reply {
     pub(super) status: u16,
@@ -56,21 +67,20 @@ impl Reply {
     }
 
     pub fn add(&mut self, name: &[u8], value: &[u8]) -> Result<(), Invalid> {
-        if !fields::is_name(name) {
-            return Err(Invalid::Name);
-        }
-        if !fields::is_value(value) {
-            return Err(Invalid::Value);
-        }
-        let value = value.trim_ascii();
-        if is(name, "content-length") {
-            self.length = Some(fields::number(value).ok_or(Invalid::Length)?);
-        } else if is(name, "connection") {
-            self.close |= fields::items(value).any(|item| is(item, "close"));
-        } else if !["transfer-encoding", "keep-alive", "proxy-connection", "te"].iter().any(|hop| is(name, hop)) {
-            self.typed |= is(name, "content-type");
-            self.dated |= is(name, "date");
-            fields::append(&mut self.lines, name, value);
+        let value = value_of(name, value)?;
+        // By the length first: this runs for every header of every reply.
+        match name.len() {
+            14 if is(name, "content-length") => self.length = fields::number(value),
+            10 if is(name, "connection") => self.close |= fields::items(value).any(|item| is(item, "close")),
+            10 if is(name, "keep-alive") => {}
+            17 if is(name, "transfer-encoding") => {}
+            16 if is(name, "proxy-connection") => {}
+            2 if is(name, "te") => {}
+            _ => {
+                self.typed |= is(name, "content-type");
+                self.dated |= is(name, "date");
+                fields::append(&mut self.lines, name, value);
+            }
         }
         Ok(())
     }

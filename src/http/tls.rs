@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::{Error, InconsistentKeys, ServerConfig};
+use rustls::{Error, InconsistentKeys, NamedGroup, ServerConfig};
 
 /// Both files are PEM, and may be the same.
 pub fn configure(certificate: &Path, key: &Path) -> Result<Arc<ServerConfig>, String> {
@@ -28,7 +28,10 @@ pub fn configure(certificate: &Path, key: &Path) -> Result<Arc<ServerConfig>, St
     let secret = PrivateKeyDer::from_pem_slice(&key_text).map_err(|_| format!("{key} holds no key in PEM form"))?;
 
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it builds with a C compiler alone")]
-    let builder = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let mut provider = rustls::crypto::ring::default_provider();
+    // rustls would prefer it, at the price of a round trip and four times the CPU. Every client has P-256.
+    provider.kx_groups.retain(|group| group.name() != NamedGroup::secp384r1);
+    let builder = ServerConfig::builder_with_provider(Arc::new(provider));
     let builder = builder.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
     let mut config = builder.with_no_client_auth().with_single_cert(chain, secret).map_err(|error| match error {
         Error::InconsistentKeys(InconsistentKeys::KeyMismatch) => {

@@ -49,7 +49,7 @@ pub fn declare() -> ext_php_rs::error::Result<()> {
         method("finish", handler!(responses::finish), &[id], Bool),
         method("hasRoom", handler!(responses::has_room), &[id], Mixed),
         method("fail", handler!(responses::fail), &[id, status], Void),
-        method("send", handler!(responses::send), &[id, ("message", String), ("binary", Mixed)], Bool),
+        method("send", handler!(responses::send), &[id, ("message", String), ("binary", Mixed)], Mixed),
         method("close", handler!(responses::close), &[id, ("code", Long), reason], Void),
         method("broadcast", handler!(responses::broadcast), &[("ids", Array), ("message", String)], Void),
         method("broadcastBacklog", handler!(responses::broadcast_backlog), &[], Long),

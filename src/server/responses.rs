@@ -89,7 +89,7 @@ pub fn fail(php: &mut Php, call: Call) -> Result {
     })
 }
 
-pub fn send(php: &mut Php, call: Call) -> Result<bool> {
+pub fn send(php: &mut Php, call: Call) -> Result<Zval> {
     let (id, message) = (id(php, call)?, bytes(php, call, 2)?);
     let binary = match Data::argument(php, call, 3) {
         Data::Bool(true) => true,
@@ -97,7 +97,7 @@ pub fn send(php: &mut Php, call: Call) -> Result<bool> {
         Data::Bool(false) => return Err(throw(Kind::Value, "A text message must be UTF-8")),
         _ => true,
     };
-    with(php, call, |state| outcome(state.server.send(id, message, binary).map(|()| true)))
+    with(php, call, |state| Ok(state.server.send(id, message, binary).map_or_else(|_| Zval::new(), value::boolean)))
 }
 
 pub fn close(php: &mut Php, call: Call) -> Result {

@@ -33,7 +33,7 @@ final class Response
         public readonly array $headers = [],
         public readonly string $reason = '',
     ) {
-        if (\function_exists('phasync\ext\check_http_head')) {
+        if (($headers || $status !== 200 || $reason !== '') && \function_exists('phasync\ext\check_http_head')) {
             check_http_head($status, $headers, $reason);
         }
     }

@@ -43,7 +43,7 @@ final class Server
         Closure|string $application,
         private readonly Options $options = new Options(),
     ) {
-        Requirements::extension();
+        Requirements::server();
         $this->application = new Application($application, $options->static);
         $this->log = new ErrorLog($options->errorLog, $options->logFormat === 'json');
         $this->redis = $options->topics === null ? null : new RedisBridge($options->topics, $this->log->write(...));

@@ -69,7 +69,11 @@ final class WebSocket
      */
     public function send(string $message, ?bool $binary = null): bool
     {
-        return $this->exchange->awaitRoom() && $this->exchange->server->send($this->exchange->id, $message, $binary);
+        $exchange = $this->exchange;
+        while (($isSent = $exchange->server->send($exchange->id, $message, $binary)) === false) {
+            $exchange->wait();
+        }
+        return $isSent !== null;
     }
 
     /** Has the server send the client each message of a topic. That takes no coroutine, and is the fast way to reach many. */

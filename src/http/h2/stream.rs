@@ -64,7 +64,16 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(id: Id, receive: RecvStream, respond: SendResponse<Bytes>) -> Self {
-        Self { id, respond, receive: Some(receive), refused: false, send: None, outbox: Buffer::default(), ending: false, done: false }
+        Self {
+            id,
+            respond,
+            receive: Some(receive),
+            refused: false,
+            send: None,
+            outbox: Buffer::default(),
+            ending: false,
+            done: false,
+        }
     }
 
     pub fn backlog(&self) -> usize {

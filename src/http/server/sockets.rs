@@ -65,8 +65,11 @@ impl Server {
         input
     }
 
-    /// Takes all of it. Whoever sends asks `has_room()` first. Text must be UTF-8.
-    pub fn send(&mut self, id: Id, message: &[u8], binary: bool) -> Result<(), Failed> {
+    /// Takes all of it; or, as `has_room()` says, none. Text must be UTF-8.
+    pub fn send(&mut self, id: Id, message: &[u8], binary: bool) -> Result<bool, Failed> {
+        if !self.has_room(id)? {
+            return Ok(false);
+        }
         self.call(|server| {
             let exchange =
                 server.all.table.get_mut(id).filter(|exchange| matches!(exchange.sending, Sending::WebSocket));
@@ -76,7 +79,7 @@ impl Server {
                 frames::header(out, if binary { Kind::Binary } else { Kind::Text }, message.len());
                 connection.link.transport.write_after(out, message, b"");
             });
-            sent.ok_or(Failed::Gone)
+            sent.map(|()| true).ok_or(Failed::Gone)
         })
     }
 

@@ -50,6 +50,8 @@ pub struct Server {
     started: Instant,
     /// When the turn that is under way should end.
     pub(super) turn_ends: Option<Micros>,
+    /// The last poll had news, and the host has been woken for nothing since but requests.
+    pub(super) is_busy: bool,
     pub(super) woken: bool,
     pub(super) alarm: Micros,
     /// The request that the host was given last, if its timer has not been set.
@@ -68,6 +70,7 @@ impl Server {
             out: Vec::new(),
             started: Instant::now(),
             turn_ends: None,
+            is_busy: false,
             woken: false,
             alarm: NEVER,
             untimed: None,

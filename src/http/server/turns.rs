@@ -69,12 +69,7 @@ impl Server {
         self.read_clock();
         self.turn_ends = Some(self.all.now + TURN);
         self.woken = false;
-        for edge in self.edges.take() {
-            if let Some(connection) = self.connections.get_mut(edge.token) {
-                connection.link.transport.note(edge);
-                connection.schedule(&mut self.all);
-            }
-        }
+        self.poll();
         if self.alarm <= self.all.now {
             self.alarm = NEVER;
         }
@@ -91,6 +86,20 @@ impl Server {
         }
     }
 
+    /// Whether any socket had news.
+    fn poll(&mut self) -> bool {
+        let mut count = 0;
+        for edge in self.edges.take() {
+            count += 1;
+            if let Some(connection) = self.connections.get_mut(edge.token) {
+                connection.link.transport.note(edge);
+                connection.schedule(&mut self.all);
+            }
+        }
+        self.is_busy = count > 0;
+        self.is_busy
+    }
+
     fn set_last_timer(&mut self) {
         if let Some(id) = self.untimed.take().filter(|id| self.all.is_with_host(*id)) {
             self.all.set_timer(id);
@@ -105,6 +114,7 @@ impl Server {
         let ends = self.turn_ends?;
         loop {
             if let Some(event) = self.all.events.pop_front() {
+                self.is_busy = false;
                 return Some(event);
             }
             // By the time at which the last step began or the last reply was sent, so each turn does something.
@@ -126,6 +136,8 @@ impl Server {
                 Some(Task::Refuse(id, status)) => self.refuse(id, status, Some(Event::Gone(id))),
                 Some(Task::Continue(id)) => self.resume(id),
                 None if self.broadcasts.backlog() > 0 => self.broadcast_some(),
+                // A new turn costs the host more than a request. It needs none while it has nothing else in hand.
+                None if self.is_busy && self.all.running == 0 && self.poll() => {}
                 None => break,
             }
         }

@@ -12,9 +12,7 @@ use phasync\Http\Request;
 use phasync\Http\RequestException;
 use phasync\Http\Response;
 use phasync\Internal\Core\Core;
-use phasync\Internal\Core\Coroutine;
 use phasync\Internal\Loop;
-use phasync\Internal\Structure\Group;
 use phasync\Internal\Structure\Member;
 use Throwable;
 
@@ -23,27 +21,28 @@ use function phasync\ext\fiber_marks;
 /**
  * Runs the handler for each request, in a scope of its own.
  *
- * One Fiber takes request after request. When a handler waits or is preempted, go() returns to turn(), which starts
- * another for the rest; the first ends with its request. So does a Fiber on which a request has left anything behind.
+ * One Fiber takes request after request, in one scope for as long as that is as good as new. It ends with the first
+ * request that leaves a trace in either. If that one waits or is preempted, go() returns to turn(), which starts another.
  *
  * @internal
  */
 #[LoopCode]
 final class Dispatcher
 {
-    /** How many more requests until $onLimit is called; below 1 for never. */
-    public int $requestsLeft = 0;
+    /** Nanoseconds. The requests of one Fiber all start within this. */
+    private const TURN = 2_000_000;
+
+    /** @var int how many more requests until $onLimit is called; below 1 for never */
+    public $requestsLeft = 0;
 
     private readonly HttpServer $server;
     private readonly Loop $loop;
     private readonly Core $core;
+    private readonly Closure $work;
     private readonly Closure $answer;
 
-    /** @var ?Request on its way into its scope */
-    private $request = null;
-
-    /** @var int changes each time that turn() gets control back */
-    private $resumptions = 0;
+    /** On its way into its scope. */
+    private ?Job $starting = null;
 
     /** @param Closure(): void $onLimit */
     public function __construct(
@@ -55,6 +54,7 @@ final class Dispatcher
         $this->server = $exchanges->server;
         $this->loop = $exchanges->loop;
         $this->core = Loop::$core;
+        $this->work = $this->work(...);
         $this->answer = $this->answer(...);
     }
 
@@ -67,98 +67,114 @@ final class Dispatcher
                 $this->exchanges->get($next >> 2)?->notify($next & 3);
                 continue;
             }
-            $this->request = $next;
+            $this->starting = $job = new Job();
+            $job->request = $next;
             $next = null;
-            phasync::go($this->work(...));
-            ++$this->resumptions;
+            phasync::go($this->work);
+            $job->hasPaused = true;
         }
     }
 
     private function work(): void
     {
-        $exchanges = $this->exchanges;
-        $server = $this->server;
-        /** @var Member $self */
-        $self = $this->core->current;
-        $resumptions = $this->resumptions;
-        $marks = fiber_marks();
-        do {
-            /** @var Request $request */
-            $request = $this->request;
-            $id = $request->id;
-            // The server times the request. This stops a loop where no switch is allowed, and so no turn comes.
-            $self->deadline = $exchanges->timeout === 0 ? 0 : (int) \hrtime(true) + $exchanges->timeout;
-            try {
-                $this->loop->scope($this->answer);
-            } catch (Throwable $error) {
-                $this->fail($request, $exchanges->groups[$id], $error);
-                unset($error);
-            }
-            if (isset($exchanges->made[$id])) {
-                $exchanges->made[$id]->end();
-                unset($exchanges->made[$id]);
-            }
-            unset($exchanges->groups[$id], $request);
-            $server->release($id);
-            if (--$this->requestsLeft === 0) {
-                ($this->onLimit)();
-            }
-            if ($resumptions !== $this->resumptions || $self->cancellation === Coroutine::CANCELLED) {
-                return;
-            }
-            if ($marks !== fiber_marks()) {
-                self::tidyUp($marks);
-                return;
-            }
-            while (\is_int($next = $server->next($exchanges))) {
-                $exchanges->get($next >> 2)?->notify($next & 3);
-            }
-            $this->request = $next;
-            $next = null;
-        } while ($this->request !== null);
-    }
-
-    private function answer(): void
-    {
-        /** @var Request $request */
-        $request = $this->request;
-        $this->request = null;
-        /** @var Member $body */
-        $body = $this->core->current;
-        $this->exchanges->groups[$id = $request->id] = $body->group;
-
-        $response = ($this->handler)($request);
-
-        if (!$response instanceof Response) {
-            if ($response !== null || !$request->exchange()->isAnswered) {
-                throw new \TypeError(
-                    'The handler must return a phasync\Http\Response, not ' . get_debug_type($response),
-                );
-            }
-        } elseif ($response->sender !== null) {
-            ($response->sender)($request->exchange(), $response);
-        } elseif (!\is_string($response->body)) {
-            if ($request->exchange()->begin($response->status, $response->headers, $response->reason)) {
-                $request->exchange()->writeAll($response->body);
-            }
-        } elseif ($this->server->respond(
-            $id,
-            $response->status,
-            $response->headers,
-            $response->reason,
-            $response->body,
-        )) {
-            $request->exchange()->stopClock();
-            $request->exchange()->writeAll([$response->body]);
+        /** @var Job $job */
+        $job = $this->starting;
+        try {
+            $this->loop->scope($this->answer);
+        } catch (Throwable $error) {
+            $this->fail($job, $error);
+        }
+        if ($job->request !== null) {
+            $this->end($job, $job->request->id);
         }
     }
 
-    private function fail(Request $request, Group $group, Throwable $error): void
+    /** Leaves a request in the job if its scope has to end first. */
+    private function answer(): void
     {
+        /** @var Job $job */
+        $job = $this->starting;
+        $this->starting = null;
+        /** @var Member $body */
+        $body = $this->core->current;
+        $job->group = $group = $body->group;
+        $job->marks = fiber_marks();
+        $exchanges = $this->exchanges;
+        $server = $this->server;
+        // The server times each request. This stops a loop where no switch is allowed, and so no turn comes.
+        $group->owner->deadline = $exchanges->timeout === 0 ? 0 : (int) \hrtime(true) + self::TURN + $exchanges->timeout;
+        /** @var Request $request */
+        $request = $job->request;
+        do {
+            $exchanges->groups[$id = $request->id] = $group;
+
+            $response = ($this->handler)($request);
+
+            if (!$response instanceof Response || $response->sender !== null || !\is_string($response->body)) {
+                self::send($request->exchange(), $response);
+                return;
+            }
+            if ($server->respond($id, $response->status, $response->headers, $response->reason, $response->body)) {
+                $request->exchange()->stopClock();
+                $request->exchange()->writeAll([$response->body]);
+                return;
+            }
+            if (
+                $job->hasPaused
+                || \count($group->members) > 1
+                || $group->undecided
+                || $group->cancelled
+                || $group->scope->locals !== null
+                || isset($exchanges->made[$id])
+                || $job->marks !== fiber_marks()
+                || $this->requestsLeft === 1
+            ) {
+                return;
+            }
+            --$this->requestsLeft;
+            unset($exchanges->groups[$id]);
+            $server->release($id);
+            while (\is_int($request = $server->next($exchanges))) {
+                $exchanges->get($request >> 2)?->notify($request & 3);
+            }
+            $job->request = $request;
+        } while ($request !== null);
+    }
+
+    /** Whatever is not a Response with a string. */
+    private static function send(Exchange $exchange, mixed $response): void
+    {
+        if (!$response instanceof Response) {
+            if ($response !== null || !$exchange->isAnswered) {
+                throw new \TypeError('The handler must return a phasync\Http\Response, not ' . get_debug_type($response));
+            }
+        } elseif ($response->sender !== null) {
+            ($response->sender)($exchange, $response);
+        } elseif (is_iterable($response->body) && $exchange->begin($response->status, $response->headers, $response->reason)) {
+            $exchange->writeAll($response->body);
+        }
+    }
+
+    private function end(Job $job, int $id): void
+    {
+        ($this->exchanges->made[$id] ?? null)?->end();
+        unset($this->exchanges->made[$id], $this->exchanges->groups[$id]);
+        $this->server->release($id);
+        if (!$job->hasPaused) {
+            self::tidyUp($job->marks);
+        }
+        if (--$this->requestsLeft === 0) {
+            ($this->onLimit)();
+        }
+    }
+
+    private function fail(Job $job, Throwable $error): void
+    {
+        [$request, $group] = [$job->request ?? throw $error, $job->group];
         $isFault = $group->errors !== null && !$error instanceof RequestException;
         $this->server->fail($request->id, match (true) {
             $group->timedOut => 504,
-            $error instanceof RequestException => $error->getCode(),
+            $error instanceof RequestException => (int) $error->getCode(),
             $isFault => 500,
             default => 503, // It was cancelled. If its client is still there, the server is stopping.
         });
@@ -191,6 +207,8 @@ final class Dispatcher
         for ($set = (fiber_marks() >> 16) & 0xffff; $set > (($before >> 16) & 0xffff); --$set) {
             restore_error_handler();
         }
-        error_reporting(($before >> 32) & 0xffff);
+        if (error_reporting() !== (($before >> 32) & 0xffff)) {
+            error_reporting(($before >> 32) & 0xffff);
+        }
     }
 }

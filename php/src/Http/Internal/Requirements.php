@@ -22,4 +22,15 @@ final class Requirements
             ),
         );
     }
+
+    /** Loads all of the server now: a process that is out of descriptors cannot open a class file later. */
+    public static function server(): void
+    {
+        self::extension();
+        foreach (['phasync\Http' => dirname(__DIR__), __NAMESPACE__ => __DIR__] as $namespace => $folder) {
+            foreach (new \DirectoryIterator($folder) as $file) {
+                class_exists("{$namespace}\\{$file->getBasename('.php')}");
+            }
+        }
+    }
 }

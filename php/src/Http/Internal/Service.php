@@ -90,7 +90,11 @@ final class Service
     /** For a process that is dying. */
     public function abandon(): void
     {
-        $this->server->abandon(500);
+        try {
+            $this->server->abandon(500);
+        } catch (\Error) {
+            return; // The fatal error was in the middle of a call of the server.
+        }
     }
 
     private function serve(Closure $handler, Closure $onReady): void

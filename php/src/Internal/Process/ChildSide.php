@@ -130,10 +130,11 @@ final class ChildSide
         }
         Loop::$core->current = null;
         try {
-            $this->send($report, $payload);
+            // First, since the parent kills a child that has sent its last report.
             if ($report === Report::Died && $this->onDeath !== null) {
                 ($this->onDeath)();
             }
+            $this->send($report, $payload);
         } finally {
             if (\extension_loaded('phasync')) {
                 quit();

@@ -25,7 +25,7 @@ final class Backlog
     public int $end = 0;
     public int $bytes = 0;
     public int $subscribers = 0;
-    /** @var array<int, true> the slots of those who have read all */
+    /** @var array<int, Ticket> of those who have read all */
     public array $waiting = [];
     /** How many are behind only because they have given way to others. */
     public int $yielding = 0;

@@ -5,14 +5,14 @@ declare(strict_types=1);
 namespace phasync\Internal\Topics;
 
 use phasync\ext\LoopCode;
+use phasync\Internal\Core\Core;
 use phasync\Internal\Core\Wait;
-use phasync\Internal\Loop;
 
 /**
  * Lets a few coroutines into each round of the loop, first come, first served.
  *
- * Woken together, 10,000 subscribers would make one round so long that no request is read. Each that gets its turn
- * wakes the next, so no coroutine has to watch the line.
+ * Woken together, 10,000 subscribers would make one round so long that no request is read. Those who get their turn
+ * wake the next, so no coroutine has to watch the line.
  *
  * @internal
  */
@@ -21,39 +21,37 @@ final class Line
 {
     private const AT_ONCE = 32;
 
-    /** @var \SplQueue<int> */
-    private \SplQueue $slots;
-    /** @var array<int, true> those that are woken and have not run */
-    private array $woken = [];
+    /** @var list<Ticket> the front of the line, last first */
+    private $front = [];
 
-    public function __construct(
-        private readonly Loop $loop,
-    ) {
-        $this->slots = new \SplQueue();
+    /** @var list<Ticket> the rest, in order */
+    private $back = [];
+
+    /** @var int how many are woken and have not run */
+    private $called = 0;
+
+    public function __construct(private readonly Core $core) {}
+
+    /** @param array<int, Ticket> $tickets of coroutines that are in wait() */
+    public function admit(array $tickets): void
+    {
+        array_push($this->back, ...$tickets);
+        $this->call();
     }
 
-    /** @param array<int, mixed> $slots its keys are slots that were given to park() */
-    public function admit(array $slots): void
+    /** Waits until the ticket has been admitted and its turn has come. It may return sooner. */
+    public function wait(Ticket $ticket): void
     {
-        foreach ($slots as $slot => $_) {
-            $this->slots->enqueue($slot);
-        }
-        while (count($this->woken) < self::AT_ONCE && !$this->slots->isEmpty()) {
-            $slot = $this->slots->dequeue();
-            if (Loop::$core->unpark($slot)) {
-                $this->woken[$slot] = true;
-            }
-        }
-    }
-
-    public function park(int $slot): void
-    {
+        $ticket->holder = $this->core->caller();
         try {
-            $this->loop->io->park($slot, null, Wait::TOPIC);
+            $this->core->block(Wait::TOPIC);
         } finally {
-            if (isset($this->woken[$slot])) {
-                unset($this->woken[$slot]);
-                $this->slots->isEmpty() || $this->admit([]);
+            $ticket->holder = null;
+            if ($ticket->isCalled) {
+                $ticket->isCalled = false;
+                if (--$this->called <= (self::AT_ONCE >> 1)) {
+                    $this->call();
+                }
             }
         }
     }
@@ -61,12 +59,25 @@ final class Line
     /** Lets all who are in the line go first. */
     public function giveWay(): void
     {
-        if ($this->slots->isEmpty()) {
-            Loop::$core->yield();
+        if (!$this->front && !$this->back) {
+            $this->core->yield();
             return;
         }
-        $slot = Loop::$core->newSlot();
-        $this->slots->enqueue($slot);
-        $this->park($slot);
+        $this->wait($this->back[] = new Ticket());
+    }
+
+    private function call(): void
+    {
+        while ($this->called < self::AT_ONCE && ($this->front || $this->back)) {
+            if (!$this->front) {
+                [$this->front, $this->back] = [array_reverse($this->back), []];
+            }
+            /** @var Ticket $ticket */
+            $ticket = \array_pop($this->front);
+            if ($ticket->holder !== null && $this->core->wake($ticket->holder)) {
+                $ticket->isCalled = true;
+                ++$this->called;
+            }
+        }
     }
 }

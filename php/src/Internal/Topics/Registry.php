@@ -41,7 +41,7 @@ final class Registry
     private function __construct(
         private readonly Loop $loop,
     ) {
-        $this->line = new Line($loop);
+        $this->line = new Line(Loop::$core);
     }
 
     /** A forked child has a new loop, on which its parent's subscribers and links never run. */
@@ -52,6 +52,7 @@ final class Registry
             self::$instance = new self($loop);
             self::$instance->limit = $limit;
         }
+        /** @var self */
         return self::$instance;
     }
 
@@ -151,8 +152,8 @@ final class Registry
 
     private function wake(Backlog $backlog): void
     {
-        [$slots, $backlog->waiting] = [$backlog->waiting, []];
-        $this->line->admit($slots);
+        [$tickets, $backlog->waiting] = [$backlog->waiting, []];
+        $this->line->admit($tickets);
     }
 
     /** Keeps a publisher from outrunning those who only lack a turn to read. */

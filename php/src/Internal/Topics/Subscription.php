@@ -7,7 +7,6 @@ namespace phasync\Internal\Topics;
 use Closure;
 use Generator;
 use phasync\ext\LoopCode;
-use phasync\Internal\Loop;
 use phasync\SubscriberDroppedException;
 
 /**
@@ -21,7 +20,8 @@ final class Subscription
     /** How many messages it takes before others get a turn. */
     private const QUOTA = 16;
 
-    private int $cursor;
+    /** @var int */
+    private $cursor;
 
     /** @param Closure(string): void $onLast is told of a topic that has no subscriber left */
     public function __construct(
@@ -45,37 +45,35 @@ final class Subscription
     public function messages(Line $line): Generator
     {
         $backlog = $this->backlog;
-        while (true) {
-            $this->wait($line);
-            for ($left = self::QUOTA; $left > 0 && $this->cursor < $backlog->end; $left--) {
-                $text = $backlog->messages[$this->cursor] ?? throw new SubscriberDroppedException(
-                    "A subscriber of \"$this->name\" fell too far behind, and was dropped",
-                );
-                $backlog->move($this->cursor, ++$this->cursor);
-                yield $text;
-                unset($text);
+        $key = spl_object_id($ticket = new Ticket());
+        try {
+            while (true) {
+                if ($this->cursor < $backlog->end) {
+                    $this->giveWay($line);
+                } else {
+                    $line->wait($backlog->waiting[$key] = $ticket);
+                }
+                for ($left = self::QUOTA; $left > 0 && $this->cursor < $backlog->end; --$left) {
+                    $text = $backlog->messages[$this->cursor] ?? throw new SubscriberDroppedException(
+                        "A subscriber of \"{$this->name}\" fell too far behind, and was dropped",
+                    );
+                    $backlog->move($this->cursor, ++$this->cursor);
+                    yield $text;
+                    unset($text);
+                }
             }
+        } finally {
+            unset($backlog->waiting[$key]);
         }
     }
 
-    private function wait(Line $line): void
+    private function giveWay(Line $line): void
     {
-        $backlog = $this->backlog;
-        if ($this->cursor < $backlog->end) {
-            $backlog->yielding++;
-            try {
-                $line->giveWay();
-            } finally {
-                $backlog->yielding--;
-            }
-            return;
-        }
-        $slot = Loop::$core->newSlot();
-        $backlog->waiting[$slot] = true;
+        ++$this->backlog->yielding;
         try {
-            $line->park($slot);
+            $line->giveWay();
         } finally {
-            unset($backlog->waiting[$slot]);
+            --$this->backlog->yielding;
         }
     }
 }

@@ -1,0 +1,28 @@
+<?php
+
+declare(strict_types=1);
+
+namespace phasync\Http\Internal;
+
+use phasync\Http\Request;
+use phasync\Internal\Structure\Group;
+
+/**
+ * What one of the Dispatcher's Fibers has in hand. The types are in comments, since these are assigned for each request.
+ *
+ * @internal
+ */
+final class Job
+{
+    /** @var ?Request */
+    public $request = null;
+
+    /** @var Group the request's scope */
+    public $group;
+
+    /** @var int what fiber_marks() gave before the request */
+    public $marks = 0;
+
+    /** @var bool the Fiber has waited or been preempted, and another has gone on with the turn */
+    public $hasPaused = false;
+}
