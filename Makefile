@@ -4,7 +4,7 @@ PHP_CONFIG ?= php-config
 CARGO ?= cargo
 export PHP_CONFIG
 
-.PHONY: all install dist demo test lint bench conformance memcheck soak clean
+.PHONY: all install dist demo test lint bench conformance memcheck soak fuzz clean
 
 all modules/phasync.so:
 	@CARGO="$(CARGO)" scripts/build
@@ -47,9 +47,15 @@ memcheck:
 	@scripts/memcheck $(if $(QUICK),--quick)
 
 soak:
-	@scripts/require build
+	@scripts/require build test
 	@$(MAKE) --no-print-directory all
 	@"$$($(PHP_CONFIG) --php-binary)" -d extension="$(CURDIR)/modules/phasync.so" checks/soak/run.php $(or $(DURATION),600)
+
+fuzz:
+	@scripts/require build test
+	@$(MAKE) --no-print-directory all
+	@FUZZ_SEEDS=$(or $(SEEDS),1-300000) scripts/cargo test --locked --quiet http::tests
+	@FUZZ_SEEDS=$(or $(SEEDS),1-300000) TEST_TIMEOUT=86400 scripts/phpt extension php-tests/serve/multipart-fuzz.phpt
 
 clean:
 	rm -rf target modules dist

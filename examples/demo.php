@@ -1,7 +1,7 @@
 <?php
 
 /**
- * Holds 10,000 connections to the example server, and times requests while another one burns CPU.
+ * Holds 10,000 connections to `phasync serve`, and times requests while another one burns CPU.
  *
  *   php -d extension=modules/phasync.so examples/demo.php [CONNECTIONS [SPIN_MS]]
  */
@@ -59,7 +59,16 @@ function measure(string $label, string $interval, int $count, int $milliseconds)
     $module = getenv('MODULE') ?: \dirname(__DIR__) . '/modules/phasync.so';
     $settings = ['-d', "extension={$module}", '-d', "phasync.preempt_interval={$interval}"];
     $pipes = [];
-    $command = [PHP_BINARY, '-d', 'display_startup_errors=0', ...$settings, __DIR__ . '/http-server.php', '0'];
+    $serve = [
+        \dirname(__DIR__) . '/php/bin/phasync',
+        'serve',
+        __DIR__ . '/hello.php',
+        '--listen',
+        '0',
+        '--workers',
+        '1',
+    ];
+    $command = [PHP_BINARY, '-d', 'display_startup_errors=0', ...$settings, ...$serve, '--max-connections', "{$count}"];
     $server = proc_open($command, [1 => ['pipe', 'w']], $pipes);
     try {
         $address = str_replace('Listening on http', 'tcp', trim((string) fgets($pipes[1])));

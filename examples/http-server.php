@@ -1,7 +1,8 @@
 <?php
 
 /**
- * An HTTP/1.1 keep-alive server, with a scope for each connection.
+ * A lesson in how the loop works: an HTTP/1.1 server on raw sockets, with a scope for each connection. For real work,
+ * use `phasync serve`.
  *
  *   php -d extension=modules/phasync.so examples/http-server.php PORT [WORKERS]
  *

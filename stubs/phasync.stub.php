@@ -324,7 +324,6 @@ namespace phasync\ext {
      * The connections of an HTTP server. No call waits, and one with the id of a request that has ended does nothing.
      *
      * @internal
-     * @mago-expect lint:too-many-methods
      */
     final class HttpServer
     {
@@ -376,7 +375,6 @@ namespace phasync\ext {
          * True if the body is too long to take at once: none is sent, and the reply is open.
          *
          * @param array<array-key, mixed> $headers
-         * @mago-expect lint:excessive-parameter-list
          */
         public function respond(int $id, int $status, array $headers, string $reason, string $body): bool {}
 

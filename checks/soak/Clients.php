@@ -14,6 +14,8 @@ final class Clients
         '/' => '/^200 Hello, world!\n$/D',
         '/sleep?ms=3' => '/^200 Slept for 3 ms\n$/D',
         '/spin?ms=0' => '/^200 Spun for 0 ms, \d+ rounds\n$/D',
+        '/throw' => '/^500 Internal Server Error\n$/D',
+        '/file' => '/^200 MIT License\n/',
         '/missing' => '/^404 Not Found\n$/D',
     ];
 
@@ -42,7 +44,7 @@ final class Clients
     public function reset(): void
     {
         $connection = self::ask($this->connect(), '/sleep?ms=20');
-        @fwrite($connection, str_repeat("GET / HTTP/1.1\r\n\r\n", random_int(0, 200)));
+        @fwrite($connection, str_repeat("GET / HTTP/1.1\r\nHost: soak\r\n\r\n", random_int(0, 200)));
         phasync::sleep(random_int(0, 30) / 1000);
         socket_set_option(socket_import_stream($connection), SOL_SOCKET, SO_LINGER, ['l_onoff' => 1, 'l_linger' => 0]);
     }
@@ -57,10 +59,53 @@ final class Clients
     /** Outlasts a reload's time to drain, so that the server cancels it. */
     public function outstay(): void
     {
-        $connection = self::ask($this->connect(), '/sleep?ms=12000');
-        if (stream_socket_recvfrom(phasync::readable($connection, 60), 1, STREAM_PEEK) !== '') {
-            $this->expect($connection, '/^200 Slept for 12000 ms\n$/D');
+        $this->expect(self::ask($this->connect(), '/sleep?ms=12000'), '/^200 Slept for 12000 ms\n$|^503 /D');
+    }
+
+    public function upload(): void
+    {
+        $data = random_bytes(random_int(1, 300_000));
+        $body = "--b\r\nContent-Disposition: form-data; name=f; filename=f\r\n\r\n{$data}\r\n--b--";
+        $head = "POST /upload HTTP/1.1\r\nHost: soak\r\nContent-Type: multipart/form-data; boundary=b\r\nContent-Length: ";
+        fwrite($connection = $this->connect(), $head . strlen($body) . "\r\n\r\n{$body}");
+        $this->expect($connection, '/^200 ' . md5($data) . '$/D');
+        phasync::sleep(0.05);
+    }
+
+    /** Hears its own message come back through a topic, unless a reload closes the socket first. */
+    public function websocket(): void
+    {
+        $connection = $this->connect();
+        fwrite($connection, "GET /socket HTTP/1.1\r\nHost: soak\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n");
+        fwrite($connection, "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n");
+        $this->expect($connection, '/^101 $/D');
+        @fwrite($connection, "\x81\x90\0\0\0\0" . ($own = bin2hex(random_bytes(8))));
+        do {
+            $head = (string) stream_get_contents($connection, 2);
+            $text = strlen($head) === 2
+                ? stream_get_contents($connection, ord($head[1]))
+                : throw new RuntimeException('Cut');
+        } while ($text !== $own && $text !== "\x03\xe9");
+        phasync::sleep(0.02);
+    }
+
+    /** Leaves in the middle of an event stream. */
+    public function events(): void
+    {
+        $this->expect($connection = self::ask($this->connect(), '/events'), '/^200 $/D');
+        phasync::sleep(random_int(0, 200) / 1000);
+        fclose($connection);
+    }
+
+    public function http2(): void
+    {
+        $report = (string) shell_exec("h2load -n200 -c2 -m20 'http://{$this->address}/sleep?ms=1'");
+        // A reload tells it to go away, and it does not connect again.
+        if (preg_match('/status codes: (\d+) 2xx, 0 3xx, 0 4xx, 0 5xx/', $report, $found) !== 1) {
+            throw new RuntimeException($report);
         }
+        $this->replies += (int) $found[1];
+        phasync::sleep(0.5);
     }
 
     /** More at once than the workers have descriptors. Those who had to wait are served too. */

@@ -7,7 +7,7 @@ namespace phasync\soak;
 use phasync;
 use RuntimeException;
 
-/** The example server in its own processes, and what they hold. */
+/** `phasync serve` in its own processes, and what they hold. */
 final class Server
 {
     public const WORKERS = 2;
@@ -23,7 +23,8 @@ final class Server
         $root = dirname(__DIR__, 2);
         $php = [PHP_BINARY, '-d', "extension={$root}/modules/phasync.so", '-d', 'display_errors=stderr'];
         $limited = ['sh', '-c', 'ulimit -n ' . self::OPEN_FILES . ' && exec "$@"', 'sh'];
-        $command = [...$limited, ...$php, "{$root}/examples/http-server.php", '0', (string) self::WORKERS];
+        $flags = ['--listen', '0', '--workers', (string) self::WORKERS];
+        $command = [...$limited, ...$php, "{$root}/php/bin/phasync", 'serve', __DIR__ . '/app.php', ...$flags];
         $this->log = tmpfile();
         $pipes = [];
         $this->process = proc_open($command, [1 => ['pipe', 'w'], 2 => $this->log], $pipes);
@@ -67,8 +68,7 @@ final class Server
         $status = proc_close($this->process);
         rewind($this->log);
         $log = explode("\n", stream_get_contents($this->log));
-        $lines = preg_grep('/^$|^Dropped a connection/', $log, PREG_GREP_INVERT);
-        echo '  requests that outlasted a drain, and were cancelled: ', count(preg_grep('/cancelled$/', $log)), "\n";
+        $lines = preg_grep('/^$|^    #|Cannot accept connections for now|on purpose/', $log, PREG_GREP_INVERT);
         return [...array_unique($lines), ...($status === 0 ? [] : ["The server ended with {$status}"])];
     }
 

@@ -1,7 +1,7 @@
 <?php
 
 /**
- * Keeps the example server under good and bad clients, on loopback. Every reply must be right,
+ * Keeps `phasync serve` under good and bad clients, on loopback. Every reply must be right,
  * and memory, descriptors and threads must end flat.
  *
  *   php -d extension=modules/phasync.so checks/soak/run.php SECONDS
@@ -20,7 +20,17 @@ require __DIR__ . '/Clients.php';
 require __DIR__ . '/Server.php';
 
 /** How many clients of each kind visit at a time. */
-const MIX = ['keepAlive' => 8, 'hog' => 1, 'reset' => 4, 'stall' => 10, 'crowd' => 1];
+const MIX = [
+    'keepAlive' => 8,
+    'hog' => 1,
+    'reset' => 4,
+    'stall' => 10,
+    'crowd' => 1,
+    'upload' => 2,
+    'websocket' => 4,
+    'events' => 4,
+    'http2' => 1,
+];
 
 /** Allocators keep some of what they have once needed. */
 const KILOBYTES_OF_SLACK = 1024;

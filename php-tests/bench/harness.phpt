@@ -16,6 +16,10 @@ echo "status $status, ", count(preg_grep('/^\| [^|]+ \| +\d/', $lines)), " rows 
 echo implode("\n", $status === 0 ? [] : $lines);
 echo $docs() === $before ? "docs untouched\n" : "docs rewritten\n";
 
+[$lines, $status] = bench('--columns=phasync', '--only=^serve/(?!100)');
+echo "status $status, ", count(preg_grep('/^\| `serve`[^|]+ \| +-?\d/', $lines)), " rows of the server\n";
+echo implode("\n", $status === 0 ? [] : $lines);
+
 // A program that fails its check is shown as such, and fails the run.
 $folder = sys_get_temp_dir() . '/phasync-bench-' . getmypid();
 mkdir($folder);
@@ -34,6 +38,7 @@ foreach (['--only=nothing', '--rounds=0', '--columns=perl'] as $option) {
 --EXPECT--
 status 0, 28 rows with a figure of ours
 docs untouched
+status 0, 9 rows of the server
 status 1
 Channel round trip, phasync: A process ended with status 1. phasync.preempt_interval: expected 0.02, got 0
 | Channel round trip |  failed | ≤ 1× Swoole: not measured |

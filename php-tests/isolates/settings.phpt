@@ -19,7 +19,7 @@ $outer = (new Loader('outside'))->register();
 show('autoloaders', in_isolates(2, function ($me) use ($outer) {
     (new Loader("own $me"))->register(true, $me === 2)->register(); phasync::yield();
     class_exists("Missing$me");
-    $count = count(spl_autoload_functions());
+    $count = count(array_filter(spl_autoload_functions(), is_array(...)));
     $removed = (fn() => spl_autoload_unregister([$this, 'load']))->call($outer);
     spl_autoload_call('Missing');
     return [Loader::$log, $count, $removed];

@@ -18,12 +18,17 @@ require __DIR__ . '/../../../php/autoload.php';
 
 function spin(): never
 {
-    for ($rounds = 0;; ++$rounds);
+    $rounds = 0;
+    while (true) {
+        ++$rounds;
+    }
 }
 
 $subscribed = static function (WebSocket $socket): void {
     $socket->subscribe('all');
-    while ($socket->receive() !== null);
+    while (($message = $socket->receive()) !== null) {
+        $socket->send($message);
+    }
 };
 $looping = static function (WebSocket $socket): void {
     foreach (Topic::subscribe('all') as $text) {

@@ -14,7 +14,7 @@ final class Event implements \Stringable
         public readonly ?string $id = null,
         public readonly ?float $retry = null,
     ) {
-        if (strpbrk($name . $id, "\r\n\0") !== false) {
+        if (strpbrk("{$name}{$id}", "\r\n\0") !== false) {
             throw new \ValueError("An event's name and id hold no CR, LF or NUL");
         }
     }
@@ -22,8 +22,8 @@ final class Event implements \Stringable
     public function __toString(): string
     {
         return (
-            ($this->name === null ? '' : "event: $this->name\n")
-            . ($this->id === null ? '' : "id: $this->id\n")
+            ($this->name === null ? '' : "event: {$this->name}\n")
+            . ($this->id === null ? '' : "id: {$this->id}\n")
             . ($this->retry === null ? '' : sprintf("retry: %.0F\n", max(0, $this->retry) * 1000))
             . 'data: '
             . strtr($this->data, ["\r\n" => "\ndata: ", "\r" => "\ndata: ", "\n" => "\ndata: "])

@@ -124,7 +124,7 @@ final class Options
             $flag->check($name, get_object_vars($this)[$parameter->name]);
         }
         $fault = match (true) {
-            $logFormat !== 'text' && $logFormat !== 'json' => "--log-format is text or json, not \"$logFormat\"",
+            $logFormat !== 'text' && $logFormat !== 'json' => "--log-format is text or json, not \"{$logFormat}\"",
             $tlsKey !== null && $tlsCert === null => '--tls-key needs --tls-cert',
             $workers === 0 && ($watch || $maxRequests !== null || $maxMemory !== null)
                 => '--watch, --max-requests and --max-memory replace workers, so --workers must be 1 or more',

@@ -7,6 +7,7 @@ namespace phasync\Http;
 use phasync\Http\Internal\Exchange;
 use phasync\Http\Internal\Exchanges;
 use phasync\Http\Internal\Form;
+use phasync\Http\Internal\Text;
 
 /**
  * What a client has asked for. All of it may be kept after the request has ended, but for a body that was not read.
@@ -42,17 +43,17 @@ final class Request
      */
     public function __construct(string $method = 'GET', string $target = '/', array $headers = [], string $body = '')
     {
-        $head = "$method $target HTTP/1.1\r\n";
+        $head = "{$method} {$target} HTTP/1.1\r\n";
         foreach ($headers as $name => $values) {
             foreach ((array) $values as $value) {
                 if (strpbrk($name . $value, "\r\n") !== false) {
                     throw new \ValueError('A header holds no CR or LF');
                 }
-                $head .= "$name: $value\r\n";
+                $head .= "{$name}: {$value}\r\n";
             }
         }
         $this->method = $method;
-        [$this->path, $this->query] = explode('?', $target, 2) + [1 => ''];
+        [$this->path, $this->query] = Text::split($target, '?');
         $this->id = 0;
         $this->head = str_repeat("\0", self::ORIGIN) . $head;
         $this->exchanges = null;
@@ -63,7 +64,7 @@ final class Request
     public function header(string $name): ?string
     {
         $value = null;
-        $start = "\n$name:";
+        $start = "\n{$name}:";
         for ($at = self::ORIGIN; ($at = stripos($this->head, $start, $at)) !== false;) {
             $at += strlen($start);
             $found = trim(substr($this->head, $at, (int) strpos($this->head, "\n", $at) - $at), " \t\r");
@@ -118,7 +119,7 @@ final class Request
     {
         $cookies = [];
         foreach (explode(';', $this->header('cookie') ?? '') as $pair) {
-            [$name, $value] = explode('=', trim($pair, " \t"), 2) + [1 => ''];
+            [$name, $value] = Text::split(trim($pair, " \t"), '=');
             if ($name !== '') {
                 $cookies[$name] ??= rawurldecode($value);
             }
@@ -258,7 +259,7 @@ final class Request
     {
         $ip = $this->ipAt($offset);
         $port = (ord($this->head[$offset + 16]) << 8) | ord($this->head[$offset + 17]);
-        return $ip === null ? null : (str_contains($ip, ':') ? "[$ip]" : $ip) . ":$port";
+        return $ip === null ? null : (str_contains($ip, ':') ? "[{$ip}]" : $ip) . ":{$port}";
     }
 
     private function parsedForm(): Form

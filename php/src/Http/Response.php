@@ -5,25 +5,25 @@ declare(strict_types=1);
 namespace phasync\Http;
 
 use Closure;
-use phasync\Http\Internal\Exchange;
 
 use function phasync\ext\check_http_head;
 
 /** What a handler answers. One whose body is a string or a file may be sent any number of times. */
 final class Response
 {
-    /**
-     * Sends a file, events or a WebSocket in place of the body.
-     *
-     * @internal
-     * @var ?Closure(Exchange, self): void
-     */
-    public ?Closure $sender = null;
+    /** @internal */
+    public bool $areEvents = false;
+
+    /** @internal the file's path, or the WebSocket's closure */
+    public string|Closure|null $source = null;
+
+    /** @var array<array-key, mixed> most replies have the very headers of the one before */
+    private static array $checked = [];
 
     /**
      * Without a Content-Type it is plain text. The server works out the length.
      *
-     * @param string|iterable<mixed, string> $body an iterable is sent piece by piece, at the client's pace
+     * @param string|iterable<mixed, string|\Stringable> $body an iterable is sent piece by piece, at the client's pace
      * @param array<array-key, string|int|float|list<string|int|float>> $headers a list is sent as a line for each value
      * @param string $reason the words after the status, if not the usual ones
      */
@@ -33,8 +33,11 @@ final class Response
         public readonly array $headers = [],
         public readonly string $reason = '',
     ) {
-        if (($headers || $status !== 200 || $reason !== '') && \function_exists('phasync\ext\check_http_head')) {
-            check_http_head($status, $headers, $reason);
+        if ($headers !== self::$checked && \count($headers) > 0 || $status !== 200 || $reason !== '') {
+            if (\function_exists('phasync\ext\check_http_head')) {
+                check_http_head($status, $headers, $reason);
+            }
+            self::$checked = $headers;
         }
     }
 
@@ -57,9 +60,7 @@ final class Response
     public static function file(string $path, int $status = 200, array $headers = []): self
     {
         $response = new self('', $status, $headers);
-        $response->sender = static function (Exchange $exchange, self $it) use ($path): void {
-            $exchange->sendFile($it->status, $it->headers, $path);
-        };
+        $response->source = $path;
         return $response;
     }
 
@@ -74,14 +75,7 @@ final class Response
         // The last has nginx pass each event on at once.
         $usual = ['Content-Type' => 'text/event-stream', 'Cache-Control' => 'no-cache', 'X-Accel-Buffering' => 'no'];
         $response = new self($events, 200, self::over($usual, $headers));
-        $response->sender = static function (Exchange $exchange, self $it) use ($events): void {
-            $format = static fn(string|Event $event): string => (string) (
-                is_string($event) ? new Event($event) : $event
-            );
-            if ($exchange->begin($it->status, $it->headers, '', Exchange::EVENTS)) {
-                $exchange->writeAll($events, $format);
-            }
-        };
+        $response->areEvents = true;
         return $response;
     }
 
@@ -94,12 +88,7 @@ final class Response
     public static function websocket(Closure $fn, array $headers = []): self
     {
         $response = new self('', 200, $headers);
-        $response->sender = static function (Exchange $exchange, self $it) use ($fn): void {
-            $socket = WebSocket::open($exchange, $it->headers);
-            if ($socket !== null) {
-                $fn($socket);
-            }
-        };
+        $response->source = $fn;
         return $response;
     }
 
@@ -111,7 +100,7 @@ final class Response
     public function withHeaders(array $headers): self
     {
         $response = new self($this->body, $this->status, self::over($this->headers, $headers), $this->reason);
-        $response->sender = $this->sender;
+        [$response->areEvents, $response->source] = [$this->areEvents, $this->source];
         return $response;
     }
 
@@ -122,6 +111,7 @@ final class Response
      */
     private static function over(array $old, array $new): array
     {
+        /** @var array<array-key, string|int|float|list<string|int|float>> */
         return $new === [] ? $old : array_diff_ukey($old, $new, strcasecmp(...)) + $new;
     }
 }

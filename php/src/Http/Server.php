@@ -94,7 +94,9 @@ final class Server
     private function serveHere(Closure $onReady, array &$helpers): void
     {
         $this->running = $service = new Service($this->options, $this->listeners, $this->log);
-        $this->isStopped && $service->stop();
+        if ($this->isStopped) {
+            $service->stop();
+        }
         if (\function_exists('pcntl_signal')) {
             $helpers[] = phasync::go(static function () use ($service): never {
                 // Goes on waiting, so that a second signal is not fatal.
@@ -117,13 +119,15 @@ final class Server
         $supervision->watchdog = $options->watchdog ?? ($options->timeout > 0 ? $options->timeout + 3 : 60);
         $supervision->log = static fn(): null => null; // What keeps it from starting is thrown.
         $supervision->onServing = function () use ($supervision, $onReady): void {
-            $supervision->log = fn(string $message, array $trace) => $this->log->write($message, null, $trace);
+            $supervision->log = $this->log->write(...);
             $onReady();
         };
         $supervision->onReload = $this->log->reopenIfPossible(...);
         $supervision->onStop = $this->removeListeners(...);
         $this->running = $supervisor = new Supervisor(Loop::$current, $this->work(...), $supervision);
-        $this->isStopped && $supervisor->stop();
+        if ($this->isStopped) {
+            $supervisor->stop();
+        }
         if ($options->watch) {
             $watcher = new Watcher($this->application->directory());
             $helpers[] = phasync::go(function () use ($watcher, $supervisor): never {

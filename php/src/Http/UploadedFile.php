@@ -23,7 +23,7 @@ final class UploadedFile
     {
         if (!@rename($this->path, $destination)) {
             throw new \RuntimeException(
-                "Cannot move the upload to $destination: " . (error_get_last()['message'] ?? ''),
+                "Cannot move the upload to {$destination}: " . (error_get_last()['message'] ?? ''),
             );
         }
         chmod($destination, 0o666 & ~umask());

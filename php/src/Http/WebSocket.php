@@ -33,15 +33,9 @@ final class WebSocket
      */
     public static function open(Exchange $exchange, array $headers): ?self
     {
-        $exchange->isWebSocket = $exchange->server->upgrade($exchange->id, 200, $headers, '');
-        $exchange->isAnswered = true;
-        if (!$exchange->isWebSocket) {
-            return null;
-        }
+        $isOpen = $exchange->server->upgrade($exchange->id, 200, $headers, '');
         $exchange->stopClock();
-        $socket = new self($exchange);
-        $exchange->atEnd($socket->end(...));
-        return $socket;
+        return $isOpen ? new self($exchange) : null;
     }
 
     /** The next message, or null once the socket has closed. */
@@ -49,11 +43,14 @@ final class WebSocket
     {
         $exchange = $this->exchange;
         $exchange->cancelOnLeave = false;
-        while (($message = $exchange->server->receive($exchange->id)) === true) {
+        while (true) {
+            $message = $exchange->server->receive($exchange->id);
+            if ($message !== true) {
+                $this->isBinary = $message !== null && $exchange->server->wasBinary();
+                return $message;
+            }
             $exchange->wait();
         }
-        $this->isBinary = $message !== null && $exchange->server->wasBinary();
-        return $message;
     }
 
     /** Whether the last message that was received is binary, and not text. */
@@ -70,10 +67,13 @@ final class WebSocket
     public function send(string $message, ?bool $binary = null): bool
     {
         $exchange = $this->exchange;
-        while (($isSent = $exchange->server->send($exchange->id, $message, $binary)) === false) {
+        while (true) {
+            $isSent = $exchange->server->send($exchange->id, $message, $binary);
+            if ($isSent !== false) {
+                return $isSent !== null;
+            }
             $exchange->wait();
         }
-        return $isSent !== null;
     }
 
     /** Has the server send the client each message of a topic. That takes no coroutine, and is the fast way to reach many. */
@@ -105,7 +105,8 @@ final class WebSocket
         return $this->closeCode = $code === 0 ? null : $code;
     }
 
-    private function end(): void
+    /** @internal */
+    public function end(): void
     {
         $this->close();
         $this->closeCode();

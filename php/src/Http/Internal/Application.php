@@ -43,6 +43,7 @@ final class Application
 
     public function load(): Closure
     {
+        /** @var Closure(\phasync\Http\Request): \phasync\Http\Response $handler */
         $handler = match (true) {
             !is_string($this->source) => $this->source,
             is_dir($this->source) => Handler::files($this->source),
@@ -55,9 +56,10 @@ final class Application
     {
         // OPcache would remember where a link led before a deployment moved it.
         $real = realpath($path);
-        $handler = (static fn(): mixed => require func_get_arg(0))
-            ->bindTo(null, null)
-            ?->__invoke($real === false ? $path : $real);
+        // In no class, and with no variable of ours.
+        /** @var Closure(string): mixed $require */
+        $require = Closure::bind(static fn(): mixed => require (string) func_get_arg(0), null, null);
+        $handler = $require($real === false ? $path : $real);
         if (is_callable($handler)) {
             return $handler(...);
         }

@@ -22,13 +22,13 @@ final class Arguments
     public function __construct(array $words)
     {
         $flags = Flag::allOf(Options::class);
+        $lists = [];
         while (($word = array_shift($words)) !== null) {
             if (!str_starts_with($word, '-')) {
                 $this->operands[] = $word;
                 continue;
             }
-            [$name, $text] = explode('=', $word, 2) + [1 => null];
-            $name = (string) $name;
+            [$name, $text] = str_contains($word, '=') ? Text::split($word, '=') : [$word, null];
             $positive = str_replace('--no-', '--', $name);
             if ($positive !== $name && $text === null && ($flags[$positive][0] ?? null)?->value === Flag::SWITCH) {
                 [$name, $text] = [$positive, 'off'];
@@ -36,12 +36,18 @@ final class Arguments
             [$flag, $parameter] = $flags[$name] ?? throw self::unknown($name, array_keys($flags));
             $text ??= $flag->value === Flag::SWITCH ? 'on' : array_shift($words);
             if ($text === null || str_starts_with($text, '--')) {
-                throw new \ValueError("$name needs a value: $name $flag->value");
+                throw new \ValueError("{$name} needs a value: {$name} {$flag->value}");
             }
-            $this->values[$parameter->name] = is_array($parameter->getDefaultValue())
-                ? [...((array) ($this->values[$parameter->name] ?? [])), ...array_map(trim(...), explode(',', $text))]
-                : $flag->read($name, $text);
+            if (is_array($parameter->getDefaultValue())) {
+                $lists[$parameter->name] = [
+                    ...($lists[$parameter->name] ?? []),
+                    ...array_map(trim(...), explode(',', $text)),
+                ];
+            } else {
+                $this->values[$parameter->name] = $flag->read($name, $text);
+            }
         }
+        $this->values += $lists;
     }
 
     public static function help(): string
@@ -49,10 +55,10 @@ final class Arguments
         $help = '';
         foreach (Flag::allOf(Options::class) as $name => [$flag, $parameter]) {
             $default = $parameter->getDefaultValue();
-            $usage = $default === true ? '--[no-]' . substr($name, 2) : "$name $flag->value";
+            $usage = $default === true ? '--[no-]' . substr($name, 2) : "{$name} {$flag->value}";
             // No line may break inside the default.
             $text = wordwrap(
-                "$flag->help " . strtr("(default: {$flag->show($default)})", ' ', "\0"),
+                "{$flag->help} " . strtr("(default: {$flag->show($default)})", ' ', "\0"),
                 70,
                 "\n" . str_repeat(' ', 29),
             );
@@ -66,8 +72,8 @@ final class Arguments
     {
         usort($known, static fn(string $a, string $b): int => levenshtein($name, $a) <=> levenshtein($name, $b));
         return new \ValueError(
-            "There is no flag $name. "
-            . (levenshtein($name, $known[0]) <= 3 ? "Did you mean $known[0]?" : 'See --help'),
+            "There is no flag {$name}. "
+            . (levenshtein($name, $known[0]) <= 3 ? "Did you mean {$known[0]}?" : 'See --help'),
         );
     }
 }

@@ -34,7 +34,7 @@ final class Broadcaster implements Outlet
     public function remove(string $name, int $id): void
     {
         unset($this->members[$name][$id]);
-        if (($this->members[$name] ?? null) === []) {
+        if (\count($this->members[$name] ?? []) === 0) {
             unset($this->members[$name]);
         }
     }

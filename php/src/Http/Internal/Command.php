@@ -32,7 +32,7 @@ final class Command
         }
         try {
             if (($command = array_shift($words)) !== 'serve') {
-                throw new \ValueError("There is no command $command. Try: phasync serve app.php");
+                throw new \ValueError("There is no command {$command}. Try: phasync serve app.php");
             }
             self::serve(new Arguments($words));
             return 0;
@@ -47,6 +47,7 @@ final class Command
         if (count($arguments->operands) !== 1) {
             throw new \ValueError('Name one file that returns a handler, or one directory: phasync serve app.php');
         }
+        // @mago-expect analysis:mixed-argument Each flag has read its value as its type.
         $options = new Options(
             ...$arguments->values
             + ['workers' => ($arguments->values['watch'] ?? false) === true ? 1 : Process::cores()],
@@ -56,7 +57,7 @@ final class Command
         try {
             $server->run(static function () use ($server): void {
                 foreach ($server->urls as $url) {
-                    echo "Listening on $url\n";
+                    echo "Listening on {$url}\n";
                 }
             });
         } catch (\Throwable $error) {

@@ -8,9 +8,11 @@ use Closure;
 use phasync;
 use phasync\ext\HttpServer;
 use phasync\ext\LoopCode;
+use phasync\Http\Event;
 use phasync\Http\Request;
 use phasync\Http\RequestException;
 use phasync\Http\Response;
+use phasync\Http\WebSocket;
 use phasync\Internal\Core\Core;
 use phasync\Internal\Loop;
 use phasync\Internal\Structure\Member;
@@ -69,8 +71,13 @@ final class Dispatcher
             }
             $this->starting = $job = new Job();
             $job->request = $next;
-            $next = null;
-            phasync::go($this->work);
+            try {
+                phasync::go($this->work);
+            } catch (\Exception $noStack) {
+                $this->server->fail($next->id, 503);
+                $this->server->release($next->id);
+                $this->log->write(ErrorLog::describe($noStack), [], $next);
+            }
             $job->hasPaused = true;
         }
     }
@@ -102,16 +109,18 @@ final class Dispatcher
         $exchanges = $this->exchanges;
         $server = $this->server;
         // The server times each request. This stops a loop where no switch is allowed, and so no turn comes.
-        $group->owner->deadline = $exchanges->timeout === 0 ? 0 : (int) \hrtime(true) + self::TURN + $exchanges->timeout;
-        /** @var Request $request */
-        $request = $job->request;
+        $group->owner->deadline = $exchanges->timeout === 0
+            ? 0
+            : (int) \hrtime(true) + self::TURN + $exchanges->timeout;
         do {
+            /** @var Request $request */
+            $request = $job->request;
             $exchanges->groups[$id = $request->id] = $group;
 
             $response = ($this->handler)($request);
 
-            if (!$response instanceof Response || $response->sender !== null || !\is_string($response->body)) {
-                self::send($request->exchange(), $response);
+            if (!$response instanceof Response || $response->source !== null || !\is_string($response->body)) {
+                self::send($job, $request->exchange(), $response);
                 return;
             }
             if ($server->respond($id, $response->status, $response->headers, $response->reason, $response->body)) {
@@ -122,7 +131,7 @@ final class Dispatcher
             if (
                 $job->hasPaused
                 || \count($group->members) > 1
-                || $group->undecided
+                || \count($group->undecided) > 0
                 || $group->cancelled
                 || $group->scope->locals !== null
                 || isset($exchanges->made[$id])
@@ -134,29 +143,59 @@ final class Dispatcher
             --$this->requestsLeft;
             unset($exchanges->groups[$id]);
             $server->release($id);
-            while (\is_int($request = $server->next($exchanges))) {
-                $exchanges->get($request >> 2)?->notify($request & 3);
+            while (\is_int($next = $server->next($exchanges))) {
+                $exchanges->get($next >> 2)?->notify($next & 3);
             }
-            $job->request = $request;
-        } while ($request !== null);
+            $job->request = $next;
+        } while ($next !== null);
     }
 
     /** Whatever is not a Response with a string. */
-    private static function send(Exchange $exchange, mixed $response): void
+    private static function send(Job $job, Exchange $exchange, mixed $response): void
     {
         if (!$response instanceof Response) {
             if ($response !== null || !$exchange->isAnswered) {
-                throw new \TypeError('The handler must return a phasync\Http\Response, not ' . get_debug_type($response));
+                throw new \TypeError(
+                    'The handler must return a phasync\Http\Response, not ' . get_debug_type($response),
+                );
             }
-        } elseif ($response->sender !== null) {
-            ($response->sender)($exchange, $response);
-        } elseif (is_iterable($response->body) && $exchange->begin($response->status, $response->headers, $response->reason)) {
-            $exchange->writeAll($response->body);
+            return;
         }
+        [$status, $headers, $source] = [$response->status, $response->headers, $response->source];
+        if (\is_string($source)) {
+            $exchange->sendFile($status, $headers, $source);
+        } elseif ($source !== null) {
+            $job->socket = WebSocket::open($exchange, $headers);
+            if ($job->socket !== null) {
+                $source($job->socket);
+            }
+        } elseif (is_iterable($response->body)) {
+            $areEvents = $response->areEvents;
+            if ($exchange->begin(
+                $status,
+                $headers,
+                $response->reason,
+                $areEvents ? Exchange::EVENTS : Exchange::UNTIMED,
+            )) {
+                $exchange->writeAll($response->body, $areEvents ? self::event(...) : null);
+            }
+        }
+    }
+
+    private static function event(mixed $event): string
+    {
+        return match (true) {
+            $event instanceof Event => (string) $event,
+            \is_string($event) => (string) new Event($event),
+            default => throw new \TypeError(
+                'An event must be a string or a phasync\Http\Event, not ' . get_debug_type($event),
+            ),
+        };
     }
 
     private function end(Job $job, int $id): void
     {
+        $job->socket?->end();
         ($this->exchanges->made[$id] ?? null)?->end();
         unset($this->exchanges->made[$id], $this->exchanges->groups[$id]);
         $this->server->release($id);
@@ -179,22 +218,18 @@ final class Dispatcher
             default => 503, // It was cancelled. If its client is still there, the server is stopping.
         });
         if ($isFault) {
-            $this->log->write(ErrorLog::describe($error), $request, ErrorLog::trace($error));
-        } elseif ($group->timedOut && !$request->exchange()->isWebSocket) {
+            $this->log->write(ErrorLog::describe($error), ErrorLog::trace($error), $request);
+        } elseif ($group->timedOut && $job->socket === null) {
             $where = $group->bodyCancelledBy === null ? [] : ErrorLog::trace($group->bodyCancelledBy);
             $this->log->write(
                 'Stopped at the timeout of ' . ($this->exchanges->timeout / 1e9) . ' s',
-                $request,
                 $where,
+                $request,
             );
         }
     }
 
-    /**
-     * Undoes what a request that never waited has left, which can be nobody else's.
-     *
-     * @mago-expect lint:no-error-control-operator A buffer may refuse to be closed.
-     */
+    /** Undoes what a request that never waited has left, which can be nobody else's. */
     private static function tidyUp(int $before): void
     {
         try {

@@ -26,9 +26,9 @@ final class DocumentRoot
     {
         Requirements::extension();
         if (!is_dir($path)) {
-            throw new \ValueError("$path is not a directory");
+            throw new \ValueError("{$path} is not a directory");
         }
-        $this->path = str_starts_with($path, '/') ? $path : (string) getcwd() . "/$path";
+        $this->path = str_starts_with($path, '/') ? $path : (string) getcwd() . "/{$path}";
     }
 
     public static function isRead(Request $request): bool
@@ -59,7 +59,7 @@ final class DocumentRoot
         $found = self::isRead($request) ? $this->resolve($request->path) : null;
         $isDirectory = $found !== null && $found['directory'];
         if ($isDirectory) {
-            $found = $this->resolve("$request->path/index.html");
+            $found = $this->resolve("{$request->path}/index.html");
         }
         if ($found === null || $found['directory'] || $found['rest'] !== '') {
             return null;
@@ -69,7 +69,7 @@ final class DocumentRoot
         }
         if ($isDirectory && !str_ends_with($request->path, '/')) {
             // Or the page's relative links would lead to its parent. Two slashes in front would name another host.
-            $location = '/' . ltrim("$request->path/", '/') . ($request->query === '' ? '' : "?$request->query");
+            $location = '/' . ltrim("{$request->path}/", '/') . ($request->query === '' ? '' : "?{$request->query}");
             return new Response('', 301, ['Location' => $location]);
         }
         return Response::file($found['real']);

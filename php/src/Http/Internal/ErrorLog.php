@@ -53,7 +53,7 @@ final class ErrorLog
 
     private function reopen(): void
     {
-        $path = in_array($this->path, [null, '-', '/dev/stderr'], true) ? 'php://stderr' : (string) $this->path;
+        $path = in_array($this->path, [null, '-', '/dev/stderr'], true) ? 'php://stderr' : $this->path;
         $stream = @fopen($path === '/dev/stdout' ? 'php://stdout' : $path, 'ae');
         if ($stream === false) {
             throw new \RuntimeException('Cannot write the error log: ' . (error_get_last()['message'] ?? $path));
@@ -70,20 +70,24 @@ final class ErrorLog
     public static function trace(Throwable $error): array
     {
         $lines = [];
+        /** @var array{file?: string, line?: int, class?: string, type?: string, function: string} $frame */
         foreach ($error->getTrace() as $depth => $frame) {
             // The rest is the server's, and the same for every request.
             if (str_ends_with($frame['class'] ?? '', 'Http\Internal\Dispatcher')) {
                 break;
             }
-            $place = array_key_exists('file', $frame) ? "{$frame['file']}({$frame['line']})" : '[internal function]';
-            $lines[] = "#$depth $place: " . ($frame['class'] ?? '') . ($frame['type'] ?? '') . "{$frame['function']}()";
+            $place = isset($frame['file'], $frame['line'])
+                ? "{$frame['file']}({$frame['line']})"
+                : '[internal function]';
+            $lines[] =
+                "#{$depth} {$place}: " . ($frame['class'] ?? '') . ($frame['type'] ?? '') . "{$frame['function']}()";
         }
         $cause = $error->getPrevious();
         return $cause === null ? $lines : [...$lines, 'After ' . self::describe($cause), ...self::trace($cause)];
     }
 
     /** @param list<string> $trace */
-    public function write(string $message, ?Request $request = null, array $trace = []): void
+    public function write(string $message, array $trace = [], ?Request $request = null): void
     {
         $time = gmdate('Y-m-d\TH:i:s\Z');
         if ($this->json) {
@@ -102,13 +106,13 @@ final class ErrorLog
         } else {
             $about = $request === null
                 ? ''
-                : "$request->method {$request->target()} from " . ($request->ip() ?? 'unix') . ': ';
+                : "{$request->method} {$request->target()} from " . ($request->ip() ?? 'unix') . ': ';
             $text = implode("\n    ", array_map(self::escape(...), [
-                "$time [" . getmypid() . "] $about$message",
+                "{$time} [" . (int) getmypid() . "] {$about}{$message}",
                 ...$trace,
             ]));
         }
-        @fwrite($this->stream, "$text\n");
+        @fwrite($this->stream, "{$text}\n");
     }
 
     /** Also the control characters and line separators beyond ASCII. */

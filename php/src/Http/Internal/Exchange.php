@@ -20,6 +20,7 @@ use phasync\Internal\Structure\Member;
  * A handler that has called begin() answers by itself, and returns null. It may go on after finish().
  *
  * @internal
+ * @mago-expect lint:too-many-methods
  */
 final class Exchange
 {
@@ -39,7 +40,6 @@ final class Exchange
     /** The client has left, or the server has answered in the handler's place. */
     public bool $isGone = false;
     public bool $isAnswered = false;
-    public bool $isWebSocket = false;
 
     private bool $isBodyTaken = false;
     private int $pieces = 0;
@@ -78,9 +78,12 @@ final class Exchange
     /** The next piece of the body, or null after the last. */
     public function read(): ?string
     {
-        while (($piece = $this->server->read($this->id)) === true) {
-            $this->wait();
-        }
+        do {
+            $piece = $this->server->read($this->id);
+            if ($piece === true) {
+                $this->wait();
+            }
+        } while ($piece === true);
         // The time that a long body takes to arrive is not the handler's.
         if ($this->pieces++ > 0 && is_string($piece) && ($this->group?->owner->deadline ?? 0) > 0) {
             $this->setClock($this->timeout);
@@ -96,7 +99,9 @@ final class Exchange
     public function begin(int $status, array $headers, string $reason = '', int $mode = self::UNTIMED): bool
     {
         $isOpen = $this->server->begin($this->id, $status, $headers, $reason, $mode);
-        $isOpen && $mode !== self::TIMED && $this->stopClock();
+        if ($isOpen && $mode !== self::TIMED) {
+            $this->stopClock();
+        }
         $this->isAnswered = true;
         return $isOpen;
     }
@@ -121,15 +126,17 @@ final class Exchange
     /** Waits until the client has taken most of what was written. False once it has left. */
     public function awaitRoom(): bool
     {
-        while (($hasRoom = $this->server->hasRoom($this->id)) === false) {
+        while ($this->server->hasRoom($this->id) === false) {
             $this->wait();
         }
-        return $hasRoom !== null;
+        return !$this->isGone;
     }
 
     public function finish(): bool
     {
-        ($this->group?->owner->deadline ?? 1) === 0 && $this->setClock($this->timeout);
+        if ($this->group?->owner->deadline === 0) {
+            $this->setClock($this->timeout);
+        }
         return $this->server->finish($this->id);
     }
 
@@ -151,7 +158,7 @@ final class Exchange
                             : $this->push($format($piece)) && $this->awaitRoom()
                     )
                 ) {
-                    $this->group === null || $this->loop->cancellation->cancelGroup($this->group);
+                    $this->cancel();
                     throw new CancelledException('The client has left');
                 }
             }
@@ -210,8 +217,8 @@ final class Exchange
             /** @var Member $owner */
             $owner = $this->group->owner;
             $this->loop->cancellation->expire($owner);
-        } elseif ($news === self::GONE && $this->cancelOnLeave && $this->group !== null) {
-            $this->loop->cancellation->cancelGroup($this->group);
+        } elseif ($news === self::GONE && $this->cancelOnLeave) {
+            $this->cancel();
         }
         $this->wake();
     }
@@ -237,6 +244,13 @@ final class Exchange
     {
         if ($this->group !== null) {
             $this->group->owner->deadline = $nanoseconds === 0 ? 0 : (int) hrtime(true) + $nanoseconds;
+        }
+    }
+
+    private function cancel(): void
+    {
+        if ($this->group !== null) {
+            $this->loop->cancellation->cancelGroup($this->group);
         }
     }
 

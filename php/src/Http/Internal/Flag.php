@@ -52,8 +52,8 @@ final class Flag
     {
         $scaled = static function (string $unit, array $factors) use ($text): ?float {
             $parts = [];
-            $matched = preg_match("/^(\\d+\\.?\\d*|\\.\\d+) ?$unit$/iD", trim($text), $parts);
-            return $matched === 1 ? (float) $parts[1] * (float) $factors[strtolower($parts[2])] : null;
+            $matched = preg_match("/^(\\d+\\.?\\d*|\\.\\d+) ?{$unit}$/iD", trim($text), $parts);
+            return $matched === 1 ? floatval($parts[1]) * floatval($factors[strtolower($parts[2])]) : null;
         };
         $size = $scaled('([kmgt]?)(?:i?b)?', ['' => 1, 'k' => 1 << 10, 'm' => 1 << 20, 'g' => 1 << 30, 't' => 1 << 40]);
         [$value, $wanted] = match ($this->value) {
@@ -69,17 +69,17 @@ final class Flag
             self::SWITCH => [filter_var($text, FILTER_VALIDATE_BOOL, FILTER_NULL_ON_FAILURE), 'on or off'],
             default => [$text, ''],
         };
-        return $value ?? throw new \ValueError("$name takes $wanted, not \"$text\"");
+        return $value ?? throw new \ValueError("{$name} takes {$wanted}, not \"{$text}\"");
     }
 
     public function check(string $name, mixed $value): void
     {
         if (is_float($value) && !($value >= 0)) {
-            throw new \ValueError("$name must be 0 or more");
+            throw new \ValueError("{$name} must be 0 or more");
         }
         if (is_int($value) && ($value < $this->least || $value > $this->most)) {
-            $range = $this->most === PHP_INT_MAX ? "$this->least or more" : "from $this->least to $this->most";
-            throw new \ValueError("$name must be $range");
+            $range = $this->most === PHP_INT_MAX ? "{$this->least} or more" : "from {$this->least} to {$this->most}";
+            throw new \ValueError("{$name} must be {$range}");
         }
     }
 

@@ -103,7 +103,7 @@ final class Form
         $size = 0;
         foreach ($content as $piece) {
             if ($file === false || fwrite($file, $piece) !== strlen($piece)) {
-                throw new \RuntimeException("Cannot write an upload to $path");
+                throw new \RuntimeException("Cannot write an upload to {$path}");
             }
             $size += strlen($piece);
         }
@@ -119,12 +119,13 @@ final class Form
     {
         $query = '';
         foreach ($named as $index => [$name]) {
-            $query .= rawurlencode($name) . "=$index" . ((string) ini_get('arg_separator.input'))[0];
+            $query .= rawurlencode($name) . "={$index}" . ((string) ini_get('arg_separator.input'))[0];
         }
         $tree = self::decode($query);
         array_walk_recursive($tree, static function (mixed &$leaf) use ($named): void {
             $leaf = $named[(int) $leaf][1];
         });
+        /** @var array<array-key, mixed> */
         return $tree;
     }
 }

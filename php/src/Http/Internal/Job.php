@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace phasync\Http\Internal;
 
 use phasync\Http\Request;
+use phasync\Http\WebSocket;
 use phasync\Internal\Structure\Group;
 
 /**
@@ -19,6 +20,8 @@ final class Job
 
     /** @var Group the request's scope */
     public $group;
+
+    public ?WebSocket $socket = null;
 
     /** @var int what fiber_marks() gave before the request */
     public $marks = 0;

@@ -69,7 +69,7 @@ final class Listener
         }
         $form = '~^(?:(?:tcp|https?)://)?(?:(\[[^]]+]|[^:/]*)(:))?(\d{1,5})/?$~D';
         if (preg_match($form, trim($address), $parts) !== 1 || (int) $parts[3] > 65_535) {
-            throw new \ValueError("--listen takes HOST:PORT, PORT, :PORT, [::1]:PORT or unix:PATH, not \"$address\"");
+            throw new \ValueError("--listen takes HOST:PORT, PORT, :PORT, [::1]:PORT or unix:PATH, not \"{$address}\"");
         }
         [, $host, $colon, $port] = $parts;
         $host = match (true) {
@@ -80,38 +80,42 @@ final class Listener
             default => $host,
         };
         // `[::]` by itself leaves IPv4 to a `0.0.0.0` beside it.
-        $socket = self::bind("tcp://$host:$port", "$host:$port", ['ipv6_v6only' => $parts[1] === '[::]']);
+        $socket = self::bind("tcp://{$host}:{$port}", "{$host}:{$port}", ['ipv6_v6only' => $parts[1] === '[::]']);
         return new self($socket, (string) stream_socket_get_name($socket, false));
     }
 
     private static function unix(string $path): self
     {
         if (strlen($path) > 107) {
-            throw new \ValueError("The path of a Unix socket is 107 bytes at most, and $path is longer");
+            throw new \ValueError("The path of a Unix socket is 107 bytes at most, and {$path} is longer");
         }
         // A server that was killed leaves its socket behind.
         $code = 0;
-        if (@filetype($path) === 'socket' && @stream_socket_client("unix://$path", $code) === false && $code === 111) {
+        if (
+            @filetype($path) === 'socket'
+            && @stream_socket_client("unix://{$path}", $code) === false
+            && $code === 111
+        ) {
             unlink($path);
         }
         if (file_exists($path)) {
             throw new \RuntimeException(
-                "Cannot listen on $path: it is in use. Stop what uses it, or pick another with --listen",
+                "Cannot listen on {$path}: it is in use. Stop what uses it, or pick another with --listen",
             );
         }
-        $socket = self::bind("unix://$path", $path, []);
+        $socket = self::bind("unix://{$path}", $path, []);
         // A proxy runs as another user. The directory's permissions say who may connect.
         chmod($path, 0o666);
-        return new self($socket, "unix:$path", (string) realpath($path));
+        return new self($socket, "unix:{$path}", (string) realpath($path));
     }
 
     private static function inherit(int $descriptor): self
     {
-        $socket = @fopen("php://fd/$descriptor", 'r+');
+        $socket = @fopen("php://fd/{$descriptor}", 'r+');
         $name = $socket === false ? false : stream_socket_get_name($socket, false);
         if ($socket === false || $name === false || stream_socket_get_name($socket, true) !== false) {
             throw new \RuntimeException(
-                "Descriptor $descriptor from systemd is no listening socket. Use ListenStream and Accept=no",
+                "Descriptor {$descriptor} from systemd is no listening socket. Use ListenStream and Accept=no",
             );
         }
         return new self(
@@ -134,13 +138,13 @@ final class Listener
             return $socket;
         }
         throw new \RuntimeException(
-            "Cannot listen on $shown: " . match ($why) {
+            "Cannot listen on {$shown}: " . match ($why) {
                 'Address already in use'
                     => 'the port is already in use. Stop what uses it, or pick another with --listen',
                 'Permission denied'
                     => 'permission denied. A port below 1024 needs root, CAP_NET_BIND_SERVICE or a socket from systemd',
                 '' => 'check that its directory exists and can be written',
-                default => $why,
+                default => (string) $why,
             },
         );
     }

@@ -30,7 +30,7 @@ final class Multipart
         if ($boundary === '' || strlen($boundary) > 200) {
             throw new RequestException('The form has no boundary');
         }
-        $this->delimiter = "\r\n--$boundary";
+        $this->delimiter = "\r\n--{$boundary}";
         $this->input = (static fn(): Generator => yield from $body)();
     }
 
@@ -63,8 +63,9 @@ final class Multipart
      */
     public function parts(): Generator
     {
-        foreach ($this->content() as $_) {
-            // What comes before the first part means nothing.
+        // What comes before the first part means nothing.
+        for ($preamble = $this->content(); $preamble->valid();) {
+            $preamble->next();
         }
         while (true) {
             while (strlen($this->buffer) < 2) {
@@ -84,9 +85,10 @@ final class Multipart
     /** @return array<string, string> */
     private function head(): array
     {
-        while (($end = strpos($this->buffer, "\r\n\r\n")) === false && strlen($this->buffer) <= self::LONGEST_HEAD) {
+        while (!str_contains($this->buffer, "\r\n\r\n") && strlen($this->buffer) <= self::LONGEST_HEAD) {
             $this->read();
         }
+        $end = strpos($this->buffer, "\r\n\r\n");
         if ($end === false || ($end + 4) > self::LONGEST_HEAD) {
             throw new RequestException('A part of the form has too long a head');
         }
@@ -97,7 +99,7 @@ final class Multipart
         }
         $headers = [];
         foreach ($lines as $line) {
-            [$name, $value] = explode(':', $line, 2) + [1 => ''];
+            [$name, $value] = Text::split($line, ':');
             $headers[strtolower($name)] ??= trim($value, " \t");
         }
         return $headers;
@@ -106,7 +108,7 @@ final class Multipart
     /** @return Generator<int, string> */
     private function content(): Generator
     {
-        while (($end = strpos($this->buffer, $this->delimiter)) === false) {
+        while (!str_contains($this->buffer, $this->delimiter)) {
             // The end may be the start of a delimiter.
             $sure = strlen($this->buffer) - strlen($this->delimiter);
             if ($sure > 0) {
@@ -115,6 +117,7 @@ final class Multipart
             }
             $this->read();
         }
+        $end = (int) strpos($this->buffer, $this->delimiter);
         yield substr($this->buffer, 0, $end);
         $this->buffer = substr($this->buffer, $end + strlen($this->delimiter));
     }

@@ -21,7 +21,13 @@ final class Process
         if ($settings !== [] && get_cfg_var(self::RESTARTED) === false && function_exists('pcntl_exec')) {
             // Only the kernel has PHP's own options.
             $words = array_slice(explode("\0", (string) file_get_contents('/proc/self/cmdline')), 1, -1);
-            pcntl_exec(PHP_BINARY, [...preg_filter('/^/', '-d', [...$settings, self::RESTARTED . '=1']), ...$words]);
+            pcntl_exec(PHP_BINARY, [
+                ...array_map(
+                    static fn(string $setting): string => "-d{$setting}",
+                    [...$settings, self::RESTARTED . '=1'],
+                ),
+                ...$words,
+            ]);
         }
         // PHP's own default is meant for one request.
         if (get_cfg_var('memory_limit') === false) {
@@ -64,7 +70,7 @@ final class Process
     /** @return list<string> */
     private static function missingSettings(): array
     {
-        $isInstalled = static fn(string $name): bool => is_file((string) ini_get('extension_dir') . "/$name.so");
+        $isInstalled = static fn(string $name): bool => is_file((string) ini_get('extension_dir') . "/{$name}.so");
         $hasOpcache = extension_loaded('Zend OPcache');
         $wantsOpcache = $hasOpcache || $isInstalled('opcache');
         return array_keys(array_filter([

@@ -27,6 +27,7 @@ final class Psr15
 {
     private const PIECE = 65_536;
 
+    /** @var \Closure(ServerRequestInterface): ResponseInterface */
     private readonly \Closure $application;
     private readonly ServerRequestFactoryInterface $requests;
     private readonly StreamFactoryInterface $streams;
@@ -39,7 +40,9 @@ final class Psr15
             throw new \TypeError('Argument $application must be a PSR-15 RequestHandlerInterface, not '
             . $application::class);
         }
-        $this->application = $application->handle(...);
+        /** @var \Closure(ServerRequestInterface): ResponseInterface $handle */
+        $handle = $application->handle(...);
+        $this->application = $handle;
         $this->requests = self::pick($factories, ServerRequestFactoryInterface::class);
         $this->streams = self::pick($factories, StreamFactoryInterface::class);
         $this->uploads = self::pick($factories, UploadedFileFactoryInterface::class);
@@ -68,13 +71,13 @@ final class Psr15
                 return $factory;
             }
         }
-        throw new \TypeError("Argument \$factories must include a $interface");
+        throw new \TypeError("Argument \$factories must include a {$interface}");
     }
 
     private function request(Request $request): ServerRequestInterface
     {
         $host = $request->header('host') ?? $request->local() ?? 'localhost';
-        $uri = $request->scheme() . "://$host" . ($request->path === '*' ? '' : $request->target());
+        $uri = $request->scheme() . "://{$host}" . ($request->path === '*' ? '' : $request->target());
         $converted = $this->requests
             ->createServerRequest($request->method, $uri, self::serverParameters($request, $host))
             ->withProtocolVersion(substr($request->protocol(), 5))
@@ -129,6 +132,7 @@ final class Psr15
             $stream = $this->streams->createStreamFromFile($file->path);
             $file = $this->uploads->createUploadedFile($stream, $file->size, UPLOAD_ERR_OK, $file->name, $file->type);
         });
+        /** @var array<array-key, mixed> */
         return $files;
     }
 
@@ -149,6 +153,7 @@ final class Psr15
     private static function response(ResponseInterface $response): Response
     {
         $body = $response->getBody();
+        /** @var array<string, list<string>> $headers */
         $headers = $response->getHeaders();
         // The size that a pipe or a socket reports is not its length.
         $size = $body->isSeekable() ? $body->getSize() : null;

@@ -48,7 +48,7 @@ final class RedisBridge
         }
         $query = [];
         parse_str($parts['query'] ?? '', $query);
-        $this->address = "$transport://{$parts['host']}:" . ($parts['port'] ?? 6379);
+        $this->address = "{$transport}://{$parts['host']}:" . ($parts['port'] ?? 6379);
         $this->credentials = array_map(
             rawurldecode(...),
             array_values(array_diff([$parts['user'] ?? '', $parts['pass'] ?? ''], [''])),
@@ -67,7 +67,7 @@ final class RedisBridge
         } catch (CancelledException $cancelled) {
             throw $cancelled;
         } catch (\RuntimeException $error) {
-            throw new \RuntimeException("Cannot use Redis at $this->address for --topics: {$error->getMessage()}");
+            throw new \RuntimeException("Cannot use Redis at {$this->address} for --topics: {$error->getMessage()}");
         }
     }
 
@@ -91,7 +91,7 @@ final class RedisBridge
                 if ($this->connections === null) {
                     $loop->sleep(self::RETRY);
                     $this->connect();
-                    ($this->log)("Redis at $this->address is back");
+                    ($this->log)("Redis at {$this->address} is back");
                 }
                 $loop->run($this->listen(...), [$loop, $link]);
             } catch (CancelledException $cancelled) {
@@ -99,7 +99,7 @@ final class RedisBridge
             } catch (\RuntimeException $error) {
                 if ($this->connections !== null) {
                     ($this->log)(
-                        "Topics stay on this machine until Redis at $this->address is back: {$error->getMessage()}",
+                        "Topics stay on this machine until Redis at {$this->address} is back: {$error->getMessage()}",
                     );
                     array_map(static fn(RedisConnection $connection) => $connection->close(), $this->connections);
                     $this->connections = null;
@@ -113,7 +113,7 @@ final class RedisBridge
     {
         $commands = '';
         foreach (array_filter($messages) as [$name, $text]) {
-            $commands .= RedisConnection::command('PUBLISH', "$this->prefix$this->origin:$name", $text);
+            $commands .= RedisConnection::command('PUBLISH', "{$this->prefix}{$this->origin}:{$name}", $text);
         }
         $publisher = $this->connections[0] ?? null;
         try {
@@ -134,7 +134,7 @@ final class RedisBridge
         while (true) {
             $reply = $subscriber->next();
             if (is_array($reply) && $reply[0] === 'pmessage') {
-                [$origin, $name] = explode(':', substr((string) $reply[2], strlen($this->prefix)), 2) + [1 => ''];
+                [$origin, $name] = Text::split(substr((string) $reply[2], strlen($this->prefix)), ':');
                 if ($origin !== $this->origin) {
                     $link->send(Link::frame($name, (string) $reply[3]));
                     $link->awaitRoom();

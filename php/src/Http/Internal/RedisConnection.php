@@ -32,9 +32,10 @@ final class RedisConnection
         $why = '';
         $context = stream_context_create(['socket' => ['tcp_nodelay' => true]]);
         $socket = @stream_socket_client($address, $code, $why, self::PATIENCE, context: $context);
-        $this->socket = $socket === false
-            ? throw new \RuntimeException($why === '' ? 'cannot connect' : (string) $why)
-            : $socket;
+        if ($socket === false) {
+            throw new \RuntimeException($why === '' ? 'cannot connect' : (string) $why);
+        }
+        $this->socket = $socket;
         $this->writing = new Semaphore();
         stream_set_timeout($socket, self::PATIENCE);
         $this->send($credentials === [] ? self::command('PING') : self::command('AUTH', ...$credentials));
@@ -43,7 +44,7 @@ final class RedisConnection
 
     public static function command(string ...$words): string
     {
-        $encode = static fn(string $word): string => '$' . strlen($word) . "\r\n$word\r\n";
+        $encode = static fn(string $word): string => '$' . strlen($word) . "\r\n{$word}\r\n";
         return '*' . count($words) . "\r\n" . implode('', array_map($encode, $words));
     }
 

@@ -29,7 +29,7 @@ final class Requirements
         self::extension();
         foreach (['phasync\Http' => dirname(__DIR__), __NAMESPACE__ => __DIR__] as $namespace => $folder) {
             foreach (new \DirectoryIterator($folder) as $file) {
-                class_exists("{$namespace}\\{$file->getBasename('.php')}");
+                $_ = class_exists("{$namespace}\\{$file->getBasename('.php')}");
             }
         }
     }

@@ -161,12 +161,13 @@ final class Service
 
     private function retire(string $why): void
     {
-        if ($this->onRetire !== null && !$this->isStopping) {
+        $onRetire = $this->onRetire;
+        if ($onRetire !== null && !$this->isStopping) {
             // Nobody is waiting for this worker to go, so its requests get all their time.
             $this->drain = max($this->drain, $this->options->timeout);
             $this->stopAccepting();
             $this->stop();
-            ($this->onRetire)($why);
+            $onRetire($why);
         }
     }
 
@@ -184,7 +185,9 @@ final class Service
         $this->stopAccepting();
         foreach ($this->listeners as $listener) {
             // What is queued would be reset when the last process closes the socket.
-            $wasAccepting && $this->take($listener->socket, 4096);
+            if ($wasAccepting) {
+                $this->take($listener->socket, 4096);
+            }
             $listener->close();
         }
         $deadline = (int) hrtime(true) + ($this->drain * 1e9);

@@ -43,8 +43,9 @@ final class Watcher
     private function scan(string $directory): array
     {
         $files = [];
-        foreach (@scandir($directory) ?: [] as $name) {
-            $path = "$directory/$name";
+        $names = @scandir($directory);
+        foreach ($names === false ? [] : $names as $name) {
+            $path = "{$directory}/{$name}";
             if (preg_match(self::SOURCE, $name) === 1 && is_file($path) && ($about = stat($path)) !== false) {
                 // PHP has times in whole seconds, so a young file can change again with no sign of it.
                 $stamp = $about['ctime'] >= (time() - 1) ? '' : "{$about['ctime']} {$about['size']} {$about['ino']}";

@@ -28,21 +28,25 @@ final class Supervision
     /** @var Closure(string, list<string>): mixed takes a message and the lines of a trace */
     public Closure $log;
 
-    /** @var ?Closure(): mixed every place has had a ready worker */
-    public ?Closure $onServing = null;
+    /** @var Closure(): mixed every place has had a ready worker */
+    public Closure $onServing;
 
-    /** @var ?Closure(): mixed */
-    public ?Closure $onReload = null;
+    /** @var Closure(): mixed */
+    public Closure $onReload;
 
-    /** @var ?Closure(): mixed no more workers will be started */
-    public ?Closure $onStop = null;
+    /** @var Closure(): mixed no more workers will be started */
+    public Closure $onStop;
 
     public function __construct(
         public readonly float $drain,
     ) {
-        $this->log = static fn(string $message, array $trace): bool => error_log(implode("\n", [
-            "phasync: {$message}",
-            ...$trace,
-        ]));
+        $this->log = self::toErrorLog(...);
+        $this->onServing = $this->onReload = $this->onStop = static fn(): null => null;
+    }
+
+    /** @param list<string> $trace */
+    private static function toErrorLog(string $message, array $trace): void
+    {
+        error_log(implode("\n", ["phasync: {$message}", ...$trace]));
     }
 }

@@ -75,13 +75,13 @@ final class Supervisor
                     $this->awaitFirstStart($index + 1);
                 }
             }
-            $this->stopping || $this->supervision->onServing?->__invoke();
+            $this->noteServing();
             $this->until(fn(): bool => $this->stopping || $this->unfinished === 0);
         } catch (Throwable $error) {
             $this->failure ??= $error; // Not a `finally`: after exit(), nothing may wait.
         }
         array_map($this->loop->cancel(...), $starters);
-        $this->supervision->onStop?->__invoke();
+        ($this->supervision->onStop)();
         $this->loop->shield($this->stopAll(...));
         $this->loop->cancel($listener);
         if ($this->failure !== null) {
@@ -104,7 +104,14 @@ final class Supervisor
     private function awaitFirstStart(int $count): void
     {
         for ($index = 0; $index < $count; ++$index) {
-            $this->until(fn(): bool => $this->stopping || ($this->places[$index]->ready ?? false));
+            $this->until(fn(): bool => $this->stopping || isset($this->places[$index]) && $this->places[$index]->ready);
+        }
+    }
+
+    private function noteServing(): void
+    {
+        if (!$this->stopping) {
+            ($this->supervision->onServing)();
         }
     }
 
@@ -173,7 +180,7 @@ final class Supervisor
         while (true) {
             $this->until(fn(): bool => $this->reloadWanted);
             $this->reloadWanted = false;
-            $this->supervision->onReload?->__invoke();
+            ($this->supervision->onReload)();
             $this->forgetOldCode();
             try {
                 array_map($this->replace(...), array_keys($this->places));

@@ -122,7 +122,9 @@ final class Worker
         }
         $this->isStuck = true;
         $this->child->signal(SIGABRT); // It answers with its trace.
-        $this->endsWithin(self::CLEAN_UP_SECONDS) || $this->child->kill();
+        if (!$this->endsWithin(self::CLEAN_UP_SECONDS)) {
+            $this->child->kill();
+        }
     }
 
     private function endsWithin(float $seconds): bool
@@ -163,7 +165,9 @@ final class Worker
             $this->mainFailed = true;
         }
         // A program that it started may hold the other end open. What it has published is still read.
-        \is_resource($this->topics) && stream_socket_shutdown($this->topics, STREAM_SHUT_RD);
+        if (\is_resource($this->topics)) {
+            stream_socket_shutdown($this->topics, STREAM_SHUT_RD);
+        }
         $this->ended = true;
         ($this->changed)($this);
     }

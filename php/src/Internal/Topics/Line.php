@@ -30,7 +30,9 @@ final class Line
     /** @var int how many are woken and have not run */
     private $called = 0;
 
-    public function __construct(private readonly Core $core) {}
+    public function __construct(
+        private readonly Core $core,
+    ) {}
 
     /** @param array<int, Ticket> $tickets of coroutines that are in wait() */
     public function admit(array $tickets): void
@@ -68,7 +70,7 @@ final class Line
 
     private function call(): void
     {
-        while ($this->called < self::AT_ONCE && ($this->front || $this->back)) {
+        while ($this->called < self::AT_ONCE && (\count($this->front) + \count($this->back)) > 0) {
             if (!$this->front) {
                 [$this->front, $this->back] = [array_reverse($this->back), []];
             }

@@ -38,10 +38,16 @@ final class Registry
     private int $burst = 0;
     private readonly Line $line;
 
+    /** @var \Closure(string): void one for all the subscriptions */
+    private readonly \Closure $remove;
+
     private function __construct(
         private readonly Loop $loop,
     ) {
         $this->line = new Line(Loop::$core);
+        $this->remove = function (string $name): void {
+            unset($this->topics[$name]);
+        };
     }
 
     /** A forked child has a new loop, on which its parent's subscribers and links never run. */
@@ -60,7 +66,7 @@ final class Registry
     public function subscribe(string $name): Generator
     {
         $backlog = $this->topics[$name] ??= new Backlog();
-        return (new Subscription($name, $backlog, $this->remove(...)))->messages($this->line);
+        return (new Subscription($name, $backlog, $this->remove))->messages($this->line);
     }
 
     public function publish(string $name, string $text): void
@@ -172,10 +178,5 @@ final class Registry
                 $isBehind = $isBehind || $outlet->isBehind();
             }
         } while ($isBehind);
-    }
-
-    private function remove(string $name): void
-    {
-        unset($this->topics[$name]);
     }
 }
