@@ -33,9 +33,10 @@ final class Broadcaster implements Outlet
 
     public function remove(string $name, int $id): void
     {
-        unset($this->members[$name][$id]);
-        if (\count($this->members[$name] ?? []) === 0) {
+        if (isset($this->members[$name][$id]) && \count($this->members[$name]) === 1) {
             unset($this->members[$name]);
+        } else {
+            unset($this->members[$name][$id]);
         }
     }
 

@@ -64,11 +64,7 @@ final class Dispatcher
     public function turn(): void
     {
         $this->server->beginTurn();
-        while (($next = $this->server->next($this->exchanges)) !== null) {
-            if (\is_int($next)) {
-                $this->exchanges->get($next >> 2)?->notify($next & 3);
-                continue;
-            }
+        while (($next = $this->passOn($this->server->next($this->exchanges))) !== null) {
             $this->starting = $job = new Job();
             $job->request = $next;
             try {
@@ -143,11 +139,19 @@ final class Dispatcher
             --$this->requestsLeft;
             unset($exchanges->groups[$id]);
             $server->release($id);
-            while (\is_int($next = $server->next($exchanges))) {
-                $exchanges->get($next >> 2)?->notify($next & 3);
-            }
-            $job->request = $next;
-        } while ($next !== null);
+            $next = $server->next($exchanges);
+            $job->request = \is_int($next) ? $this->passOn($next) : $next;
+        } while ($job->request !== null);
+    }
+
+    /** Gives requests their news, and returns the next that is new, if the turn has one. */
+    private function passOn(Request|int|null $next): ?Request
+    {
+        while (\is_int($next)) {
+            $this->exchanges->get($next >> 2)?->notify($next & 3);
+            $next = $this->server->next($this->exchanges);
+        }
+        return $next;
     }
 
     /** Whatever is not a Response with a string. */
