@@ -12,7 +12,7 @@ file_put_contents($app = "$directory/app.php", '<?php return fn ($request) => ne
 // The manual has each flag with its default.
 $help = output_of(Program::command(COMMAND, 'serve', '--help'));
 preg_match_all('/^  (--\S+).*?\(default: (.*?)\)$/ms', $help, $flags, PREG_SET_ORDER);
-$manual = file_get_contents(__DIR__ . '/../../docs/serve.md');
+$manual = strstr(file_get_contents(__DIR__ . '/../../docs/serve.md'), '## Flags');
 foreach ($flags as [, $flag, $default]) {
     preg_match('/^\| `' . preg_quote($flag) . '[ `][^|]*\| (.*?) \|/m', $manual, $row) && strtr($row[1], ['`' => '']) === $default || say("$flag: $default");
 }
