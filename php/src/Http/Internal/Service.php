@@ -149,7 +149,7 @@ final class Service
             $this->server->accept($socket, $most);
             return true;
         } catch (\RuntimeException $error) {
-            if (time() >= $this->nextComplaint) {
+            if (!$this->isStopping && time() >= $this->nextComplaint) {
                 $this->nextComplaint = time() + self::LOG_INTERVAL;
                 $this->log->write(
                     "Cannot accept connections for now: {$error->getMessage()}. See --max-connections and the open-file limit",
