@@ -333,8 +333,8 @@ namespace phasync\ext {
         /** @return resource readable when a turn is due */
         public function stream(): mixed {}
 
-        /** Takes up to $most connections. Throws RuntimeException if it can take none for now. */
-        public function accept(mixed $listener, int $most): int {}
+        /** Takes up to $most connections, without TLS if $isPlain. Throws RuntimeException if it can take none for now. */
+        public function accept(mixed $listener, int $most, bool $isPlain): int {}
 
         public function beginTurn(): void {}
 

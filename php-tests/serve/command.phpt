@@ -21,7 +21,7 @@ say(count($flags) . ' flags');
 $run('serve');
 $run('sevre', $app);
 $run('serve', "$directory/absent.php");
-foreach ([['--wrokers', '2'], ['--workers'], ['--workers', 'many'], ['--workers=-1'], ['--max-body', '10X'], ['--listen', 'a:b'], ['--trusted-proxy', 'any'], ['--topics', 'x'], ['--static', 'absent'], ['--access-log', "$directory/no/log"]] as $flags) {
+foreach ([['--wrokers', '2'], ['--workers'], ['--workers', 'many'], ['--workers=-1'], ['--max-body', '10X'], ['--listen', 'a:b'], ['--listen', 'https://127.0.0.1:0'], ['--trusted-proxy', 'any'], ['--topics', 'x'], ['--static', 'absent'], ['--access-log', "$directory/no/log"]] as $flags) {
     $run('serve', $app, ...in_array('--listen', $flags) ? [] : ['--listen', '0'], ...$flags);
 }
 [$taken, $address] = listen();
@@ -50,7 +50,7 @@ proc_terminate($process);
 say((string) proc_close($process));
 ?>
 --EXPECTF--
-35 flags
+36 flags
 phasync: Name one file that returns a handler, or one directory: phasync serve app.php (exit code 2)
 phasync: There is no command sevre. Try: phasync serve app.php (exit code 2)
 phasync: Cannot read absent.php: name a file that returns a handler, or a directory (exit code 1)
@@ -60,6 +60,7 @@ phasync: --workers takes a whole number, not "many" (exit code 2)
 phasync: --workers must be from 0 to 1024 (exit code 2)
 phasync: --max-body takes a size such as 65536, 64K or 10M, not "10X" (exit code 2)
 phasync: --listen takes HOST:PORT, PORT, :PORT, [::1]:PORT or unix:PATH, not "a:b" (exit code 2)
+phasync: --listen https://... needs --tls-cert (exit code 2)
 phasync: --trusted-proxy takes an address, a network such as 10.0.0.0/8, or unix, not "any" (exit code 2)
 phasync: --topics takes redis://[[USER]:PASSWORD@]HOST[:PORT][?prefix=NAME], or the same with rediss (exit code 2)
 phasync: --static takes a directory, and absent is none (exit code 1)

@@ -40,7 +40,18 @@ $long = $save(random_bytes(5_000_000));
 foreach (['--http1.1', '--http2'] as $protocol) {
     say($server->curl('/', $protocol, '--data-binary', "@$long") . ' ' . json_encode($server->curl("/file?$long", $protocol) === file_get_contents($long)));
 }
-say('plain HTTP: ' . json_encode(str_contains($server->raw("GET / HTTP/1.1\r\nHost: a\r\n\r\n"), 'HTTP')));
+say('plain HTTP: ' . rtrim(reply($server->ask('/'))));
+
+$both = new Served($app, '--listen', '0', '--listen', 'http://127.0.0.1:0', '--tls-cert', "$ec.crt", '--tls-key', "$ec.key");
+say($both->curl('/') . ', ' . output_of(['curl', '-s', '--noproxy', '*', $both->program->expect('Listening on (\S+)')]) . $both->stop());
+
+// As systemd passes two sockets.
+[[$plain], [$secure]] = [listen(), listen()];
+$command = Program::command(COMMAND, 'serve', "$server->directory/app.php", '--workers', '1', '--tls-cert', "$ec.crt", '--tls-key', "$ec.key");
+$process = proc_open(['sh', '-c', 'LISTEN_PID=$$ LISTEN_FDS=2 LISTEN_FDNAMES=http:app.socket exec "$@"', 'sh', ...$command], [1 => ['pipe', 'w'], 3 => $plain, 4 => $secure], $pipes);
+say(implode(', ', array_map(fn () => output_of(['curl', '-sk', '--noproxy', '*', substr(trim(fgets($pipes[1])), strlen('Listening on '))]), [3, 4])));
+proc_terminate($process);
+proc_close($process);
 
 // A reload reads them again, and one that would not work leaves the old in use.
 copy("$authority.crt", "$ec.crt");
@@ -65,5 +76,7 @@ phasync: The key in locked has a passphrase. Remove it with `openssl pkey` (exit
 phasync: Cannot read ec.absent: No such file or directory (os error 2) (exit code 1)
 https HTTP/1.1 5000000 true
 https HTTP/2.0 5000000 true
-plain HTTP: false
+plain HTTP: 400 This port speaks HTTPS (last)
+https HTTP/2.0 0, http HTTP/1.1 0
+http HTTP/1.1 0, https HTTP/2.0 0
 https HTTP/2.0 0

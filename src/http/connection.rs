@@ -55,7 +55,7 @@ pub struct Connection {
     timer: Timer,
     sending: Pace,
     /// Its share of `Exchanges::buffered`.
-    buffered: usize,
+    pub buffered: usize,
     /// A `Task::Pump` for it is waiting.
     pub scheduled: bool,
     /// Most connections never fill their socket, and would only be woken for nothing.
@@ -124,9 +124,10 @@ impl Connection {
         }
         let buffered = self.link.transport.buffered()
             + match &self.protocol {
-                Protocol::Http1(http) => http.buffered(),
+                Protocol::Http1(http) => http.buffered(all),
                 Protocol::Http2(http) => http.buffered(),
-                _ => 0,
+                Protocol::WebSocket(socket) => socket.buffered(),
+                Protocol::Closing(_) => 0,
             };
         all.buffered = all.buffered + buffered - std::mem::replace(&mut self.buffered, buffered);
         if again {

@@ -160,7 +160,7 @@ pub struct Exchanges {
     pub queue: VecDeque<Id>,
     pub running: usize,
     pub long_lived: usize,
-    /// The memory of the connections' buffers.
+    /// The memory of the connections' buffers and requests.
     pub buffered: usize,
     pub encoders: Encoders,
 }
@@ -244,6 +244,11 @@ impl Exchanges {
             self.note_input(id);
         }
         Ok(())
+    }
+
+    /// The memory that a request takes here. Over HTTP/2 that can be far more than its client has sent.
+    pub fn weight(&self, id: Id) -> usize {
+        self.table.get(id).map_or(0, |it| size_of::<Exchange>() + it.head.text().len() + it.body.capacity())
     }
 
     /// Whether to read more of the body.

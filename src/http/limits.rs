@@ -29,6 +29,8 @@ pub struct Limits {
     pub body_buffer: usize,
     /// Past this much in all buffers, a large reply is not copied for a slow client: its writer waits.
     pub max_buffered: usize,
+    /// Past this much, the connections that hold the most are reset.
+    pub max_buffered_hard: usize,
     /// What a WebSocket may have left unread of the broadcasts.
     pub max_backlog: usize,
     /// For a place, and again for the host's reply.

@@ -7,11 +7,15 @@ use std::fs::File;
 use std::io::{self, ErrorKind, IoSlice, Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
 
-use rustls::ServerConnection;
+use rustls::{InvalidMessage, ServerConnection};
 
 use super::buffer::Buffer;
 use super::edges::Edge;
 use crate::sys::stream::Stream;
+
+/// For a client whose first byte starts no TLS record: most likely someone has typed `http://`.
+const NOT_TLS: &[u8] = b"HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\nContent-Length: 23\r\n\
+    Connection: close\r\n\r\nThis port speaks HTTPS\n";
 
 struct Socket {
     stream: Stream,
@@ -179,9 +183,13 @@ impl Transport {
                         self.decrypted = false;
                         break;
                     }
-                    let failed = tls.process_new_packets().is_err();
-                    while tls.wants_write() && tls.write_tls(&mut self.socket).is_ok() {}
-                    self.socket.broken |= failed;
+                    let failure = tls.process_new_packets().err();
+                    if self.socket.sent == 0 && failure == Some(InvalidMessage::InvalidContentType.into()) {
+                        _ = self.socket.write(NOT_TLS);
+                    } else {
+                        while tls.wants_write() && tls.write_tls(&mut self.socket).is_ok() {}
+                    }
+                    self.socket.broken |= failure.is_some();
                 }
                 // The data first: whoever sees the end has been given all of it.
                 _ => {

@@ -11,7 +11,7 @@ use super::object::{self, PROPERTIES, State, with};
 use super::{arguments, options, requests, responses};
 use crate::http::{Reply, Server};
 use crate::sys::descriptor;
-use crate::zend::data::{self, Template};
+use crate::zend::data::{self, Data, Template};
 use crate::zend::exception::{Kind, throw};
 use crate::zend::{Call, Php, Result, handler, module, value};
 
@@ -29,7 +29,7 @@ pub fn declare() -> ext_php_rs::error::Result<()> {
             .arg(Arg::new("options", Array))
             .arg(Arg::new("sample", DataType::object("phasync\\Http\\Request"))),
         method("stream", handler!(stream), &[], Mixed),
-        method("accept", handler!(accept), &[("listener", Mixed), ("most", Long)], Long),
+        method("accept", handler!(accept), &[("listener", Mixed), ("most", Long), ("isPlain", Bool)], Long),
         method("beginTurn", handler!(begin_turn), &[], Void),
         method("counts", handler!(counts), &[], Array),
         method("drain", handler!(drain), &[], Void),
@@ -77,7 +77,8 @@ fn accept(php: &mut Php, call: Call) -> Result<i64> {
     let listener =
         call.stream(php, 1).and_then(|stream| stream.socket()).ok_or_else(|| call.wrong_type(1, "a socket"))?;
     let most = usize::try_from(arguments::int(php, call, 2)?).unwrap_or(0);
-    let taken = with(php, call, |state| Ok(state.server.accept(listener, most)))?;
+    let is_plain = matches!(Data::argument(php, call, 3), Data::Bool(true));
+    let taken = with(php, call, |state| Ok(state.server.accept(listener, most, is_plain)))?;
     taken.map(|count| count as i64).map_err(|error| throw(Kind::Runtime, &error.to_string()))
 }
 

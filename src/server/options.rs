@@ -55,6 +55,7 @@ fn limits(given: Entries) -> Result<Limits> {
         max_message: size("maxMessage")?,
         body_buffer: size("bodyBuffer")?,
         max_buffered: size("maxBuffered")?,
+        max_buffered_hard: size("maxBufferedHard")?,
         max_backlog: size("maxBacklog")?,
         timeout: time("timeout")?,
         head_timeout: time("headerTimeout")?,

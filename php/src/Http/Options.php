@@ -21,7 +21,7 @@ final class Options
     public function __construct(
         #[Flag(
             'ADDRESS',
-            'HOST:PORT, PORT, :PORT for every interface, or unix:PATH. May be repeated',
+            'HOST:PORT, PORT, :PORT for every interface, or unix:PATH. With http:// in front it has no TLS. May be repeated',
             default: '127.0.0.1:8080',
         )]
         public readonly string|array $listen = [],
@@ -117,6 +117,8 @@ final class Options
             0,
         )]
         public readonly int $maxBuffered = 128 << 20,
+        #[Flag(Flag::SIZE, 'The same. Past it, the connections that hold the most are reset', 1 << 20)]
+        public readonly int $maxBufferedHard = 512 << 20,
         #[Flag(Flag::SIZE, "How much of a request's body arrives before its handler starts", 0)]
         public readonly int $bodyBuffer = 64 << 10,
     ) {
@@ -126,6 +128,8 @@ final class Options
         $fault = match (true) {
             $logFormat !== 'text' && $logFormat !== 'json' => "--log-format is text or json, not \"{$logFormat}\"",
             $tlsKey !== null && $tlsCert === null => '--tls-key needs --tls-cert',
+            $tlsCert === null && preg_grep('~^\s*https://~i', (array) $listen) !== []
+                => '--listen https://... needs --tls-cert',
             $workers === 0 && ($watch || $maxRequests !== null || $maxMemory !== null)
                 => '--watch, --max-requests and --max-memory replace workers, so --workers must be 1 or more',
             default => null,

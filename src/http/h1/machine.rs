@@ -66,8 +66,8 @@ impl Http1 {
         self.current.as_ref().map(|current| current.id)
     }
 
-    pub fn buffered(&self) -> usize {
-        self.input.capacity()
+    pub fn buffered(&self, all: &Exchanges) -> usize {
+        self.input.capacity() + self.exchange().map_or(0, |id| all.weight(id))
     }
 
     /// What has been read and belongs to the protocol that takes over.

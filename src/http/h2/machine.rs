@@ -90,7 +90,7 @@ impl Http2 {
     }
 
     pub fn buffered(&self) -> usize {
-        self.streams.iter().map(Stream::backlog).sum()
+        self.streams.iter().map(|stream| stream.weight + stream.backlog()).sum()
     }
 
     pub fn pump(&mut self, link: &mut Link, all: &mut Exchanges, scratch: &mut [u8]) {

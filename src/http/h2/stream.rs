@@ -52,6 +52,8 @@ impl Unread {
 
 pub struct Stream {
     pub id: Id,
+    /// Of its request, as of the last poll.
+    pub weight: usize,
     respond: SendResponse<Bytes>,
     /// Until all of the request's body has come.
     receive: Option<RecvStream>,
@@ -66,6 +68,7 @@ impl Stream {
     pub fn new(id: Id, receive: RecvStream, respond: SendResponse<Bytes>) -> Self {
         Self {
             id,
+            weight: 0,
             respond,
             receive: Some(receive),
             refused: false,
@@ -123,6 +126,7 @@ impl Stream {
         if reset.is_ready() || self.read(totals, all, context).and_then(|()| self.write(totals, context)).is_err() {
             return State::ResetByPeer;
         }
+        self.weight = all.weight(self.id);
         if self.outbox.len() < HIGH_WATER {
             all.note_room(self.id);
         }

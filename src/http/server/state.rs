@@ -1,5 +1,6 @@
 //! What a server is made of.
 
+use std::collections::BinaryHeap;
 use std::io;
 use std::os::fd::{AsRawFd, RawFd};
 use std::sync::Arc;
@@ -110,7 +111,25 @@ impl Server {
         if !connection.settle(&mut self.all, &self.edges) {
             self.connections.remove(id);
         }
+        if self.all.buffered > self.all.limits.max_buffered_hard {
+            self.shed();
+        }
         Some(result)
+    }
+
+    /// Resets the connections that hold the most. It frees a quarter of the bound, so that it seldom runs.
+    #[cold]
+    fn shed(&mut self) {
+        let weigh = |id| (self.connections.get(id).map_or(0, |connection| connection.buffered), id);
+        let mut heaviest: BinaryHeap<_> = self.connections.ids().into_iter().map(weigh).collect();
+        while self.all.buffered > self.all.limits.max_buffered_hard / 4 * 3 {
+            let Some((_, id)) = heaviest.pop() else { return };
+            if let Some(connection) = self.connections.get_mut(id) {
+                connection.abort(&mut self.all);
+                connection.settle(&mut self.all, &self.edges);
+            }
+            self.connections.remove(id);
+        }
     }
 
     /// The same for the connection of an exchange, which is to send what `act` gives it.

@@ -24,14 +24,16 @@ const TURN: u64 = MILLISECOND;
 
 impl Server {
     /// Takes up to `most` connections from a listener, and returns how many. Fails if it can take none for now.
-    pub fn accept(&mut self, listener: RawFd, most: usize) -> io::Result<usize> {
+    ///
+    /// They speak TLS if the server has a certificate, unless `is_plain`.
+    pub fn accept(&mut self, listener: RawFd, most: usize, is_plain: bool) -> io::Result<usize> {
         self.read_clock();
         let mut taken = 0;
         let result = loop {
             if taken == most {
                 break Ok(taken);
             }
-            match self.accept_one(listener) {
+            match self.accept_one(listener, is_plain) {
                 Ok(()) => taken += 1,
                 Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
                 Err(error) if taken > 0 || error.kind() == ErrorKind::WouldBlock => break Ok(taken),
@@ -42,7 +44,7 @@ impl Server {
         result
     }
 
-    fn accept_one(&mut self, listener: RawFd) -> io::Result<()> {
+    fn accept_one(&mut self, listener: RawFd, is_plain: bool) -> io::Result<()> {
         if self.connections.len() >= self.all.limits.max_connections {
             return Err(io::Error::other(format!("there are {} already", self.connections.len())));
         }
@@ -51,7 +53,8 @@ impl Server {
         if peer.is_some() {
             stream.send_without_delay();
         }
-        let tls = self.tls.clone().map(ServerConnection::new).transpose().map_err(io::Error::other)?;
+        let tls =
+            self.tls.clone().filter(|_| !is_plain).map(ServerConnection::new).transpose().map_err(io::Error::other)?;
         let transport = Transport::new(stream, tls.map(Box::new));
         let peer = Address::of(peer);
         let origin = Origin { peer, local, tls: transport.is_tls(), proxied: self.all.proxies.trust(peer.ip) };

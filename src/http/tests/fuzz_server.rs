@@ -94,8 +94,8 @@ fn act(server: &mut Server, id: Id, random: &mut Rng) {
 #[test]
 fn nothing_panics_spins_or_is_left_behind() {
     for (seed, mut random) in seeds(600) {
-        let mut rig =
-            Rig::new(Limits { max_concurrency: 3, max_queue: 2, max_long_lived: 2, max_body: 2000, ..limits() });
+        let few = Limits { max_concurrency: 3, max_queue: 2, max_long_lived: 2, max_body: 2000, ..limits() };
+        let mut rig = Rig::new(Limits { max_buffered_hard: random.choice([3000, 100_000, 1 << 26]).unwrap(), ..few });
         let mut wires: Vec<_> = (0..3)
             .map(|_| match random.u8(..3) {
                 0 => (0..4).flat_map(|number| request(number, &mut random).0).collect(),

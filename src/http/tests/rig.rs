@@ -28,6 +28,7 @@ pub fn limits() -> Limits {
         max_message: 100_000,
         body_buffer: 1000,
         max_buffered: 1 << 20,
+        max_buffered_hard: 1 << 26,
         max_backlog: 200_000,
         timeout: 3000 * SECOND,
         head_timeout: 1000 * SECOND,
@@ -87,7 +88,7 @@ impl Rig {
     pub fn connect(&mut self, data: impl AsRef<[u8]>) -> Client {
         let socket = UnixStream::connect_addr(&self.listener.local_addr().unwrap()).unwrap();
         socket.set_nonblocking(true).unwrap();
-        assert_eq!(self.server.accept(self.listener.as_raw_fd(), 8).unwrap(), 1);
+        assert_eq!(self.server.accept(self.listener.as_raw_fd(), 8, false).unwrap(), 1);
         let mut client = Client { socket, is_closed: false };
         client.send(data);
         client

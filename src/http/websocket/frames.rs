@@ -36,6 +36,10 @@ pub struct Decoder {
 }
 
 impl Decoder {
+    pub fn buffered(&self) -> usize {
+        self.fragments.as_ref().map_or(0, |message| message.data.capacity())
+    }
+
     /// Takes a frame from the front of `input`, once all of it is there. An error is the code to close with.
     pub fn take(&mut self, input: &mut &[u8], max_message: usize) -> Result<Option<Received>, u16> {
         let mut cursor = Cursor::new(*input);

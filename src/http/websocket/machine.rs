@@ -35,6 +35,10 @@ impl WebSocket {
         self.ending.is_some()
     }
 
+    pub fn buffered(&self) -> usize {
+        self.input.capacity() + self.decoder.buffered()
+    }
+
     fn wants_input(&self, all: &Exchanges) -> bool {
         let has_room = all.table.get(self.exchange).is_some_and(|exchange| exchange.messages.weight() < HIGH_WATER);
         has_room && self.ending.is_none() && self.close.is_none()

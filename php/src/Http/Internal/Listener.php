@@ -23,6 +23,8 @@ final class Listener
         /** `HOST:PORT` or `unix:PATH`. */
         public readonly string $address,
         private ?string $file = null,
+        /** It speaks no TLS, though the server may have a certificate. */
+        public readonly bool $isPlain = false,
     ) {
         stream_set_blocking($socket, false);
         \phasync\ext\close_on_exec($socket); // Or a program that a handler starts could keep the port.
@@ -38,10 +40,20 @@ final class Listener
     {
         $passed = getenv('LISTEN_PID') === (string) getmypid() ? (int) getenv('LISTEN_FDS') : 0;
         if ($addresses === [] && $passed > 0) {
+            $names = array_slice(explode(':', (string) getenv('LISTEN_FDNAMES')), 0, $passed);
             array_map(putenv(...), ['LISTEN_PID', 'LISTEN_FDS', 'LISTEN_FDNAMES']);
-            return array_map(self::inherit(...), range(3, 2 + $passed));
+            return array_map(self::inherit(...), range(3, 2 + $passed), $names);
         }
         return array_map(self::open(...), $addresses === [] ? ['8080'] : $addresses);
+    }
+
+    public function url(bool $hasCertificate): string
+    {
+        return match (true) {
+            str_starts_with($this->address, 'unix:') => $this->address,
+            $hasCertificate && !$this->isPlain => "https://{$this->address}",
+            default => "http://{$this->address}",
+        };
     }
 
     public function close(): void
@@ -67,7 +79,7 @@ final class Listener
         if (preg_match('~^(?:unix:(?://)?|(?=\.{0,2}/))(.+)$~sD', $address, $parts) === 1) {
             return self::unix($parts[1]);
         }
-        $form = '~^(?:(?:tcp|https?)://)?(?:(\[[^]]+]|[^:/]*)(:))?(\d{1,5})/?$~D';
+        $form = '~^(?:(?:tcp|https?)://)?(?:(\[[^]]+]|[^:/]*)(:))?(\d{1,5})/?$~iD';
         if (preg_match($form, trim($address), $parts) !== 1 || (int) $parts[3] > 65_535) {
             throw new \ValueError("--listen takes HOST:PORT, PORT, :PORT, [::1]:PORT or unix:PATH, not \"{$address}\"");
         }
@@ -81,7 +93,8 @@ final class Listener
         };
         // `[::]` by itself leaves IPv4 to a `0.0.0.0` beside it.
         $socket = self::bind("tcp://{$host}:{$port}", "{$host}:{$port}", ['ipv6_v6only' => $parts[1] === '[::]']);
-        return new self($socket, (string) stream_socket_get_name($socket, false));
+        $isPlain = stripos(trim($address), 'http://') === 0;
+        return new self($socket, (string) stream_socket_get_name($socket, false), isPlain: $isPlain);
     }
 
     private static function unix(string $path): self
@@ -109,7 +122,7 @@ final class Listener
         return new self($socket, "unix:{$path}", (string) realpath($path));
     }
 
-    private static function inherit(int $descriptor): self
+    private static function inherit(int $descriptor, ?string $label): self
     {
         $socket = @fopen("php://fd/{$descriptor}", 'r+');
         $name = $socket === false ? false : stream_socket_get_name($socket, false);
@@ -121,6 +134,7 @@ final class Listener
         return new self(
             $socket,
             preg_match('~^[^/\0].*:\d+$~D', $name) === 1 ? $name : 'unix:' . strtr($name, "\0", '@'),
+            isPlain: $label === 'http',
         );
     }
 

@@ -111,7 +111,7 @@ final class Service
         $topics->outlets[spl_object_id($this)] = $exchanges->broadcaster;
         try {
             foreach ($this->isStopping ? [] : $this->listeners as $listener) {
-                $this->acceptors[] = phasync::go($this->accept(...), [$listener->socket, $dispatcher]);
+                $this->acceptors[] = phasync::go($this->accept(...), [$listener, $dispatcher]);
             }
             $onReady();
             while (true) {
@@ -126,14 +126,13 @@ final class Service
         }
     }
 
-    /** @param resource $socket */
-    private function accept(mixed $socket, Dispatcher $dispatcher): never
+    private function accept(Listener $listener, Dispatcher $dispatcher): never
     {
         while (true) {
-            phasync::readable($socket);
+            phasync::readable($listener->socket);
             // A worker leaves the others their share of a burst. The longer its rounds, the more it must take in each.
             $share = $this->options->workers > 1 ? 1 + min(255, $this->server->counts()[0] >> 4) : 256;
-            if ($this->take($socket, $share)) {
+            if ($this->take($listener, $share)) {
                 // A request often comes with its connection, and the next round may be a hog's slice away.
                 $dispatcher->turn();
             } else {
@@ -142,11 +141,10 @@ final class Service
         }
     }
 
-    /** @param resource $socket */
-    private function take(mixed $socket, int $most): bool
+    private function take(Listener $listener, int $most): bool
     {
         try {
-            $this->server->accept($socket, $most);
+            $this->server->accept($listener->socket, $most, $listener->isPlain);
             return true;
         } catch (\RuntimeException $error) {
             if (!$this->isStopping && time() >= $this->nextComplaint) {
@@ -186,7 +184,7 @@ final class Service
         foreach ($this->listeners as $listener) {
             // What is queued would be reset when the last process closes the socket.
             if ($wasAccepting) {
-                $this->take($listener->socket, 4096);
+                $this->take($listener, 4096);
             }
             $listener->close();
         }
