@@ -66,6 +66,7 @@ impl Module for Phasync {
 
     fn after_startup(php: &mut Php) {
         preempt::after_startup(php);
+        child::install(php);
         hooks::install(php);
         stacks::install(php);
         state::isolate::install(php);

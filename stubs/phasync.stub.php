@@ -300,6 +300,13 @@ namespace phasync\ext {
     function detach(array $keep): void {}
 
     /**
+     * Whether $signal is ignored, as it may have been since before PHP started.
+     *
+     * @internal
+     */
+    function ignores_signal(int $signal): bool {}
+
+    /**
      * Ends a forked child at once, with none of PHP's shutdown.
      *
      * @internal

@@ -11,14 +11,26 @@ use ext_php_rs::flags::DataType;
 use crate::runtime::output;
 use crate::sys::{fork, process};
 use crate::zend::exception::{Kind, throw, throw_for_argument};
+use crate::zend::wrap::{Around, Function};
 use crate::zend::{Call, Php, Result, handler, inheritance};
 
 pub fn start() {
     last_words::observe();
 }
 
-pub fn functions() -> [FunctionBuilder<'static>; 4] {
+/// For start-up, once every module has been loaded.
+pub fn install(php: &Php) {
+    for name in ["posix_setuid", "posix_seteuid", "posix_setgid", "posix_setegid"] {
+        let around: Around = |php, wrapped| process::keep_dying_with_parent(|| wrapped.proceed(php));
+        Function::named(php, name).inspect(|function| function.wrap(php, around, 0));
+    }
+}
+
+pub fn functions() -> [FunctionBuilder<'static>; 5] {
     [
+        FunctionBuilder::new("phasync\\ext\\ignores_signal", handler!(ignores_signal))
+            .arg(Arg::new("signal", DataType::Long))
+            .returns(DataType::Bool, false, false),
         FunctionBuilder::new("phasync\\ext\\trace_death", handler!(trace_death))
             .arg(Arg::new("socket", DataType::Mixed))
             .returns(DataType::Void, false, false),
@@ -54,6 +66,11 @@ fn trace_death(php: &mut Php, call: Call) -> Result<()> {
     require_child()?;
     last_words::send_to(php, socket);
     Ok(())
+}
+
+fn ignores_signal(php: &mut Php, call: Call) -> Result<bool> {
+    let signal = call.int(php, 1)?;
+    Ok(inheritance::ignores_signal(php, signal))
 }
 
 fn quit(_: &mut Php, _: Call) -> Result<()> {

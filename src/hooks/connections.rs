@@ -1,6 +1,7 @@
 //! Making and accepting connections.
 
 use std::os::fd::RawFd;
+use std::time::Instant;
 
 use super::libc::family::Family;
 use super::libc::manager::WaitError;
@@ -30,18 +31,20 @@ impl Connections for Hooks {
 }
 
 fn connect(hooked: &mut Hooked, fd: RawFd, attempt: impl Fn() -> Result) -> Handled {
+    let deadline = kernel_deadline(fd, WRITE);
+    let is_late = || deadline.is_some_and(|deadline| Instant::now() >= deadline);
     let begin = || {
         set_non_blocking(fd, true);
         let begun = attempt();
         set_non_blocking(fd, false);
         // EAGAIN: the backlog of a Unix socket is full.
-        Some(begun).filter(|begun| *begun != Err(Errno(libc::EAGAIN)))
+        Some(begun).filter(|begun| *begun != Err(Errno(libc::EAGAIN)) || is_late())
     };
     let connected = wait::retry(hooked, begin).and_then(|begun| {
         if begun != Err(Errno(libc::EINPROGRESS)) {
             return Ok(begun);
         }
-        wait::descriptors(hooked, &[Interest::of(hooked, fd, WRITE)], kernel_deadline(fd, WRITE), None)?;
+        wait::descriptors(hooked, &[Interest::of(hooked, fd, WRITE)], deadline, None)?;
         Ok(socket::take_error(fd))
     });
     match connected {

@@ -1,16 +1,18 @@
 //! What is put around each PHP function under which a call may park.
 
+use super::libc::family::Family;
 use super::libc::roles::{self, Role};
-use super::libc::{abort, manager};
-use super::{guard, multi_select, select};
+use super::libc::{Hooked, abort, manager};
+use super::{guard, multi_select, processes, select};
 use crate::zend::wrap::{Function, Wrapped};
-use crate::zend::{Php, bailout, stream};
+use crate::zend::{Php, bailout, libcurl, stream};
 
 pub fn wrap_all(php: &Php) {
     Function::named(php, "get_resources").inspect(|function| function.wrap(php, list_resources, roles::NO_TAG));
     roles::each_listed(php, |function, tag| match function.name() {
         b"stream_select" => function.wrap(php, select::streams, tag),
         b"socket_select" => function.wrap(php, select::sockets, tag),
+        b"pcntl_waitid" => function.wrap(php, processes::wait_by_kind, tag),
         _ => function.wrap(php, around, tag),
     });
 }
@@ -41,12 +43,15 @@ fn around(php: &mut Php, mut wrapped: Wrapped) {
             multi_select::note_change(php, call);
         }
     }
+    if role == Role::Curl && matches!(call.frame().name(), b"curl_exec" | b"curl_multi_add_handle") {
+        Hooked::on(php, |hooked| hooked.is_enabled(Family::Curl).then(|| libcurl::leave_lookups_behind(call)));
+    }
     match role {
         Role::Opens | Role::ReadsSecond => {
             let _pinned = call.context_options();
             wrapped.proceed(php);
         }
-        _ if role.waits_between_two_runs() => multi_select::run(php, &wrapped),
+        _ if role.waits_between_two_runs() => multi_select::run(php, &mut wrapped),
         _ if role.keeps_unknown_state() => bailout::allow_escape(php, |php| wrapped.proceed(php)),
         _ => wrapped.proceed(php),
     }

@@ -6,6 +6,7 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 use std::num::NonZeroUsize;
+use std::time::Duration;
 
 use libc::{pollfd, timeval};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -61,12 +62,19 @@ pub fn note_change(php: &Php, call: Call) {
     }
 }
 
-pub fn run(php: &mut Php, wrapped: &Wrapped) {
+pub fn run(php: &mut Php, wrapped: &mut Wrapped) {
     let call = wrapped.call;
     // mysqli_poll() leaves in these only what is ready.
     let arrays = [1, 2].map(|number| call.array(number));
     wrapped.proceed(php);
-    let Some((mut fds, timeout)) = ASKED.replace(php, None) else { return };
+    let Some((mut fds, timeout)) = ASKED.replace(php, None) else {
+        // With no descriptor it returns at once, and its caller's loop would never let others run.
+        let is_idle = |hooked: &Hooked| hooked.role == Role::CurlSelect && hooked.is_enabled(Family::Curl);
+        if wrapped.result().long() == Some(0) {
+            Hooked::on(php, |hooked| is_idle(hooked).then(|| wait::sleep(hooked, Duration::ZERO)));
+        }
+        return;
+    };
     match Hooked::on(php, |hooked| Some(park(hooked, &fds, timeout))) {
         None | Some(Err(WaitError::Abort)) => return,
         Some(Err(WaitError::Block)) => _ = descriptor::poll(&mut fds, timeout),

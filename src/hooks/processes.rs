@@ -1,7 +1,9 @@
 //! Waits for child processes. popen() is done again here, because libc's keeps the child's id to itself.
 
 use std::cell::RefCell;
-use std::ffi::{CStr, c_int};
+use std::ffi::{CStr, CString, c_int};
+use std::fs::File;
+use std::io::Seek;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 
 use libc::pid_t;
@@ -10,19 +12,30 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::guard;
 use super::libc::family::Family;
 use super::libc::manager::WaitError;
-use super::libc::{Hooked, redirect};
+use super::libc::roles::Role;
+use super::libc::{Hooked, abort, redirect};
 use super::wait::{self, Interest};
 use crate::reactor::READ;
 use crate::runtime::{on, state};
 use crate::sys::redirect::Handled;
 use crate::sys::redirect::processes::{self, Processes};
-use crate::sys::{Errno, Result, process};
-use crate::zend::{Php, module};
+use crate::sys::{Errno, Result, file, process};
+use crate::zend::wrap::Wrapped;
+use crate::zend::{Php, exception, module};
+
+enum Peer {
+    Running(pid_t),
+    /// mail() writes through a FILE, where no wait is seen. So it writes to memory, and the command starts at the close.
+    Mailer {
+        command: CString,
+        message: File,
+    },
+}
 
 state! {
-    /// The child at the other end of each pipe that `open_pipe` made. One may be closed after the end of a request.
+    /// For each pipe that `open_pipe` made. One may be closed after the end of a request.
     #[until(ProcessEnd)]
-    static PIPES: RefCell<FxHashMap<RawFd, pid_t>> = RefCell::new(FxHashMap::with_hasher(FxBuildHasher));
+    static PIPES: RefCell<FxHashMap<RawFd, Peer>> = RefCell::new(FxHashMap::with_hasher(FxBuildHasher));
     /// Children whose waiter was cancelled.
     #[until(Fork)]
     static ORPHANS: RefCell<Vec<pid_t>> = RefCell::new(Vec::new());
@@ -52,12 +65,40 @@ impl Processes for Hooks {
     }
 
     fn open_pipe(command: &CStr, mode: &CStr) -> Handled<OwnedFd> {
-        let is_known = mode == c"r" || mode == c"w";
-        Hooked::of(Family::Processes, |hooked| is_known.then(|| open_pipe(hooked.php, command, mode == c"r")))
+        (mode == c"r" || mode == c"w").then_some(())?;
+        Hooked::of(Family::Processes, |hooked| {
+            let is_mail = matches!(hooked.call.frame().name(), b"mail" | b"mb_send_mail");
+            Some(if is_mail { open_message(hooked.php, command) } else { open_pipe(hooked.php, command, mode == c"r") })
+        })
     }
 
-    fn take_child(pipe: RawFd) -> Option<pid_t> {
-        Php::enter(|php| PIPES.borrow_mut(php).remove(&pipe))?
+    fn close_pipe(pipe: RawFd, close: impl FnOnce()) -> Handled<pid_t> {
+        let peer = Php::enter(|php| PIPES.borrow_mut(php).remove(&pipe))??;
+        close();
+        Some(match peer {
+            Peer::Running(child) => Ok(child),
+            Peer::Mailer { command, mut message } => message
+                .rewind()
+                .map_err(Errno::from)
+                .and_then(|()| process::spawn_shell(&command, &message.into(), libc::STDIN_FILENO)),
+        })
+    }
+}
+
+/// pcntl_waitid(), which in some versions makes its system call without libc. It runs once it has nothing to wait for.
+pub fn wait_by_kind(php: &mut Php, wrapped: Wrapped) {
+    Hooked::on(php, |hooked| {
+        let call = hooked.call;
+        hooked.is_enabled(Family::Processes).then_some(())?;
+        let kind = if call.count() < 1 { libc::P_ALL } else { call.coerce_int(hooked.php, 1)? as _ };
+        let id = if call.is_null(2) { 0 } else { call.coerce_int(hooked.php, 2)? as _ };
+        let options = if call.count() < 4 { libc::WEXITED } else { call.coerce_int(hooked.php, 4)? as _ };
+        wait::retry(hooked, || (!process::would_wait(kind, id, options)).then_some(())).ok()
+    });
+    guard::call_ended(php, wrapped.call, Role::Free);
+    abort::call_ended(php, wrapped.call);
+    if exception::check().is_ok() {
+        wrapped.proceed(php);
     }
 }
 
@@ -96,6 +137,13 @@ fn open_pipe(php: &Php, command: &CStr, is_read: bool) -> Result<OwnedFd> {
         false => (writer.into(), reader.into(), libc::STDIN_FILENO),
     };
     let child = process::spawn_shell(command, &theirs, target)?;
-    PIPES.borrow_mut(php).insert(ours.as_raw_fd(), child);
+    PIPES.borrow_mut(php).insert(ours.as_raw_fd(), Peer::Running(child));
+    Ok(ours)
+}
+
+fn open_message(php: &Php, command: &CStr) -> Result<OwnedFd> {
+    let ours = file::anonymous()?;
+    let peer = Peer::Mailer { command: command.into(), message: ours.try_clone()?.into() };
+    PIPES.borrow_mut(php).insert(ours.as_raw_fd(), peer);
     Ok(ours)
 }

@@ -71,26 +71,22 @@ fn yield_if_due(hooked: &mut Hooked) -> Waited {
 }
 
 /// The inner None is no timeout.
-fn timeout_of(call: Call) -> Option<Option<Duration>> {
-    let part = |number| u64::try_from(call.exact_int(number)?).ok();
-    let microseconds =
-        if call.count() < MICROSECONDS || (call.is_null(MICROSECONDS) && call.frame().name() == b"stream_select") {
-            0
-        } else {
-            part(MICROSECONDS)?
-        };
-    match call.count() {
-        SECONDS | MICROSECONDS if call.is_null(SECONDS) => (microseconds == 0).then_some(None),
-        SECONDS | MICROSECONDS => {
-            Some(Duration::from_secs(part(SECONDS)?).checked_add(Duration::from_micros(microseconds)))
-        }
-        _ => None,
-    }
+fn timeout_of(php: &mut Php, call: Call) -> Option<Option<Duration>> {
+    let has_arrays = (1..=3).all(|number| call.is_null(number) || call.array(number).is_some());
+    (has_arrays && (SECONDS..=MICROSECONDS).contains(&call.count())).then_some(())?;
+    let seconds = if call.is_null(SECONDS) { None } else { Some(call.coerce_int(php, SECONDS)?) };
+    let is_of_streams = call.frame().name() == b"stream_select";
+    let is_missing = call.count() < MICROSECONDS || (is_of_streams && call.is_null(MICROSECONDS));
+    let microseconds = if is_missing { 0 } else { call.coerce_int(php, MICROSECONDS)? };
+    let Some(seconds) = seconds else { return (microseconds == 0 || !is_of_streams).then_some(None) };
+    Some(
+        Duration::from_secs(seconds.try_into().ok()?).checked_add(Duration::from_micros(microseconds.try_into().ok()?)),
+    )
 }
 
 fn parked_select(hooked: &mut Hooked, elements_of: ElementsOf) -> Waited<usize> {
     let call = hooked.call;
-    let timeout = timeout_of(call).ok_or(WaitError::Block)?;
+    let timeout = timeout_of(hooked.php, call).ok_or(WaitError::Block)?;
     if timeout != Some(Duration::ZERO) {
         yield_if_due(hooked)?;
     }

@@ -34,8 +34,10 @@ pub struct Arena {
     warm: Vec<usize>,
 }
 
+/// One is tried, since qemu-user says that it has taken any advice.
 pub fn has_cheap_guards() -> bool {
-    Mapping::new(page_size()).is_ok_and(|page| page.install_guard(page.start()).is_ok())
+    let is_writable = |page: Mapping| page.install_guard(page.start()).and_then(|()| page.try_write(page.start(), 0));
+    Mapping::new(page_size()).and_then(is_writable) == Ok(false)
 }
 
 impl Arena {
@@ -149,7 +151,7 @@ mod tests {
                 }
                 let stack = arena.take(cheap_guards).unwrap();
                 assert!(taken.iter().all(|other: &usize| other.abs_diff(stack) >= SIZE));
-                let is_usable = |address| memory_at(&arena, stack).try_write(address, 0);
+                let is_usable = |address| memory_at(&arena, stack).try_write(address, 0).unwrap();
                 assert!(!is_usable(stack) && is_usable(stack + page_size()) && is_usable(stack + SIZE - 1));
                 taken.push(stack);
             }
@@ -165,7 +167,7 @@ mod tests {
         let mut arena = Arena::new(SIZE);
         let (_keeps_the_chunk, stack) = (arena.take(false).unwrap(), arena.take(false).unwrap());
         let deep = stack + SIZE - DEEP;
-        assert!(memory_at(&arena, stack).try_write(deep, 1) && !memory_at(&arena, stack).is_blank(deep));
+        assert!(memory_at(&arena, stack).try_write(deep, 1).unwrap() && !memory_at(&arena, stack).is_blank(deep));
         arena.give_back(stack);
         assert_eq!(arena.take(false).unwrap(), stack);
         assert!(memory_at(&arena, stack).is_blank(deep));

@@ -6,7 +6,7 @@ use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::sync::LazyLock;
 
 use super::descriptor;
-use super::errno::{Result, check, check_size};
+use super::errno::{Result, check, check_size, own};
 
 /// Memory of a C caller's that is to be read into. It may be uninitialised.
 #[derive(Clone, Copy)]
@@ -73,6 +73,12 @@ pub fn may_report_false_end() -> bool {
         release.map_or(true, |release| release.starts_with("5.9.") || release.starts_with("5.10."))
     });
     *IS_AFFECTED
+}
+
+/// A file that has no name, and lives in memory.
+pub fn anonymous() -> Result<OwnedFd> {
+    // SAFETY: the name is a C string, and the descriptor is new.
+    unsafe { own(libc::memfd_create(c"phasync".as_ptr(), libc::MFD_CLOEXEC)) }
 }
 
 /// One of the `S_IF` constants, or 0.

@@ -161,3 +161,16 @@ pub unsafe fn overwrite(place: *mut usize, value: usize) -> bool {
     // SAFETY: the caller vouches for the place.
     images().iter().any(|image| unsafe { image.write(place, value) })
 }
+
+/// The address of a function of a library that an extension has loaded. The library is never unloaded afterwards.
+pub fn find(name: &CStr) -> Option<std::ptr::NonNull<c_void>> {
+    // SAFETY: the name is a C string, the result of dladdr() is plain data, and nothing is loaded.
+    unsafe {
+        let (address, mut image) =
+            (std::ptr::NonNull::new(libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()))?, std::mem::zeroed());
+        if libc::dladdr(address.as_ptr(), &mut image) != 0 {
+            libc::dlopen(image.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE);
+        }
+        Some(address)
+    }
+}

@@ -74,12 +74,11 @@ impl Mapping {
     }
 
     /// Has the kernel write the byte, which it refuses for a guard.
-    #[cfg(test)]
-    pub fn try_write(&self, address: usize, byte: u8) -> bool {
-        let (reader, mut writer) = std::io::pipe().unwrap();
-        std::io::Write::write_all(&mut writer, &[byte]).unwrap();
+    pub fn try_write(&self, address: usize, byte: u8) -> Result<bool> {
+        let (reader, mut writer) = std::io::pipe()?;
+        std::io::Write::write_all(&mut writer, &[byte])?;
         // SAFETY: the byte is of this mapping.
-        unsafe { libc::read(std::os::fd::AsRawFd::as_raw_fd(&reader), self.pointer(address, 1), 1) == 1 }
+        Ok(unsafe { libc::read(std::os::fd::AsRawFd::as_raw_fd(&reader), self.pointer(address, 1), 1) == 1 })
     }
 }
 

@@ -34,6 +34,17 @@ pub fn open_pidfd(child: pid_t) -> Result<OwnedFd> {
     unsafe { own(libc::syscall(libc::SYS_pidfd_open, child, 0) as c_int) }
 }
 
+/// Whether waitid() would wait. Reaps nothing.
+pub fn would_wait(kind: libc::idtype_t, id: libc::id_t, options: c_int) -> bool {
+    // SAFETY: the result is plain data, in which the kernel leaves the id 0 if no child has changed.
+    unsafe {
+        let mut info: libc::siginfo_t = std::mem::zeroed();
+        options & libc::WNOHANG == 0
+            && libc::waitid(kind, id, &mut info, options | libc::WNOHANG | libc::WNOWAIT) == 0
+            && info.si_pid() == 0
+    }
+}
+
 /// False while `child` is still running.
 pub fn try_reap(child: pid_t) -> bool {
     // SAFETY: takes no pointer but null.
@@ -49,6 +60,20 @@ pub fn kill(child: pid_t) {
 pub fn die_with_parent() {
     // SAFETY: sets an attribute of this process, and takes no pointer.
     unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) };
+}
+
+/// Runs `change`, a change of user or group, after which the kernel has forgotten `die_with_parent`.
+pub fn keep_dying_with_parent(change: impl FnOnce()) {
+    let (mut signal, parent): (c_int, _) = (0, std::os::unix::process::parent_id());
+    // SAFETY: writes one int.
+    unsafe { libc::prctl(libc::PR_GET_PDEATHSIG, &mut signal) };
+    change();
+    if signal == libc::SIGKILL {
+        die_with_parent();
+        if std::os::unix::process::parent_id() != parent {
+            kill(std::process::id() as pid_t);
+        }
+    }
 }
 
 /// Ends the process, and runs nothing on the way.

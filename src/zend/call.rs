@@ -17,6 +17,8 @@ use super::stream::{self, Stream};
 unsafe extern "C" {
     fn phasync_parse_float(argument: *mut Zval, number: u32, value: *mut f64) -> bool;
     fn phasync_parse_int(argument: *mut Zval, number: u32, value: *mut i64) -> bool;
+    fn phasync_coerce_int(argument: *mut Zval, number: u32) -> bool;
+    fn phasync_scalar_to_int(value: *const Zval) -> i64;
     fn phasync_type_name(value: *const Zval) -> *const c_char;
     fn phasync_assign_reference(reference: *mut Zval, value: *const Zval);
     fn phasync_separate_array(array: *mut Zval);
@@ -235,9 +237,17 @@ impl<'a> Call<'a> {
         path.is_some_and(|path| !path.as_bytes().windows(3).any(|part| part == b"://"))
     }
 
-    /// The argument if it is exactly an integer.
-    pub fn exact_int(self, number: u32) -> Option<i64> {
-        self.value(number)?.long()
+    /// Makes the argument of another module's function an integer, as that would. May run an error handler.
+    /// None if it is missing, or if that function will refuse it.
+    pub fn coerce_int(self, _: &mut Php, number: u32) -> Option<i64> {
+        // SAFETY: the frame owns the argument.
+        unsafe { phasync_coerce_int(self.slot(number)?, number) }.then(|| self.value(number)?.long())?
+    }
+
+    /// What a parameter of type int would make of the argument, if it took it. Runs nothing. 0 if it is missing.
+    pub fn as_int(self, number: u32) -> i64 {
+        // SAFETY: the argument is live.
+        self.value(number).map_or(0, |value| unsafe { phasync_scalar_to_int(value) })
     }
 
     /// A copy of the argument if it is an array.

@@ -111,7 +111,7 @@ pub enum Connection {
 }
 
 /// Where the extension's own data for the object starts.
-fn start_of<T>(object: &Object) -> *mut T {
+pub(super) fn start_of<T>(object: &Object) -> *mut T {
     // SAFETY: a live object has handlers, which give the offset.
     unsafe { object.as_ptr().byte_sub((*(*object.as_ptr()).handlers).offset as usize).cast() }
 }

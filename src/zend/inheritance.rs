@@ -11,3 +11,12 @@ pub fn forget(_: &Php) {
     // SAFETY: it frees nothing, so no frame or table that is in use goes away.
     unsafe { phasync_forget_inheritance() }
 }
+
+/// The engine catches some signals whatever the process was started with, and then acts as that would have.
+pub fn ignores_signal(_: &Php, signal: i64) -> bool {
+    unsafe extern "C" {
+        fn phasync_ignores_signal(signal: i32) -> bool;
+    }
+    // SAFETY: it is the number of a signal, and this is PHP's thread.
+    (1..=64).contains(&signal) && unsafe { phasync_ignores_signal(signal as i32) }
+}

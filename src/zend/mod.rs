@@ -32,6 +32,7 @@ pub mod inheritance;
 pub mod ini;
 pub mod interrupt;
 pub mod leftovers;
+pub mod libcurl;
 pub mod module;
 mod object;
 mod php;

@@ -33,8 +33,7 @@ pub fn connection_of(php: &Php, call: Call) -> Option<Connection> {
 /// A persistent connection is listed before it is made, so that another call would pick it up half made.
 fn opens_persistent(call: Call) -> bool {
     const STREAM_CLIENT_PERSISTENT: i64 = 1;
-    let is_persistent = |flags| flags & STREAM_CLIENT_PERSISTENT != 0;
-    call.frame().name() == b"stream_socket_client" && call.count() >= 5 && call.exact_int(5).is_none_or(is_persistent)
+    call.frame().name() == b"stream_socket_client" && call.as_int(5) & STREAM_CLIENT_PERSISTENT != 0
 }
 
 /// PDO asks the server whether a persistent connection is alive before it gives that to the object.

@@ -67,7 +67,7 @@ const ROLES: [(Role, &str); 23] = [
         Role::Free,
         "sleep usleep time_nanosleep time_sleep_until gethostbyname gethostbynamel gethostbyaddr \
          dns_check_record checkdnsrr system passthru shell_exec popen proc_close \
-         socket_addrinfo_lookup socket_addrinfo_connect",
+         socket_addrinfo_lookup socket_addrinfo_connect pcntl_waitid mail mb_send_mail",
     ),
     (Role::Awaits, "stream_select socket_select socket_accept"),
     (

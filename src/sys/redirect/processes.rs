@@ -8,6 +8,7 @@ use std::ptr::null_mut;
 use libc::{FILE, pid_t, rusage};
 
 use super::{Handled, finish, redirects};
+use crate::sys::descriptor;
 use crate::sys::errno::{Errno, Result, check};
 use crate::sys::imports::Redirect;
 
@@ -16,8 +17,8 @@ pub trait Processes {
     fn wait(child: pid_t, options: c_int, attempt: impl Fn(c_int) -> Result<pid_t>) -> Handled<pid_t>;
     /// Gives this process's end of the pipe.
     fn open_pipe(command: &CStr, mode: &CStr) -> Handled<OwnedFd>;
-    /// The process at the other end of a pipe that is being closed, if `open_pipe` made it.
-    fn take_child(pipe: RawFd) -> Option<pid_t>;
+    /// If `open_pipe` made the pipe, calls `close` and gives the process at the other end.
+    fn close_pipe(pipe: RawFd, close: impl FnOnce()) -> Handled<pid_t>;
 }
 
 pub fn waits<H: Processes>() -> [Redirect; 4] {
@@ -62,7 +63,14 @@ unsafe extern "C" fn popen<H: Processes>(command: *const c_char, mode: *const c_
     // SAFETY: the caller passes two C strings. The FILE takes the descriptor over, and fails only for want of memory.
     unsafe {
         match H::open_pipe(CStr::from_ptr(command), CStr::from_ptr(mode)) {
-            None => libc::popen(command, mode),
+            None => {
+                let file = libc::popen(command, mode);
+                // libc keeps its pipes from its own later children alone.
+                if !file.is_null() {
+                    descriptor::set_close_on_exec(libc::fileno(file));
+                }
+                file
+            }
             Some(Ok(pipe)) => libc::fdopen(pipe.into_raw_fd(), mode),
             Some(Err(error)) => {
                 error.set();
@@ -76,8 +84,11 @@ unsafe extern "C" fn pclose<H: Processes>(file: *mut FILE) -> c_int {
     let mut status = 0;
     // SAFETY: the caller passes a FILE of popen(), libc's or the one above.
     unsafe {
-        let Some(child) = H::take_child(libc::fileno(file)) else { return libc::pclose(file) };
-        libc::fclose(file);
+        let child = match H::close_pipe(libc::fileno(file), || _ = libc::fclose(file)) {
+            None => return libc::pclose(file),
+            Some(Err(_)) => return -1,
+            Some(Ok(child)) => child,
+        };
         while waitpid::<H>(child, &mut status, 0) < 0 {
             if Errno::last() != Errno(libc::EINTR) {
                 return -1;

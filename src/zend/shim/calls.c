@@ -197,3 +197,20 @@ void phasync_filter_array(zval *array, const bool *keep, zval *result)
 		}
 	} ZEND_HASH_FOREACH_END();
 }
+
+/* Converts an argument in place, so that the function's own parsing finds nothing to say. */
+bool phasync_coerce_int(zval *argument, uint32_t number)
+{
+	zend_long value;
+	if (!zend_parse_arg_long(argument, &value, NULL, false, number)) {
+		return false;
+	}
+	zval_ptr_dtor(argument);
+	ZVAL_LONG(argument, value);
+	return true;
+}
+
+zend_long phasync_scalar_to_int(zval *value)
+{
+	return Z_TYPE_P(value) <= IS_STRING ? zval_get_long(value) : 0;
+}

@@ -6,9 +6,8 @@
 # include <ext/pdo/php_pdo_driver.h>
 # define KNOWS_PDO
 #endif
-#if __has_include(<ext/mysqli/php_mysqli_structs.h>) && __has_include(<ext/mysqlnd/mysqlnd.h>)
+#if __has_include(<ext/mysqlnd/mysqlnd.h>)
 # include <ext/mysqlnd/mysqlnd.h>
-# include <ext/mysqli/php_mysqli_structs.h>
 # define KNOWS_MYSQLI
 #endif
 
@@ -51,19 +50,29 @@ zval *phasync_bound_value(void *parameter)
 }
 
 #ifdef KNOWS_MYSQLI
+/* mysqli is often added to a PHP later, header and all, so this is the start of each of its structures. */
+typedef struct { void *ptr, *info; enum { UNKNOWN, INITIALIZED, VALID } status; } mysqli_resource;
+typedef struct { MYSQLND *mysql; } mysqli_link;
+typedef struct { MYSQLND_STMT *stmt; } mysqli_statement;
+
+static mysqli_resource *resource_of(zend_object *object)
+{
+	return *(mysqli_resource **) ((char *) object - object->handlers->offset);
+}
+
 static void *mysqli_data(zend_object *object)
 {
-	MYSQLI_RESOURCE *resource = php_mysqli_fetch_object(object)->ptr;
+	mysqli_resource *resource = resource_of(object);
 	return resource ? resource->ptr : NULL;
 }
 
 /* `has_host` is for a link that says it is valid. */
 bool phasync_read_mysqli(zend_object *object, void **connection, bool *has_host)
 {
-	MY_MYSQL *link = mysqli_data(object);
+	mysqli_link *link = mysqli_data(object);
 	if (link && link->mysql && link->mysql->data) {
 		*connection = link->mysql->data;
-		if (((MYSQLI_RESOURCE *) php_mysqli_fetch_object(object)->ptr)->status >= MYSQLI_STATUS_VALID) {
+		if (resource_of(object)->status >= VALID) {
 			*has_host = link->mysql->data->host_info != NULL;
 		}
 	}
@@ -72,7 +81,7 @@ bool phasync_read_mysqli(zend_object *object, void **connection, bool *has_host)
 
 bool phasync_read_mysqli_statement(zend_object *object, void **connection)
 {
-	MY_STMT *statement = mysqli_data(object);
+	mysqli_statement *statement = mysqli_data(object);
 	if (statement && statement->stmt && statement->stmt->data) {
 		*connection = statement->stmt->data->conn;
 	}

@@ -9,3 +9,10 @@ void phasync_forget_inheritance(void)
 	BG(user_shutdown_function_names) = NULL;
 	php_output_activate();
 }
+
+bool phasync_ignores_signal(int signal)
+{
+	struct sigaction action = {0};
+	zend_sigaction(signal, NULL, &action);
+	return action.sa_handler == SIG_IGN;
+}

@@ -110,6 +110,9 @@ final class Signals
         if ($entry !== null && ($previous === $entry['handler'] || $signal > 32)) {
             return $entry['waiters'];
         }
+        if ($previous === SIG_DFL && self::isIgnored($signal)) {
+            $previous = SIG_IGN;
+        }
         $waiters = $entry['waiters'] ?? new WaitQueue($this->core);
         $handler = function (int $signal, mixed $info) use ($waiters, $previous): void {
             // Deferred, since an asynchronous handler can run before the waiter has blocked.
@@ -138,6 +141,12 @@ final class Signals
                 return;
             }
         }
+    }
+
+    /** pcntl knows only what it has set itself. PHP ignores SIGPIPE as it starts. */
+    private static function isIgnored(int $signal): bool
+    {
+        return \extension_loaded('phasync') ? \phasync\ext\ignores_signal($signal) : $signal === SIGPIPE;
     }
 
     private static function handlerOf(int $signal): callable|int

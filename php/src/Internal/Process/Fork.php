@@ -47,14 +47,14 @@ final class Fork
         };
     }
 
-    /** As exec does: the handlers are the parent's code. */
+    /** As in a new PHP: the handlers are the parent's code. */
     private static function resetSignals(): void
     {
         foreach (range(1, 31) as $signal) {
             /** @var callable|int $handler */
             $handler = pcntl_signal_get_handler($signal);
             if (!\is_int($handler)) {
-                pcntl_signal($signal, SIG_DFL);
+                pcntl_signal($signal, $signal === SIGPIPE ? SIG_IGN : SIG_DFL);
             }
         }
     }
