@@ -48,6 +48,7 @@ pub extern "C" fn get_module() -> *mut ModuleEntry {
         .into_iter()
         .chain(hooks::functions())
         .chain(child::functions())
+        .chain(state::coroutine::functions())
         .chain(state::isolate::functions())
         .chain(server::functions());
     zend::module::declare::<Phasync>(functions.fold(ModuleBuilder::new("phasync", VERSION), ModuleBuilder::function))
@@ -70,6 +71,7 @@ impl Module for Phasync {
         hooks::install(php);
         stacks::install(php);
         state::isolate::install(php);
+        state::coroutine::install(php);
     }
 
     fn start_request(php: &mut Php) {
@@ -100,7 +102,6 @@ impl Observer for Phasync {
     #[inline]
     fn switching(php: &Php, switch: &Switch) {
         preempt::note_switch(php, switch);
-        runtime::output::note_switch(php, switch);
         state::isolate::note_switch(php, switch);
     }
 }

@@ -224,6 +224,60 @@ namespace phasync\ext {
     function end_slice(): void {}
 
     /**
+     * What a coroutine would get that started now: error handlers, and the buffers that capture it.
+     * Each number from these functions is for one state_enter().
+     *
+     * @internal
+     */
+    function state_inherit(): int {}
+
+    /**
+     * A state with no error handler and no output buffer, for the HTTP request with that number.
+     *
+     * @internal
+     */
+    function state_fresh(int $request): int {}
+
+    /**
+     * Takes out the state of the running coroutine, which gets that of the loop.
+     *
+     * @internal
+     */
+    function state_leave(): int {}
+
+    /**
+     * Discards the state of the running coroutine, which gets $state, or that of the loop for 0.
+     *
+     * @internal
+     */
+    function state_enter(int $state): void {}
+
+    /**
+     * Ends the running coroutine's own output buffers, as the end of a script does.
+     *
+     * @internal
+     */
+    function state_flush(): void {}
+
+    /**
+     * Clears the last errors and cursors. The result changes with the error handlers and error_reporting(), and if
+     * somebody keeps the running Fiber. It is -1 while the coroutine has a buffer open.
+     *
+     * @internal
+     */
+    function state_renew(): int {}
+
+    /**
+     * Makes the running coroutine's buffers everybody's, and keeps the rest of its state for state_adopt().
+     *
+     * @internal
+     */
+    function state_publish(): void {}
+
+    /** @internal */
+    function state_adopt(): void {}
+
+    /**
      * The number of the isolate that the running Fiber is in; 0 outside any.
      *
      * @internal
@@ -237,8 +291,20 @@ namespace phasync\ext {
      */
     function isolate_enter(int $id): int {}
 
-    /** @internal */
-    function isolate_has_shutdown_functions(): bool {}
+    /**
+     * Gives the running coroutine the error handlers that the running isolate's last run left, unless it was in that
+     * isolate before. The result is for isolate_end_run().
+     *
+     * @internal
+     */
+    function isolate_begin_run(int $outer): int {}
+
+    /**
+     * Gives it back its own. Says whether the isolate has shutdown functions.
+     *
+     * @internal
+     */
+    function isolate_end_run(int $state): bool {}
 
     /**
      * Runs the shutdown functions of the running isolate.
@@ -443,14 +509,6 @@ namespace phasync\ext {
      * @return ?array{string, string, string, bool} the real path, the decoded path to it, the rest, whether a directory
      */
     function resolve_http_path(string $root, string $path): ?array {}
-
-    /**
-     * In 16 bits each, from the top: who holds the running Fiber, error_reporting(), and how many error handlers and
-     * output buffers there are.
-     *
-     * @internal
-     */
-    function fiber_marks(): int {}
 
     /** @internal */
     function close_on_exec(mixed $socket): void {}

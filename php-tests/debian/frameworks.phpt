@@ -1,5 +1,5 @@
 --TEST--
-Laravel renders 100 users' pages at once, with waits in controller and view, and none is wrong
+Laravel and Twig render 100 users' pages at once, with waits in controller, view and __get, and none is wrong
 --FILE--
 <?php
 require __DIR__ . '/../support/engines.php';
@@ -7,6 +7,7 @@ in_each_engine(__FILE__, __COMPILER_HALT_OFFSET__, '-d', 'auto_prepend_file=' . 
 __halt_compiler();
 
 require dirname(ini_get('auto_prepend_file')) . '/laravel.php';
+require_once 'Twig/autoload.php';
 
 #[phasync\Shared]
 class Load {
@@ -31,7 +32,19 @@ $round = fn($shift) => phasync::run(fn() => array_map(phasync::await(...), array
     range(1, 100),
 )));
 report('Laravel, with the boot kept', [...$round(0), ...$round(7)], $page);
+
+$twig = new Twig\Environment(new Twig\Loader\ArrayLoader([
+    'layout' => '<title>{% block title %}{% endblock %}</title>{{ nap() }}{% block body %}{% endblock %}',
+    'page' => '{% extends "layout" %}{% block title %}{{ user }}{% endblock %}'
+        . '{% block body %}{% set inner %}{{ visitor.name }} {{ user }}{% endset %}<p>{{ user }} {{ inner }} {{ visitor.name }}</p>{% endblock %}',
+]));
+$twig->addFunction(new Twig\TwigFunction('nap', fn() => usleep(1000)));
+report('Twig, with one environment for all', in_isolates(100, fn($me) => Load::during(fn() => $twig->render('page', [
+    'user' => "user$me",
+    'visitor' => new class($me) { function __construct(private $id) {} function __isset($name) { return true; } function __get($name) { usleep(1000); return "user$this->id"; } },
+]))), $page);
 ?>
 --EXPECT--
 Laravel, booted for each: 200 pages, 0 wrong, 100 at once
 Laravel, with the boot kept: 200 pages, 0 wrong, 100 at once
+Twig, with one environment for all: 100 pages, 0 wrong, 100 at once

@@ -44,8 +44,9 @@ $places = [
     'code that include runs' => fn () => include script(),
     'require_once' => fn () => require_once script(),
     'an autoloader' => function () {
-        spl_autoload_register(nap(...));
+        spl_autoload_register('nap');
         class_exists('Missing');
+        spl_autoload_unregister('nap');
     },
     'an error handler' => function () {
         set_error_handler(fn () => nap());
@@ -58,7 +59,6 @@ $places = [
         $call(function (&$reference) {}, [1]);
         restore_error_handler();
     },
-    'a destructor' => fn () => (bool) new class { function __destruct() { nap(); } },
     '__get' => fn () => (new class { function __get($name) { return nap(); } })->x,
     'usort' => function () {
         $list = [1, 2];
@@ -69,10 +69,15 @@ $places = [
     'a Fiber of its own' => fn () => (new Fiber(nap(...)))->start(),
     'a read in a Fiber of its own' => fn () => (new Fiber(fn () => exec('sleep 0.01')))->start(),
     'opening an included file' => fn () => @include 'napping://',
+    'opening one for include_once' => fn () => @include_once 'napping://',
 ];
 foreach ($places as $name => $place) {
     echo $name, ': ', phasync::run(fn () => parks($place)) ? 'parks' : 'blocks', "\n";
 }
+
+// PHP permits a switch in a destructor from 8.4 on.
+$destructor = fn () => (bool) new class { function __destruct() { nap(); } };
+var_dump(phasync::run(fn () => parks($destructor)) === PHP_VERSION_ID >= 80400);
 
 [$server, $address] = listen();
 $connects = [
@@ -92,17 +97,18 @@ a callback with four arguments: parks
 a stream wrapper: parks
 #[Uninterruptible]: parks
 code that include runs: parks
-require_once: blocks
-an autoloader: blocks
-an error handler: blocks
-an error handler under call_user_func_array: blocks
-a destructor: blocks
-__get: blocks
-usort: blocks
-preg_replace_callback: blocks
-its own output buffer: blocks
+require_once: parks
+an autoloader: parks
+an error handler: parks
+an error handler under call_user_func_array: parks
+__get: parks
+usort: parks
+preg_replace_callback: parks
+its own output buffer: parks
 a Fiber of its own: blocks
 a read in a Fiber of its own: blocks
-opening an included file: blocks
+opening an included file: parks
+opening one for include_once: blocks
+bool(true)
 pfsockopen: blocks
 STREAM_CLIENT_PERSISTENT: blocks

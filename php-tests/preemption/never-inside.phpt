@@ -47,8 +47,6 @@ $places = [
     'require_once' => fn() => require_once $once,
     'error handler' => function () { set_error_handler(fn() => Magic::spin()); echo $undefined; restore_error_handler(); },
     'output handler' => function () { ob_start(fn() => (string) Magic::spin()); ob_end_flush(); },
-    'an open buffer' => function () { ob_start(); Magic::spin(); ob_end_clean(); },
-    'a buffer opened before a wait' => function () { ob_start(); phasync::yield(); Magic::spin(); ob_end_clean(); },
     'signal handler' => function () { pcntl_async_signals(true); pcntl_signal(SIGUSR1, fn() => Magic::spin()); posix_kill(getmypid(), SIGUSR1); pcntl_signal_dispatch(); },
     '__get' => function () { $m = new Magic(); $x = $m->x; },
     '__set' => function () { $m = new Magic(); $m->x = 1; },
@@ -81,12 +79,14 @@ foreach ($places as $name => $place) {
 unlink($once);
 echo count($places), " places\n";
 
+echo beside_another_scope(fn(...$arguments) => [ob_start(), spin_until_switch(...$arguments), ob_end_clean()][1]), " with a buffer of its own\n";
 ob_start();
 echo beside_another_scope(spin_until_switch(...)), " with a buffer from before run()\n";
 ob_end_flush();
 register_shutdown_function(fn() => print(beside_another_scope(spin_until_switch(...)) . " in a run() of a shutdown function\n"));
 ?>
 --EXPECT--
-31 places
+29 places
+switched with a buffer of its own
 switched with a buffer from before run()
 switched in a run() of a shutdown function

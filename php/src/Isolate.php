@@ -48,14 +48,18 @@ final class Isolate
         }
         $outer = ext\isolate_current();
         $this->id = ext\isolate_enter($this->id);
+        $state = ext\isolate_begin_run($outer);
         ++$this->runs;
         try {
             /** @var T */
             return Loop::$current->scope($fn, $this->id);
         } finally {
             --$this->runs;
-            $this->hasShutdownFunctions = ext\isolate_has_shutdown_functions();
-            ext\isolate_enter($outer);
+            try {
+                $this->hasShutdownFunctions = ext\isolate_end_run($state);
+            } finally {
+                ext\isolate_enter($outer);
+            }
         }
     }
 

@@ -8,11 +8,10 @@ use ext_php_rs::args::Arg;
 use ext_php_rs::builders::FunctionBuilder;
 use ext_php_rs::flags::DataType;
 
-use crate::runtime::output;
 use crate::sys::{fork, process};
 use crate::zend::exception::{Kind, throw, throw_for_argument};
 use crate::zend::wrap::{Around, Function};
-use crate::zend::{Call, Php, Result, handler, inheritance};
+use crate::zend::{Call, Php, Result, handler, inheritance, output};
 
 pub fn start() {
     last_words::observe();
@@ -55,7 +54,7 @@ fn detach(php: &mut Php, call: Call) -> Result<()> {
     require_child()?;
     process::die_with_parent();
     inheritance::forget(php);
-    output::note_close(php);
+    output::settle(php);
     connections::release_accepted(&keep);
     Ok(())
 }

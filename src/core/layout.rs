@@ -32,6 +32,7 @@ pub const SLEEP: i64 = 1;
 pub const POLLER: i64 = 3;
 pub const GROUP: i64 = 6;
 pub const CHANNEL_READ: i64 = 8;
+pub const LOAD: i64 = 30;
 /// As in its class Coroutine.
 pub const CANCELLED: i64 = 1;
 

@@ -3,6 +3,7 @@
 mod channel;
 mod class;
 mod layout;
+mod loads;
 mod queues;
 mod scheduler;
 mod spawner;

@@ -84,6 +84,10 @@ fn go(php: &mut Php, call: Call) -> Result<Zval> {
     }
 }
 
+pub(super) fn core(php: &Php) -> Option<Core> {
+    SPAWNER.borrow(php).as_ref().map(|spawner| spawner.core.clone())
+}
+
 fn closure(php: &Php, pick: fn(&Spawner) -> &Closure) -> Result<Closure> {
     let closure = SPAWNER.borrow(php).as_ref().map(pick).cloned();
     closure.ok_or_else(|| throw(Kind::Error, "The phasync library is not loaded"))

@@ -9,11 +9,10 @@ use ext_php_rs::flags::DataType;
 use super::jit::{self, Engine};
 use super::rule::{self, Verdict};
 use super::{checks, search, signals, slice, stop};
-use crate::runtime::{output, state};
+use crate::runtime::state;
 use crate::zend::exception::{Kind, throw};
 use crate::zend::interrupt::{self, Handlers};
-use crate::zend::wrap::{Function, Wrapped};
-use crate::zend::{Call, Closure, Php, Result, ast, due, handler, module, settings};
+use crate::zend::{Call, Closure, Php, Result, ast, due, fiber, handler, module, output, settings};
 
 state! {
     /// The engine restores a setting itself.
@@ -51,11 +50,6 @@ pub fn start(php: &Php, module_number: i32) -> ext_php_rs::error::Result<()> {
 }
 
 pub fn after_startup(php: &Php) {
-    fn close_buffer(php: &mut Php, wrapped: Wrapped) {
-        wrapped.proceed(php);
-        output::note_close(php);
-        search::look_again(php);
-    }
     jit::watch(php);
     let handlers = Handlers {
         before_others: search::keep_timer_going,
@@ -64,9 +58,6 @@ pub fn after_startup(php: &Php) {
         returned: search::look_again,
     };
     interrupt::install(php, handlers);
-    for name in ["ob_end_clean", "ob_end_flush", "ob_get_clean", "ob_get_flush"] {
-        Function::named(php, name).inspect(|function| function.wrap(php, close_buffer, 0));
-    }
 }
 
 /// The setting `phasync.preempt_interval`.
@@ -90,7 +81,10 @@ pub fn describe(php: &Php) -> String {
 
 fn set_preempt_function(php: &mut Php, call: Call) -> Result<Option<Closure>> {
     let (closure, interval) = (call.optional_closure(1)?, call.seconds(php, 2, slice::DEFAULT_INTERVAL)?);
-    output::overlook_present(php);
+    // The buffers that the main stack has open now, such as that of `output_buffering`, are no obstacle.
+    if !fiber::is_inside() {
+        output::change_signature(php);
+    }
     slice::replace_function(php, closure, interval)
         .map_err(|error| throw(Kind::Runtime, &format!("Cannot start the thread that times preemption: {error}")))
 }

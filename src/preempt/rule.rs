@@ -1,10 +1,9 @@
 //! The rules for where preemption may switch, and where a loop may be stopped. Nothing else decides that.
 
 use super::exempt;
-use crate::runtime::output;
 use crate::zend::entry::{self, Entry};
 use crate::zend::frame::Frame;
-use crate::zend::{Php, exception, fiber};
+use crate::zend::{Php, exception, fiber, output};
 
 const UNINTERRUPTIBLE: &str = "phasync\\uninterruptible";
 const LOOP_CODE: &str = "phasync\\ext\\loopcode";
@@ -32,7 +31,7 @@ pub fn judge_switch<'a>(php: &Php, top: Frame<'a>) -> Verdict<'a> {
     judge(
         top,
         |frame| forbids_switch(php, frame),
-        || fiber::switch_is_forbidden() || exception::check().is_err() || output::has_open_buffer(php),
+        || fiber::switch_is_forbidden() || exception::check().is_err() || output::would_mix(php),
     )
 }
 

@@ -1,7 +1,6 @@
 //! The extension's state, for this PHP request and this process, and the one place that resets it.
 
 pub mod lifecycle;
-pub mod output;
 pub mod released;
 mod state;
 

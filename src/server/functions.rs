@@ -15,7 +15,7 @@ use crate::http::{Reply, root};
 use crate::runtime::state;
 use crate::sys::descriptor;
 use crate::zend::data::string;
-use crate::zend::{Call, Php, Result, handler, leftovers, value};
+use crate::zend::{Call, Php, Result, handler, value};
 
 state! {
     /// For its memory.
@@ -23,7 +23,7 @@ state! {
     static CHECKED: RefCell<Option<Reply>> = RefCell::new(None);
 }
 
-pub fn functions() -> [FunctionBuilder<'static>; 4] {
+pub fn functions() -> [FunctionBuilder<'static>; 3] {
     let text = |name| Arg::new(name, DataType::String);
     [
         FunctionBuilder::new("phasync\\ext\\check_http_head", handler!(check_head))
@@ -35,7 +35,6 @@ pub fn functions() -> [FunctionBuilder<'static>; 4] {
             .arg(text("root"))
             .arg(text("path"))
             .returns(DataType::Array, false, true),
-        FunctionBuilder::new("phasync\\ext\\fiber_marks", handler!(fiber_marks)).returns(DataType::Long, false, false),
         FunctionBuilder::new("phasync\\ext\\close_on_exec", handler!(close_on_exec))
             .arg(Arg::new("socket", DataType::Mixed))
             .returns(DataType::Void, false, false),
@@ -52,12 +51,6 @@ fn resolve(php: &mut Php, call: Call) -> Result<Zval> {
         let texts = [found.real.as_os_str().as_bytes(), &found.name, &found.rest].map(|text| string(php, [text]));
         value::list(texts.into_iter().chain([value::boolean(found.is_directory)]))
     }))
-}
-
-fn fiber_marks(php: &mut Php, _: Call) -> Result<i64> {
-    let marks = leftovers::marks(php);
-    let words = [marks.fiber_holders, marks.error_reporting, marks.error_handlers, marks.output_buffers as i32];
-    Ok(words.into_iter().fold(0, |all, word| all << 16 | i64::from(word as u16)))
 }
 
 fn close_on_exec(php: &mut Php, call: Call) -> Result {

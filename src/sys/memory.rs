@@ -88,3 +88,11 @@ impl Drop for Mapping {
         unsafe { libc::munmap(self.pointer(self.0.start, 0), self.0.len()) };
     }
 }
+
+/// Copies from this process's own memory, at an address that need not be mapped. False if it is not.
+pub fn read(address: usize, into: &mut [u8]) -> bool {
+    let to = libc::iovec { iov_base: into.as_mut_ptr().cast(), iov_len: into.len() };
+    let from = libc::iovec { iov_base: std::ptr::without_provenance_mut(address), iov_len: into.len() };
+    // SAFETY: the kernel writes only to `into`, and checks the address.
+    unsafe { libc::process_vm_readv(libc::getpid(), &to, 1, &from, 1, 0) == into.len() as isize }
+}

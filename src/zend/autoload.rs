@@ -8,13 +8,13 @@ use super::php::{Global, Php};
 use super::raw::{bytes, globals};
 use super::value::Value;
 
-type Native = unsafe extern "C" fn(*mut zend_string, *mut zend_string) -> *mut zend_class_entry;
+pub(super) type Native = unsafe extern "C" fn(*mut zend_string, *mut zend_string) -> *mut zend_class_entry;
 
 /// Gets the name of a class, and a test for whether that is declared. False leaves it to SPL.
 pub type Load = fn(&mut Php, &Value, &dyn Fn() -> bool) -> bool;
 
 unsafe extern "C" {
-    static mut zend_autoload: Option<Native>;
+    pub(super) static mut zend_autoload: Option<Native>;
 }
 
 type Hook = (Load, Option<Native>);
@@ -39,7 +39,7 @@ pub fn replace(php: &Php, load: Load) {
     HOOK.set(php, Some((load, unsafe { (&raw mut zend_autoload).replace(Some(autoload)) })));
 }
 
-fn class(lowercase: &[u8]) -> *mut zend_class_entry {
+pub(super) fn class(lowercase: &[u8]) -> *mut zend_class_entry {
     // SAFETY: the table holds pointers to classes, and the key outlives the call.
     unsafe {
         let found =

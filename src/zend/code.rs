@@ -7,6 +7,10 @@ use ext_php_rs::ffi::{self, zend_op, zend_op_array, zend_try_catch_element};
 use super::frame::Frame;
 use super::raw::slice;
 
+const DECLARE_CLASS: u32 = 144;
+const DECLARE_CLASS_DELAYED: u32 = 145;
+pub(super) const DECLARE_ANON_CLASS: u32 = 146;
+
 unsafe extern "C" {
     fn phasync_jump_target(op: *const zend_op) -> *const zend_op;
     fn phasync_has_constant_condition(op: *const zend_op, is_true: *mut bool) -> bool;
@@ -76,6 +80,10 @@ impl<'a> Code<'a> {
 
     pub(super) fn opcode(self) -> u32 {
         self.position().map_or(0, |position| self.ops()[position].opcode.into())
+    }
+
+    pub(super) fn declares_class(self) -> bool {
+        matches!(self.opcode(), DECLARE_CLASS | DECLARE_CLASS_DELAYED | DECLARE_ANON_CLASS)
     }
 
     pub(super) fn includes_once(self) -> bool {

@@ -55,6 +55,19 @@ impl Value {
         (!self.zval().is_string()).then_some(self)
     }
 
+    /// Drops it without a word to the collector if others hold it too, and returns it otherwise.
+    pub(super) fn unless_shared(self) -> Option<Self> {
+        let counted = self.view().with_flags(COUNTED)?;
+        // SAFETY: it holds what it points to.
+        let count = unsafe { &mut (*counted).gc.refcount };
+        if *count == 1 {
+            return Some(self);
+        }
+        *count -= 1;
+        std::mem::forget(self);
+        None
+    }
+
     /// A place for it that lasts until the engine frees the request's memory.
     pub(super) fn leak_in_request(self) -> *mut Zval {
         let place = ext_php_rs::alloc::emalloc(std::alloc::Layout::new::<Zval>()).cast::<Zval>();

@@ -7,7 +7,9 @@ use ext_php_rs::ffi::{self, zend_execute_data, zend_string};
 use super::code::Code;
 use super::fiber;
 use super::frame::Frame;
+use super::php::Php;
 use super::raw::globals;
+use super::running;
 
 const CALL_DYNAMIC: u32 = 1 << 25;
 /// On the frame of an internal function in which an error has gone to a handler. The engine reads this flag
@@ -82,11 +84,13 @@ fn has_error_handler() -> bool {
     unsafe { (*globals()).user_error_handler.u1.type_info != 0 }
 }
 
-/// Lets `Entry::of` tell an error handler from a callback that has as many arguments. For module start-up.
+/// Lets `Entry::of` tell an error handler from a callback that has as many arguments, and has an error count as a
+/// touch of the running coroutine's state. For module start-up.
 pub fn observe_errors() {
     extern "C" fn raised(_: c_int, _: *mut zend_string, _: u32, _: *mut zend_string) {
         // SAFETY: the engine calls this on its thread, and a frame keeps its flags in the type word of `This`.
         unsafe {
+            running::touch(&Php::assume());
             if let Some(frame) = Frame::current().filter(|frame| frame.is_internal() && has_error_handler()) {
                 (*frame.as_ptr()).This.u1.type_info |= RAISED_ERROR;
             }

@@ -3,7 +3,7 @@
 use ext_php_rs::ffi;
 
 use super::php::Php;
-use super::raw::{c_string, globals};
+use super::raw::{bytes, c_string, globals};
 
 /// An exception is pending. It may be the object that unwinds a Fiber, which is no Throwable.
 #[derive(Debug)]
@@ -23,6 +23,7 @@ pub enum Kind {
 unsafe extern "C" {
     static spl_ce_LogicException: *mut ffi::zend_class_entry;
     static spl_ce_RuntimeException: *mut ffi::zend_class_entry;
+    fn zend_exception_set_previous(exception: *mut ffi::zend_object, previous: *mut ffi::zend_object);
     fn phasync_begin_silence() -> i32;
 }
 
@@ -67,6 +68,43 @@ pub fn unwind_fiber(_: &Php) -> Thrown {
         }
     }
     Thrown
+}
+
+/// Runs `action` as the engine runs a destructor: a pending exception waits, and becomes the cause of a new one.
+pub fn despite_pending(php: &mut Php, action: impl FnOnce(&mut Php)) {
+    // SAFETY: the engine's reference to the exception is kept here meanwhile.
+    unsafe {
+        let (pending, site) =
+            ((&raw mut (*globals()).exception).replace(std::ptr::null_mut()), (*globals()).opline_before_exception);
+        action(php);
+        if !pending.is_null() {
+            (*globals()).opline_before_exception = site;
+            match (*globals()).exception {
+                later if later.is_null() => (*globals()).exception = pending,
+                later => zend_exception_set_previous(later, pending),
+            }
+        }
+    }
+}
+
+/// Whether what is pending is that of exit(), or of a Fiber that is being destroyed.
+pub fn is_exit() -> bool {
+    // SAFETY: the exception is null or live.
+    unsafe {
+        let pending = (*globals()).exception;
+        !pending.is_null() && (ffi::zend_is_unwind_exit(pending) || ffi::zend_is_graceful_exit(pending))
+    }
+}
+
+/// Whether what is pending is of exactly that class.
+pub fn is_pending(class: &[u8]) -> bool {
+    // SAFETY: the exception is null or live, and so are its class and the name of that.
+    unsafe { (*globals()).exception.as_ref().is_some_and(|pending| bytes((*pending.ce).name) == class) }
+}
+
+pub fn error_reporting() -> i32 {
+    // SAFETY: read on PHP's thread.
+    unsafe { (*globals()).error_reporting }
 }
 
 /// Sets which warnings are reported, and returns which were. Each Fiber has its own value.

@@ -3,8 +3,6 @@
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 
-use ext_php_rs::ffi;
-
 use super::bailout;
 use super::php::Php;
 use super::raw::{Callback, globals, phasync_prefetch, through_c};
@@ -21,11 +19,11 @@ struct Stacks {
 type Notify = unsafe extern "C" fn(*mut c_void, *mut c_void, bool, *mut usize, *mut usize);
 
 unsafe extern "C" {
-    static mut output_globals: ffi::zend_output_globals;
     safe fn zend_fiber_switch_blocked() -> bool;
     fn zend_fiber_switch_block();
     fn zend_fiber_switch_unblock();
     safe fn phasync_fiber_is_closing() -> bool;
+    safe fn phasync_fiber_holders() -> i32;
     fn phasync_observe_switches(observer: Notify, slot: c_int);
     fn phasync_context_is_new(context: *mut c_void) -> bool;
     fn phasync_fiber_stacks(context: *mut c_void, stacks: *mut Stacks) -> bool;
@@ -138,17 +136,15 @@ pub fn without_switches<T>(php: &mut Php, action: impl FnOnce(&mut Php) -> T) ->
     }
 }
 
-/// In any Fiber.
+/// Changes if somebody keeps the running Fiber, or something under it in a WeakMap.
+pub fn holders() -> i32 {
+    phasync_fiber_holders()
+}
+
+/// In the running coroutine, or in any Fiber that is none.
 pub fn in_autoload() -> bool {
     // SAFETY: read on PHP's thread, and the table is null or live.
     unsafe { (*globals()).in_autoload.as_ref().is_some_and(|classes| classes.nNumOfElements > 0) }
-}
-
-/// How many output buffers are open. They are one stack for all Fibers.
-#[inline]
-pub fn output_level() -> usize {
-    // SAFETY: read on PHP's thread.
-    unsafe { if output_globals.active.is_null() { 0 } else { output_globals.handlers.top as usize } }
 }
 
 /// Runs `wait`, which may switch Fibers in the middle of a C function, with that function's globals put aside.

@@ -58,6 +58,15 @@ static RESUME: Global<Cell<(*const zend_op, u32)>> = Global::new(Cell::new((null
 /// The place of the last interrupt, if the flag was raised there to see whether the VM comes straight back.
 static RECHECKED: Global<Cell<Option<(FrameId, *const zend_op)>>> = Global::new(Cell::new(None));
 
+type Around = fn(&mut Php, &mut dyn FnMut(&mut Php));
+
+static AROUND_OTHERS: Global<Cell<Around>> = Global::new(Cell::new(|php, others| others(php)));
+
+/// Puts `around` around the interrupt functions of other modules, which is where asynchronous signal handlers run.
+pub fn around_others(php: &Php, around: Around) {
+    AROUND_OTHERS.set(php, around);
+}
+
 /// Must run after the other modules have started, so that none of them sees the trampoline, and before
 /// the JIT starts, since its stubs keep the function that they find.
 pub fn install(php: &Php, handlers: Handlers) {
@@ -88,7 +97,7 @@ unsafe extern "C" fn on_interrupt(given: *mut zend_execute_data) {
                 opline_before_exception: (*globals()).opline_before_exception,
             });
             (chain.handlers.before_others)(php);
-            previous(given);
+            AROUND_OTHERS.get(php)(php, &mut |_| previous(given));
             if let Some(error) = before.filter(|_| exception::check().is_err()) {
                 (chain.handlers.threw)(php, error);
             }

@@ -8,6 +8,7 @@
 //! run a destructor.
 
 mod array;
+pub mod aside;
 pub mod ast;
 pub mod autoload;
 pub mod bailout;
@@ -18,6 +19,7 @@ pub mod code;
 pub mod connection;
 pub mod connection_hooks;
 mod copies;
+pub mod cursors;
 pub mod cycles;
 pub mod data;
 pub mod defaults;
@@ -29,15 +31,20 @@ pub mod frame;
 pub mod held;
 pub mod includes;
 pub mod inheritance;
+pub mod inherited;
 pub mod ini;
 pub mod interrupt;
-pub mod leftovers;
 pub mod libcurl;
+pub mod loading;
+mod locals;
+pub mod marks;
 pub mod module;
 mod object;
+pub mod output;
 mod php;
 mod raw;
 pub mod record;
+pub mod running;
 pub mod settings;
 pub mod static_tables;
 pub mod statics;

@@ -10,7 +10,7 @@ use ext_php_rs::zend::ModuleEntry;
 
 use super::php::{Global, Php};
 use super::raw::{c_string, report};
-use super::{entry, fiber, includes, wrap};
+use super::{entry, fiber, includes, loading, wrap};
 use crate::sys::imports::{self, Redirect};
 
 const SUCCESS: c_int = 0;
@@ -44,6 +44,7 @@ pub fn declare<M: Module>(module: ModuleBuilder) -> *mut ModuleEntry {
     extern "C" fn start_request<M: Module>(_: c_int, _: c_int) -> c_int {
         let php = &mut Php::claim_thread();
         includes::install(php);
+        loading::install(php);
         M::start_request(php);
         SUCCESS
     }

@@ -8,6 +8,7 @@ use ext_php_rs::ffi;
 unsafe extern "C" {
     static mut executor_globals: ffi::zend_executor_globals;
     pub static mut compiler_globals: ffi::zend_compiler_globals;
+    pub static mut output_globals: ffi::zend_output_globals;
     fn zend_error(level: c_int, format: *const std::ffi::c_char, ...);
     pub fn phasync_is_instance(object: *mut ffi::zend_object, class: *mut ffi::zend_class_entry) -> bool;
     pub safe fn phasync_prefetch(from: usize, to: usize);
@@ -18,6 +19,13 @@ unsafe extern "C" {
 #[inline]
 pub fn globals() -> *mut ffi::zend_executor_globals {
     &raw mut executor_globals
+}
+
+/// A copy of the engine's stack of output buffers and its flags. For PHP's thread.
+#[inline]
+pub fn output() -> ffi::zend_output_globals {
+    // SAFETY: it is plain data.
+    unsafe { (&raw const output_globals).read() }
 }
 
 /// # Safety

@@ -7,27 +7,30 @@ use std::ptr::NonNull;
 
 use ext_php_rs::ffi::{self, zend_class_entry, zend_execute_data, zend_function};
 use ext_php_rs::types::Zval;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::call::Call;
 use super::frame::Frame;
 use super::php::{Global, Php};
 use super::raw::{bytes, compiler_globals, find, pointers};
+use super::running;
 
 pub type Around = fn(&mut Php, Wrapped);
 type Handler = unsafe extern "C" fn(*mut zend_execute_data, *mut Zval);
 
 /// What a wrapped function keeps in its reserved slot. Copies of the function, in subclasses and closures, keep it too.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[allow(unpredictable_function_pointer_comparisons)]
 struct Wrapping {
     original: Handler,
-    around: Around,
+    around: Option<Around>,
     tag: u32,
 }
 
 static SLOT: Global<Cell<Option<usize>>> = Global::new(Cell::new(None));
-/// By the original and the tag: PDO makes a driver's methods anew for each connection.
-static WRAPPINGS: Global<RefCell<FxHashMap<(usize, u32), &Wrapping>>> =
-    Global::new(RefCell::new(FxHashMap::with_hasher(FxBuildHasher)));
+/// Each is made once: PDO makes a driver's methods anew for each connection.
+static WRAPPINGS: Global<RefCell<FxHashSet<&Wrapping>>> =
+    Global::new(RefCell::new(FxHashSet::with_hasher(FxBuildHasher)));
 
 /// `slot` is the module's among those that the engine reserves in each function.
 pub(super) fn use_slot(php: &Php, slot: usize) {
@@ -48,6 +51,23 @@ impl Wrapped<'_> {
     pub fn proceed(&self, _: &mut Php) {
         // SAFETY: called as the engine would have called it.
         unsafe { (self.original)(self.call.frame().as_ptr(), self.result) };
+    }
+
+    /// Calls the function anew, through its wrapping, with `argument` alone.
+    pub fn call_with(&self, _: &mut Php, mut argument: Zval) {
+        let (function, none) = (self.call.frame().data().func, std::ptr::null_mut::<c_void>());
+        // SAFETY: it is a function and no method, and the engine copies the argument.
+        unsafe {
+            ffi::zend_call_known_function(
+                function,
+                none.cast(),
+                none.cast(),
+                self.result,
+                1,
+                &mut argument,
+                none.cast(),
+            )
+        };
     }
 
     pub fn result(&mut self) -> &mut Zval {
@@ -75,8 +95,20 @@ unsafe extern "C" fn enter(frame: *mut zend_execute_data, result: *mut Zval) {
     // SAFETY: the engine calls this on its thread with the running frame, and `around` cannot keep that.
     let (php, frame) = unsafe { (&mut Php::assume(), NonNull::new(frame).map(|frame| Frame::new(frame))) };
     let Some(call) = frame.and_then(Call::of) else { return };
-    if let Some(&Wrapping { original, around, tag }) = wrapping(php, call) {
-        around(php, Wrapped { call, tag, original, result });
+    match wrapping(php, call) {
+        Some(&Wrapping { original, around: Some(around), tag }) => around(php, Wrapped { call, tag, original, result }),
+        Some(&Wrapping { original, around: None, tag }) => Wrapped { call, tag, original, result }.proceed(php),
+        None => {}
+    }
+}
+
+/// It may set its state before a wait of its own, or after one.
+unsafe extern "C" fn enter_touching(frame: *mut zend_execute_data, result: *mut Zval) {
+    // SAFETY: the engine calls this on its thread, as it would have called `enter`.
+    unsafe {
+        running::touch(&Php::assume());
+        enter(frame, result);
+        running::touch(&Php::assume());
     }
 }
 
@@ -129,22 +161,64 @@ impl<'a> Function<'a> {
         }
     }
 
+    /// The methods of every class.
+    pub fn all_methods(_: &'a Php) -> Vec<Self> {
+        // SAFETY: the tables hold pointers to classes and to functions.
+        unsafe {
+            pointers::<zend_class_entry>(compiler_globals.class_table)
+                .into_iter()
+                .flat_map(|class| pointers(&raw const (*class.as_ptr()).function_table))
+                .filter_map(|method| Self::internal(method.as_ptr()))
+                .collect()
+        }
+    }
+
     pub fn name(&self) -> &[u8] {
         // SAFETY: every variant has the common part, and a function owns its name.
         unsafe { bytes(self.0.as_ref().common.function_name) }
     }
 
+    /// The name of the module that it is of, and of its class if it is a method.
+    pub fn origin(&self) -> (&[u8], &[u8]) {
+        // SAFETY: the function is internal, and its module and class outlive it.
+        unsafe {
+            let function = &self.0.as_ref().internal_function;
+            let module = function.module.as_ref().map_or(c"", |module| std::ffi::CStr::from_ptr(module.name));
+            (module.to_bytes(), function.scope.as_ref().map_or(b"", |class| bytes(class.name)))
+        }
+    }
+
     /// The first wrapping of a function stands.
     pub fn wrap(self, php: &Php, around: Around, tag: u32) {
-        let Some(slot) = SLOT.get(php) else { return };
-        // SAFETY: the function is internal, and is wrapped before its first call. `enter` has a handler's signature.
+        self.change(php, enter, |wrapping| match wrapping.around {
+            None => Wrapping { around: Some(around), tag, ..wrapping },
+            Some(_) => wrapping,
+        });
+    }
+
+    /// Has each call count as a touch of the running coroutine's state, whether or not it is wrapped too.
+    pub fn watch(self, php: &Php) {
+        if self.change(php, enter_touching, |wrapping| wrapping) {
+            // SAFETY: the function is internal, and has its wrapping.
+            unsafe { (*self.0.as_ptr()).internal_function.handler = Some(enter_touching) };
+        }
+    }
+
+    /// `entry` becomes the handler of one that had no wrapping. False if it cannot have one.
+    fn change(self, php: &Php, entry: Handler, change: impl FnOnce(Wrapping) -> Wrapping) -> bool {
+        let Some(slot) = SLOT.get(php) else { return false };
+        // SAFETY: the function is internal, and is wrapped before its first call. Its slot is null or a `Wrapping`.
         unsafe {
             let function = &mut (*self.0.as_ptr()).internal_function;
-            let Some(original) = function.handler.filter(|_| function.reserved[slot].is_null()) else { return };
-            let make = || &*Box::leak(Box::new(Wrapping { original, around, tag }));
-            let wrapping = *WRAPPINGS.borrow_mut(php).entry((original as usize, tag)).or_insert_with(make);
+            let Some(original) = function.handler else { return false };
+            let present = function.reserved[slot].cast::<Wrapping>().as_ref().copied();
+            let wanted = change(present.unwrap_or(Wrapping { original, around: None, tag: 0 }));
+            let mut all = WRAPPINGS.borrow_mut(php);
+            let wrapping = all.get(&wanted).copied().unwrap_or_else(|| Box::leak(Box::new(wanted)));
+            all.insert(wrapping);
             function.reserved[slot] = std::ptr::from_ref(wrapping).cast_mut().cast::<c_void>();
-            function.handler = Some(enter);
+            function.handler = Some(if present.is_some() { original } else { entry });
         }
+        true
     }
 }

@@ -172,7 +172,7 @@ final class Loop
         $owner = new Member();
         $owner->nested = $root = new Group(new Scope(), $owner);
         $root->scope->isolate = \extension_loaded('phasync') ? \phasync\ext\isolate_current() : 0;
-        $queueBody = fn() => $this->coroutines->queueBody($root, fn(): mixed => $this->runs->runBody($fn, $args));
+        $queueBody = fn() => $this->coroutines->queueBody($root, fn(): mixed => $this->body($fn, $args));
         if ($timeout !== null) {
             self::$core->setTimer($owner, $timeout);
         }
@@ -184,8 +184,25 @@ final class Loop
             $owner->nested = null;
             $this->signals->releaseUnused();
             $this->tasks->dropRunners();
+            if (\extension_loaded('phasync')) {
+                \phasync\ext\state_adopt();
+            }
             $root->scope->locals?->release();
         }
         return $this->failures->conclude($root);
+    }
+
+    /**
+     * That of the outermost run(). What it sets is still set afterwards.
+     *
+     * @param array<array-key, mixed> $args
+     */
+    private function body(Closure $fn, array $args): mixed
+    {
+        $result = $this->runs->runBody($fn, $args);
+        if (\extension_loaded('phasync')) {
+            \phasync\ext\state_publish();
+        }
+        return $result;
     }
 }

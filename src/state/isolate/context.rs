@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use crate::runtime::state;
+use crate::state::coroutine::Errors;
 use crate::sys::process;
 use crate::zend::Php;
 use crate::zend::callable::Callable;
@@ -48,6 +49,8 @@ pub fn take_own_generator(php: &Php) {
 
 pub struct Context {
     pub shutdown_functions: VecDeque<(Callable, Vec<Value>)>,
+    /// The error handlers and `error_reporting` that a run has left, for the next.
+    pub errors: Option<Errors>,
     // These are empty or out of date while it runs.
     variables: Variables,
     settings: Changes,
@@ -70,7 +73,8 @@ impl Context {
         autoloaders: Autoloaders,
         umask: Option<u32>,
     ) -> Self {
-        Self { shutdown_functions: VecDeque::new(), variables, settings, defaults, autoloaders, generator: None, umask }
+        let shutdown_functions = VecDeque::new();
+        Self { shutdown_functions, errors: None, variables, settings, defaults, autoloaders, generator: None, umask }
     }
 
     /// What an isolate starts from. None unless this one is saved.
@@ -120,6 +124,7 @@ impl Context {
         let shutdown = self.shutdown_functions.iter();
         let shutdown =
             shutdown.flat_map(|(function, arguments)| function.values().chain(arguments.iter().map(Value::view)));
-        self.variables.values().chain(self.defaults.values()).chain(loaders).chain(shutdown)
+        let handlers = self.errors.iter().filter(|all| Rc::strong_count(all) == 1).flat_map(|all| all.handlers());
+        self.variables.values().chain(self.defaults.values()).chain(loaders).chain(shutdown).chain(handlers)
     }
 }

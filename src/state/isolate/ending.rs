@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use super::statics::Id;
 use super::world::{self, OUTSIDE, World};
 use crate::runtime::{released, state};
+use crate::state::coroutine;
 use crate::zend::census::Handle;
 use crate::zend::cycles::{self, Collections, Garbage};
 use crate::zend::record::View;
@@ -75,8 +76,8 @@ pub fn end(php: &mut Php, id: Id) {
 
 pub struct Collector;
 
-impl Collections for Collector {
-    fn collect(php: &mut Php, collect: &mut dyn FnMut(&mut Php)) {
+impl Collector {
+    fn collect_outside(php: &mut Php, collect: &mut dyn FnMut(&mut Php)) {
         if !world::is_in_use(php) || !DIVERTED.borrow(php).is_empty() {
             return collect(php);
         }
@@ -91,6 +92,12 @@ impl Collections for Collector {
             collect(php);
             DIVERTED.take(php).into_iter().for_each(|(handle, _)| cycles::undivert(php, handle));
         });
+    }
+}
+
+impl Collections for Collector {
+    fn collect(php: &mut Php, collect: &mut dyn FnMut(&mut Php)) {
+        coroutine::in_loops_state(php, |php| Self::collect_outside(php, collect));
     }
 
     fn destroy(php: &mut Php, object: Handle, destroy: &mut dyn FnMut(&mut Php)) {

@@ -7,16 +7,20 @@ use ext_php_rs::flags::DataType;
 use super::ending;
 use super::statics::Id;
 use super::world::{self, OUTSIDE};
+use crate::state::coroutine;
 use crate::zend::exception::{Kind, throw_for_argument};
 use crate::zend::{Call, Php, Result, handler};
 
-pub fn functions() -> [FunctionBuilder<'static>; 5] {
+pub fn functions() -> [FunctionBuilder<'static>; 6] {
     let function = |name, handler, returns| FunctionBuilder::new(name, handler).returns(returns, false, false);
     let id = || Arg::new("id", DataType::Long);
     [
         function("phasync\\ext\\isolate_current", handler!(current), DataType::Long),
         function("phasync\\ext\\isolate_enter", handler!(enter), DataType::Long).arg(id()),
-        function("phasync\\ext\\isolate_has_shutdown_functions", handler!(has_shutdown_functions), DataType::Bool),
+        function("phasync\\ext\\isolate_begin_run", handler!(begin_run), DataType::Long)
+            .arg(Arg::new("outer", DataType::Long)),
+        function("phasync\\ext\\isolate_end_run", handler!(end_run), DataType::Bool)
+            .arg(Arg::new("state", DataType::Long)),
         function("phasync\\ext\\isolate_shut_down", handler!(shut_down), DataType::Void),
         function("phasync\\ext\\isolate_end", handler!(end), DataType::Void).arg(id()),
     ]
@@ -32,7 +36,21 @@ fn enter(php: &mut Php, call: Call) -> Result<i64> {
     Ok(world::current(php) as i64)
 }
 
-fn has_shutdown_functions(php: &mut Php, _: Call) -> Result<bool> {
+fn begin_run(php: &mut Php, call: Call) -> Result<i64> {
+    let is_entering = call.int(php, 1)? as Id != world::current(php);
+    let held = coroutine::hold(php);
+    if let Some(errors) = world::with_context(php, |context| context.errors.clone()).flatten().filter(|_| is_entering) {
+        coroutine::replace_errors(php, errors);
+    }
+    Ok(held as i64)
+}
+
+fn end_run(php: &mut Php, call: Call) -> Result<bool> {
+    let held = call.int(php, 1)? as usize;
+    if let Some(errors) = coroutine::restore_errors(php, held) {
+        let mut errors = Some(errors);
+        world::with_context(php, |context| std::mem::swap(&mut context.errors, &mut errors));
+    }
     Ok(world::with_context(php, |context| !context.shutdown_functions.is_empty()) == Some(true))
 }
 

@@ -9,6 +9,9 @@
 # include <zend_hrtime.h>
 #endif
 
+void phasync_coroutine_ending(void);
+void phasync_coroutine_leaving(void);
+
 /* The clock of hrtime(). */
 uint64_t phasync_now(void)
 {
@@ -122,16 +125,20 @@ static zend_always_inline void begin_frames(zend_fiber *fiber)
 #endif
 }
 
-/*
- * The bottom of a coroutine's stack. It leaves the Fiber as the engine's own does, which is not exported. That one
- * parses the setting error_reporting at each start; here the starter's levels stay, unless `@` has lowered them.
- */
-static ZEND_STACK_ALIGNED void run_fiber(zend_fiber_transfer *transfer)
+/* The levels that a new coroutine reports: its starter's, unless `@` has lowered them. */
+int phasync_inherited_levels(void)
+{
+	if (UNEXPECTED(E_HAS_ONLY_FATAL_ERRORS(EG(error_reporting)))) {
+		return INI_STR("error_reporting") ? INI_INT("error_reporting") : E_ALL;
+	}
+	return EG(error_reporting);
+}
+
+/* The bottom of a coroutine's stack. It leaves the Fiber as the engine's own does, which is not exported. */
+ZEND_STACK_ALIGNED void phasync_run_coroutine(zend_fiber_transfer *transfer)
 {
 	zend_fiber *fiber = EG(active_fiber);
-	if (UNEXPECTED(E_HAS_ONLY_FATAL_ERRORS(EG(error_reporting)))) {
-		EG(error_reporting) = INI_STR("error_reporting") ? INI_INT("error_reporting") : E_ALL;
-	}
+	EG(error_reporting) = phasync_inherited_levels();
 	EG(vm_stack) = NULL;
 	zend_first_try {
 		begin_frames(fiber);
@@ -139,6 +146,12 @@ static ZEND_STACK_ALIGNED void run_fiber(zend_fiber_transfer *transfer)
 		zend_call_function(&fiber->fci, &fiber->fci_cache);
 		zval_ptr_dtor(&fiber->fci.function_name);
 		ZVAL_UNDEF(&fiber->fci.function_name);
+		if (UNEXPECTED(EG(exception)) && zend_is_unwind_exit(EG(exception)) && !(fiber->flags & ZEND_FIBER_FLAG_DESTROYED)) {
+			phasync_coroutine_ending();
+			phasync_coroutine_leaving();
+		} else {
+			phasync_coroutine_ending();
+		}
 		zend_object *thrown = EG(exception);
 		if (UNEXPECTED(thrown)) {
 			bool is_exit = zend_is_graceful_exit(thrown) || zend_is_unwind_exit(thrown);
@@ -150,6 +163,7 @@ static ZEND_STACK_ALIGNED void run_fiber(zend_fiber_transfer *transfer)
 			zend_clear_exception();
 		}
 	} zend_catch {
+		phasync_coroutine_leaving();
 		fiber->flags |= ZEND_FIBER_FLAG_BAILOUT;
 		transfer->flags = ZEND_FIBER_TRANSFER_FLAG_BAILOUT;
 	} zend_end_try();
@@ -160,7 +174,7 @@ static ZEND_STACK_ALIGNED void run_fiber(zend_fiber_transfer *transfer)
 
 void phasync_fiber_start(zend_fiber *fiber, HashTable *arguments)
 {
-	zend_fiber_init_context(&fiber->context, zend_ce_fiber, run_fiber, EG(fiber_stack_size));
+	zend_fiber_init_context(&fiber->context, zend_ce_fiber, phasync_run_coroutine, EG(fiber_stack_size));
 	if (fiber->context.stack) {
 		fiber->fci.named_params = zend_hash_num_elements(arguments) ? arguments : NULL;
 		fiber->previous = &fiber->context;

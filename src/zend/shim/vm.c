@@ -4,7 +4,6 @@
 #include <zend_attributes.h>
 #include <zend_fibers.h>
 #include <zend_generators.h>
-#include <zend_observer.h>
 
 void phasync_raise_interrupt(void)
 {
@@ -14,25 +13,6 @@ void phasync_raise_interrupt(void)
 bool phasync_execute_is_overridden(void)
 {
 	return zend_execute_ex != execute_ex;
-}
-
-static void (*switch_observer)(zend_fiber_context *, zend_fiber_context *, bool, void **, void **);
-static size_t reserved_slot;
-
-/* Passes on the fields that a `Switch` has. A Fiber that suspends has given up its caller by now. */
-static void notify_switch(zend_fiber_context *from, zend_fiber_context *to)
-{
-	bool has_ended = from->status == ZEND_FIBER_STATUS_DEAD;
-	bool is_resumer = from->kind == zend_ce_fiber && !has_ended && zend_fiber_from_context(from)->caller;
-	switch_observer(from, to, has_ended, is_resumer ? &from->reserved[reserved_slot] : NULL,
-		to->kind == zend_ce_fiber ? &to->reserved[reserved_slot] : NULL);
-}
-
-void phasync_observe_switches(__typeof__(switch_observer) observer, int slot)
-{
-	switch_observer = observer;
-	reserved_slot = slot;
-	zend_observer_fiber_switch_register(notify_switch);
 }
 
 /* False unless `context` is a suspended Fiber's. */

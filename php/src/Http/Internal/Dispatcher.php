@@ -18,7 +18,8 @@ use phasync\Internal\Loop;
 use phasync\Internal\Structure\Member;
 use Throwable;
 
-use function phasync\ext\fiber_marks;
+use function phasync\ext\state_enter;
+use function phasync\ext\state_renew;
 
 /**
  * Runs the handler for each request, in a scope of its own.
@@ -101,7 +102,7 @@ final class Dispatcher
         /** @var Member $body */
         $body = $this->core->current;
         $job->group = $group = $body->group;
-        $job->marks = fiber_marks();
+        $marks = state_renew();
         $exchanges = $this->exchanges;
         $server = $this->server;
         // The server times each request. This stops a loop where no switch is allowed, and so no turn comes.
@@ -131,7 +132,8 @@ final class Dispatcher
                 || $group->cancelled
                 || $group->scope->locals !== null
                 || isset($exchanges->made[$id])
-                || $job->marks !== fiber_marks()
+                || $marks !== state_renew()
+                || $marks < 0
                 || $this->requestsLeft === 1
             ) {
                 return;
@@ -203,8 +205,10 @@ final class Dispatcher
         ($this->exchanges->made[$id] ?? null)?->end();
         unset($this->exchanges->made[$id], $this->exchanges->groups[$id]);
         $this->server->release($id);
-        if (!$job->hasPaused) {
-            self::tidyUp($job->marks);
+        try {
+            state_enter(0); // A buffer that it has left open is no output of the server's.
+        } catch (Throwable $error) {
+            $this->log->write(ErrorLog::describe($error), ErrorLog::trace($error), $job->request);
         }
         if (--$this->requestsLeft === 0) {
             ($this->onLimit)();
@@ -230,24 +234,6 @@ final class Dispatcher
                 $where,
                 $request,
             );
-        }
-    }
-
-    /** Undoes what a request that never waited has left, which can be nobody else's. */
-    private static function tidyUp(int $before): void
-    {
-        try {
-            for ($open = ob_get_level(); $open > ($before & 0xffff); --$open) {
-                @ob_end_clean();
-            }
-        } catch (Throwable) {
-            self::tidyUp($before); // Its callback has thrown, and it is closed.
-        }
-        for ($set = (fiber_marks() >> 16) & 0xffff; $set > (($before >> 16) & 0xffff); --$set) {
-            restore_error_handler();
-        }
-        if (error_reporting() !== (($before >> 32) & 0xffff)) {
-            error_reporting(($before >> 32) & 0xffff);
         }
     }
 }

@@ -23,9 +23,6 @@ final class Job
 
     public ?WebSocket $socket = null;
 
-    /** @var int what fiber_marks() gave before the request */
-    public $marks = 0;
-
     /** @var bool the Fiber has waited or been preempted, and another has gone on with the turn */
     public $hasPaused = false;
 }

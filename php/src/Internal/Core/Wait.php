@@ -6,7 +6,7 @@ namespace phasync\Internal\Core;
 
 /**
  * What a coroutine waits for. Integers, so that "does it wait" is a test for zero.
- * The extension knows the numbers of SLEEP, POLLER, GROUP and CHANNEL_READ.
+ * The extension knows the numbers of SLEEP, POLLER, GROUP, CHANNEL_READ and LOAD.
  *
  * @internal
  */
@@ -29,6 +29,7 @@ final class Wait
     public const LOCAL = 14;
     public const TOPIC = 15;
     public const CLIENT = 16;
+    public const LOAD = 30;
 
     public const DESCRIPTIONS = [
         self::NONE => 'nothing',
@@ -48,5 +49,6 @@ final class Wait
         self::LOCAL => 'a value of phasync::local() that is being made',
         self::TOPIC => 'a topic',
         self::CLIENT => 'its client',
+        self::LOAD => 'a class, file or lazy object that another coroutine is loading',
     ];
 }

@@ -24,6 +24,9 @@ final class TaskCoroutine extends Member
     /** @var mixed the Generator that it has yet to start, or the Op that it is in the middle of */
     public $pending = null;
 
+    /** @var int the extension's number for its buffers and error handlers, between two steps */
+    public $state = 0;
+
     public mixed $yielded = null;
     public mixed $sent = null;
 

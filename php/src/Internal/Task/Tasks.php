@@ -30,19 +30,26 @@ final class Tasks
     /** @var list<Fiber> */
     private array $spare = [];
 
+    private readonly bool $hasExtension;
+
     public function __construct(
         private readonly Core $core,
         private readonly Roots $roots,
         private readonly Coroutines $coroutines,
         private readonly TaskRecords $records,
         private readonly Operations $operations,
-    ) {}
+    ) {
+        $this->hasExtension = \extension_loaded('phasync');
+    }
 
     public function start(Generator $generator): Task
     {
         /** @var Member $starter */
         $starter = $this->core->current ?? $this->roots->refuseStart('task');
         $task = $this->records->create($starter, $generator);
+        if ($this->hasExtension) {
+            $task->coroutine->state = \phasync\ext\state_inherit();
+        }
         try {
             $status = $this->lendRunner($task->coroutine);
         } catch (Throwable $error) {
@@ -94,22 +101,29 @@ final class Tasks
     /** A runner. It gives control back with no current coroutine, so that there is none to settle. */
     private function serve(): void
     {
-        $hasIsolates = \extension_loaded('phasync');
+        $hasExtension = $this->hasExtension;
         while (true) {
             /** @var TaskCoroutine $task */
             $task = $this->core->current;
-            if ($hasIsolates) {
-                \phasync\ext\isolate_enter($task->group->scope->isolate);
-            }
             try {
+                if ($hasExtension) {
+                    \phasync\ext\isolate_enter($task->group->scope->isolate);
+                    \phasync\ext\state_enter($task->state);
+                }
                 $this->step($task);
+                if ($hasExtension && $task->generator === null) {
+                    \phasync\ext\state_enter(0);
+                }
             } catch (Throwable $error) {
                 $this->records->end($task, null, $error); // From the destructor of something that it left.
                 unset($error);
             }
+            if ($hasExtension && $task->generator !== null) {
+                $task->state = \phasync\ext\state_leave();
+            }
             $this->core->current = $task->fiber = null;
             unset($task);
-            if ($hasIsolates) {
+            if ($hasExtension) {
                 \phasync\ext\isolate_enter(0);
             }
             if (\count($this->spare) >= self::MAX_SPARE_RUNNERS) {
@@ -158,7 +172,7 @@ final class Tasks
             $fresh = false;
             if ($returned) {
                 if ($task->callers === []) {
-                    $this->records->end($task, $answer, $error);
+                    $this->end($task, $answer, $error);
                     return;
                 }
                 $task->generator = \array_pop($task->callers);
@@ -184,6 +198,18 @@ final class Tasks
                 $answer = null;
             }
         }
+    }
+
+    private function end(TaskCoroutine $task, mixed $result, ?Throwable $error): void
+    {
+        try {
+            if ($this->hasExtension) {
+                \phasync\ext\state_flush();
+            }
+        } catch (Throwable $fromHandler) {
+            $error ??= $fromHandler;
+        }
+        $this->records->end($task, $result, $error);
     }
 
     private function pause(TaskCoroutine $task, mixed $yielded): Status

@@ -1,0 +1,199 @@
+//! Has a coroutine wait for a class, a `require_once` file or a lazy object that another is half way through.
+//!
+//! A stack claims what it is loading only while it is not running. When it goes on, those that wait for it are woken
+//! and look again. Where a wait would be for oneself, through whatever others, PHP's rule for recursion holds instead.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::present;
+use crate::core::Core;
+use crate::runtime::{on, state};
+use crate::zend::census::Handle;
+use crate::zend::frame::Frame;
+use crate::zend::includes::{self, Listener, Script};
+use crate::zend::loading::{self, Autoloads, Hooks, Unfinished};
+use crate::zend::{Php, exception, fiber, running};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Key {
+    /// In lower case.
+    Class(Rc<[u8]>),
+    File(Rc<[u8]>),
+    Object(Handle),
+}
+
+/// What one stack is loading.
+struct Load {
+    claims: Vec<Key>,
+    awaits: Option<Key>,
+    /// The slots of those that wait for it.
+    waiters: RefCell<Vec<i64>>,
+    is_hidden: Cell<bool>,
+}
+
+state! {
+    /// A file can have several, if each request runs it.
+    #[until(RequestEnd)]
+    static CLAIMS: RefCell<FxHashMap<Key, Vec<Rc<Load>>>> = RefCell::new(FxHashMap::with_hasher(FxBuildHasher));
+    /// What the running stack is about to wait for.
+    #[until(RequestEnd)]
+    static AWAITED: Cell<Option<Key>> = Cell::new(None);
+}
+on!(InChild, |php| abandon_all(php));
+
+pub fn install(php: &Php) {
+    loading::observe(php, Hooks { before_autoload, before_require_once, before_use });
+    includes::observe(php, Listener { began: |_, _| (), ended: forget_if_cancelled });
+}
+
+/// Those of the running stack.
+pub fn claims(php: &mut Php) -> Vec<Key> {
+    let mut claims: Vec<Key> = loading::autoloading(php).map(|name| Key::Class(name.into())).collect();
+    Frame::with_current(php, |php, top| {
+        for unfinished in top.and_callers().flat_map(|frame| loading::unfinished(php, frame)) {
+            let key = match unfinished {
+                Unfinished::Class(name) => Key::Class(name.into()),
+                Unfinished::File(path) => Key::File(path.into()),
+                Unfinished::Object(handle) => Key::Object(handle),
+            };
+            if !claims.contains(&key) {
+                claims.push(key);
+            }
+        }
+    });
+    claims
+}
+
+impl Load {
+    /// Makes each use of what it claims come to a hook below, or undoes that.
+    fn set_hidden(&self, php: &Php, is_hidden: bool) {
+        if self.is_hidden.replace(is_hidden) == is_hidden {
+            return;
+        }
+        for claim in &self.claims {
+            match claim {
+                Key::Class(name) => loading::set_class_hidden(php, name, is_hidden),
+                Key::Object(handle) => loading::set_object_diverted(php, *handle, is_hidden),
+                Key::File(_) => {}
+            }
+        }
+    }
+}
+
+/// The loads of a stack that is not running.
+pub struct Paused {
+    load: Rc<Load>,
+    autoloads: Autoloads,
+}
+
+impl Paused {
+    pub fn take(php: &mut Php) -> Option<Self> {
+        let (mut claims, awaits) = (claims(php), AWAITED.replace(php, None));
+        if claims.is_empty() {
+            return None;
+        }
+        // The engine counts a class as being loaded from before it calls the autoloader.
+        claims.retain(|claim| !matches!(claim, Key::Class(_)) || awaits.as_ref() != Some(claim));
+        let load = Rc::new(Load { claims, awaits, waiters: RefCell::default(), is_hidden: Cell::new(false) });
+        for claim in &load.claims {
+            CLAIMS.borrow_mut(php).entry(claim.clone()).or_default().push(load.clone());
+        }
+        load.set_hidden(php, true);
+        Some(Self { load, autoloads: Autoloads::take(php) })
+    }
+
+    pub fn claims(&self) -> &[Key] {
+        &self.load.claims
+    }
+
+    pub fn put(self, php: &Php) {
+        let mut all = CLAIMS.borrow_mut(php);
+        for claim in &self.load.claims {
+            let Some(loads) = all.get_mut(claim) else { continue };
+            loads.retain(|load| !Rc::ptr_eq(load, &self.load));
+            if loads.is_empty() {
+                all.remove(claim);
+            }
+        }
+        self.load.set_hidden(php, false);
+        self.autoloads.put(php);
+        self.load.waiters.take().into_iter().for_each(|slot| Core::end_load_wait(php, slot));
+    }
+}
+
+/// For when no coroutine that has claims will go on.
+pub fn abandon_all(php: &Php) {
+    CLAIMS.take(php).values().flatten().for_each(|load| load.set_hidden(php, false));
+}
+
+fn holder(php: &Php, key: &Key) -> Option<Rc<Load>> {
+    CLAIMS.borrow(php).get(key)?.first().cloned()
+}
+
+/// The loads from `first` on, each of which waits for the next, if the last waits for one of `own`.
+fn cycle(php: &Php, first: &Rc<Load>, own: &[Key]) -> Option<Vec<Rc<Load>>> {
+    let mut chain = vec![first.clone()];
+    loop {
+        let awaited = chain.last()?.awaits.as_ref()?;
+        if own.contains(awaited) {
+            return Some(chain);
+        }
+        let next = holder(php, awaited).filter(|next| !chain.iter().any(|load| Rc::ptr_eq(load, next)))?;
+        chain.push(next);
+    }
+}
+
+/// Waits until nobody else claims it. False if it cannot, or if an exception has ended the wait.
+fn wait_for(php: &mut Php, key: &Key) -> bool {
+    while let Some(load) = holder(php, key) {
+        let mut own = claims(php);
+        own.retain(|claim| claim != key);
+        own.extend(present::inherited(php).within.iter().cloned());
+        if let Some(cycle) = cycle(php, &load, &own) {
+            cycle.iter().for_each(|load| load.set_hidden(php, false));
+            return false;
+        }
+        let may_wait = running::is_coroutine() && !fiber::switch_is_forbidden() && exception::check().is_ok();
+        let Some(core) = Core::of_running(php).filter(|_| may_wait && !own.contains(key)) else {
+            load.set_hidden(php, false);
+            return false;
+        };
+        let slot = Core::new_slot(php);
+        load.waiters.borrow_mut().push(slot);
+        AWAITED.set(php, Some(key.clone()));
+        let waited = running::from_c(php, |php| core.wait_for_load(php, slot));
+        AWAITED.set(php, None);
+        if waited.is_err() {
+            return false;
+        }
+    }
+    true
+}
+
+fn is_any(php: &Php) -> bool {
+    !CLAIMS.borrow(php).is_empty()
+}
+
+fn before_autoload(php: &mut Php, lowercase: &[u8]) -> bool {
+    !is_any(php) || wait_for(php, &Key::Class(lowercase.into()))
+}
+
+fn before_require_once(php: &mut Php, path: &[u8]) -> bool {
+    let key = is_any(php).then(|| Key::File(path.into()));
+    key.filter(|key| holder(php, key).is_some() && loading::is_included(php, path))
+        .is_some_and(|key| wait_for(php, &key))
+}
+
+fn before_use(php: &mut Php, object: Handle) {
+    wait_for(php, &Key::Object(object));
+}
+
+/// The next that needs the file runs it again, unless that would declare something twice.
+fn forget_if_cancelled(php: &mut Php, script: Script) {
+    if exception::is_pending(b"phasync\\CancelledException") && !loading::has_declared(php, script.file()) {
+        loading::forget_included(php, script.file());
+    }
+}

@@ -1,0 +1,33 @@
+//! What follows a coroutine: its output buffers, its error handlers, and what C keeps between two calls.
+//!
+//! The engine has the state of the running one. Coroutines that have only what they inherited share one state, and a
+//! switch between them does nothing here. For any other, `switch` moves one state into `store`, and another out.
+
+mod buffers;
+mod functions;
+mod loading;
+mod nested;
+mod present;
+mod store;
+mod switch;
+mod watched;
+
+pub use functions::functions;
+pub use present::{Errors, hold, in_loops_state, replace_errors, restore_errors};
+#[allow(unused_imports)]
+pub use present::{observe_requests, request};
+
+use crate::zend::{Php, aside, cursors, interrupt, running};
+
+/// For start-up, after all else that wraps the autoloader.
+pub fn install(php: &Php) {
+    cursors::find_modules(php);
+    aside::find_modules(php);
+    buffers::install(php);
+    watched::install(php);
+    nested::install(php);
+    loading::install(php);
+    // Signal handlers run there.
+    interrupt::around_others(php, |php, others| in_loops_state(php, others));
+    running::observe::<switch::Switches>();
+}
