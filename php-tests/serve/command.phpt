@@ -18,6 +18,7 @@ foreach ($flags as [, $flag, $default]) {
 }
 say(count($flags) . ' flags');
 
+$run('--version');
 $run('serve');
 $run('sevre', $app);
 $run('serve', "$directory/absent.php");
@@ -51,6 +52,7 @@ say((string) proc_close($process));
 ?>
 --EXPECTF--
 36 flags
+phasync %d.%d.%d, PHP 8.%s
 phasync: Name one file that returns a handler, or one directory: phasync serve app.php (exit code 2)
 phasync: There is no command sevre. Try: phasync serve app.php (exit code 2)
 phasync: Cannot read absent.php: name a file that returns a handler, or a directory (exit code 1)

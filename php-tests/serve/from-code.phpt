@@ -30,7 +30,7 @@ $parent = getmypid();
 $address = fn (Server $server) => strtr($server->urls[0], ['http:' => 'tcp:']);
 
 phasync::run(function () use ($handler, $address) {
-    $server = new Server($handler, new Options(listen: '0'));
+    $server = new Server($handler, new Options(listen: '0', static: __DIR__));
     $running = phasync::go($server->run(...));
     $client = connect($address($server));
     fwrite($client, "GET /pushed HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n");

@@ -25,7 +25,8 @@ final class Handler
                 ? new Response("Not Found\n", 404)
                 : new Response("Method Not Allowed\n", 405, ['Allow' => 'GET, HEAD'])
         );
-        return static fn(Request $request): Response => $files->serve($request) ?? $otherwise($request);
+        // The Dispatcher checks what $otherwise returns, which may have answered by itself.
+        return static fn(Request $request): mixed => $files->serve($request) ?? $otherwise($request);
     }
 
     /**

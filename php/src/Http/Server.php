@@ -49,9 +49,7 @@ final class Server
         $this->redis = $options->topics === null ? null : new RedisBridge($options->topics, $this->log->write(...));
         new Service($options, [], $this->log); // Only to hear now of what each worker would fail on.
         $this->listeners = Listener::openAll((array) $options->listen);
-        $this->urls = array_map(static fn(Listener $it): string => $it->url(
-            $options->tlsCert !== null,
-        ), $this->listeners);
+        $this->urls = array_map(static fn(Listener $it): string => $it->url($options->tlsCert), $this->listeners);
     }
 
     /**

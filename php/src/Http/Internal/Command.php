@@ -30,6 +30,11 @@ final class Command
             echo self::USAGE, "\n", Arguments::help();
             return $words === [] ? 2 : 0;
         }
+        if ($words[0] === '--version') {
+            $version = phpversion('phasync');
+            echo 'phasync ', $version === false ? 'without its extension' : $version, ', PHP ', PHP_VERSION, "\n";
+            return 0;
+        }
         try {
             if (($command = array_shift($words)) !== 'serve') {
                 throw new \ValueError("There is no command {$command}. Try: phasync serve app.php");

@@ -149,11 +149,13 @@ final class Dispatcher
     /** Gives requests their news, and returns the next that is new, if the turn has one. */
     private function passOn(Request|int|null $next): ?Request
     {
-        while (\is_int($next)) {
+        while (true) {
+            if (!\is_int($next)) {
+                return $next;
+            }
             $this->exchanges->get($next >> 2)?->notify($next & 3);
             $next = $this->server->next($this->exchanges);
         }
-        return $next;
     }
 
     /** Whatever is not a Response with a string. */

@@ -47,11 +47,11 @@ final class Listener
         return array_map(self::open(...), $addresses === [] ? ['8080'] : $addresses);
     }
 
-    public function url(bool $hasCertificate): string
+    public function url(?string $certificate): string
     {
         return match (true) {
             str_starts_with($this->address, 'unix:') => $this->address,
-            $hasCertificate && !$this->isPlain => "https://{$this->address}",
+            $certificate !== null && !$this->isPlain => "https://{$this->address}",
             default => "http://{$this->address}",
         };
     }
