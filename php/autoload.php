@@ -30,18 +30,19 @@ declare(strict_types=1);
     $load('Internal/Io/', 'Listener Io GuardedHandler Signals');
     $load('Internal/Task/', 'TaskCoroutine TaskRecords Handles Operations Tasks');
     $load('Internal/Sync/', 'Channel Flags Select');
-    $load('Internal/Driver/', 'Dump Deadlock Overtaking Dispatcher Rounds Driver');
-    $load('Internal/', 'Loop');
+    $load('Internal/Driver/', 'Chores Dump Deadlock Overtaking Dispatcher Rounds Driver');
+    $load('Internal/', 'Loop Flow/Race Flow/Mapping Flow/Mapped Flow/Retry Pools/Places Pools/Shelf');
     $load('Internal/Topics/', 'Outlet Ticket Backlog Line Subscription Link Registry');
     $load('Internal/Process/', 'OnExit Report Marshal ChildSide Child Fork OrphanKiller');
     $load('Internal/Process/', 'Supervision WorkerSide Worker Supervisor');
     $load('', 'CancelledException ChannelClosedException DeadlockException MoreFailuresException ProcessException');
     $load('', 'TimeoutException PollerInterface StreamSelectPoller Op Task ReadChannel WriteChannel WaitGroup');
-    $load('', 'Semaphore Pool EventLoop Workers Isolate Shared SubscriberDroppedException Topic phasync');
-    // Most programs have no server. One that has loads the rest of it as it starts.
+    $load('', 'Semaphore Pool PoolClosedException EventLoop Workers Isolate Shared');
+    $load('', 'SubscriberDroppedException Topic phasync');
+    // The rest is for some programs only, or names the classes of other libraries. A server loads its part as it starts.
     spl_autoload_register(static function (string $class): void {
         $file = __DIR__ . '/src/' . strtr(substr($class, strlen('phasync\\')), '\\', '/') . '.php';
-        if (str_starts_with($class, 'phasync\\Http\\') && is_file($file)) {
+        if (str_starts_with($class, 'phasync\\') && is_file($file)) {
             require $file;
         }
     });

@@ -6,34 +6,110 @@ namespace phasync;
 
 use Closure;
 use phasync\ext\LoopCode;
+use phasync\Internal\Core\Argument;
 use phasync\Internal\Loop;
+use phasync\Internal\Pools\PdoCare;
+use phasync\Internal\Pools\Places;
+use phasync\Internal\Pools\RedisCare;
+use phasync\Internal\Pools\Shelf;
+use Throwable;
+use WeakMap;
 
 /**
- * Lends out up to $size items, such as connections, each to one coroutine at a time.
+ * Lends out up to $size items, such as connections, each to one coroutine at a time. To drop an item is to forget it.
  *
  * @template Item
  */
 #[LoopCode]
 final class Pool
 {
-    private readonly Semaphore $places;
+    /** @var ?WeakMap<object, true> */
+    private static ?WeakMap $all = null;
 
-    /** @var list<Item> */
-    private array $idle = [];
+    private static int $count = 0;
 
-    /** @param Closure(): Item $make */
+    /** @var list<mixed> what a parent process made. Kept, since a destructor would end the parent's session */
+    private static array $inherited = [];
+
+    public readonly string $name;
+    private Places $places;
+    private readonly Shelf $idle;
+    private bool $closed = false;
+    private int $made = 0;
+    private int $loans = 0;
+    private int $discarded = 0;
+
+    /**
+     * @param Closure(): Item $make
+     * @param ?Closure(Item): bool $validate whether an item that has been used is fit for another loan
+     * @param ?Closure(Item): mixed $reset undoes what a borrower left
+     * @param ?Closure(Throwable): bool $discardIf whether to drop the item of a borrower that threw. By default, yes
+     * @param ?float $maxIdle seconds without a loan after which an item is dropped
+     * @param ?float $maxAge seconds from its making after which an item is dropped, once it is idle
+     * @param ?string $name for phasync::stats()
+     * @mago-expect lint:excessive-parameter-list
+     */
     public function __construct(
         private readonly Closure $make,
-        int $size,
+        private readonly int $size,
+        private readonly ?Closure $validate = null,
+        private readonly ?Closure $reset = null,
+        private readonly ?Closure $discardIf = null,
+        ?float $maxIdle = null,
+        ?float $maxAge = null,
+        ?string $name = null,
     ) {
         if ($size < 1) {
             throw new \ValueError('Argument $size must be at least 1');
         }
-        $this->places = new Semaphore($size);
+        $this->idle = new Shelf(
+            $maxIdle === null ? null : Argument::seconds($maxIdle, 'maxIdle'),
+            $maxAge === null ? null : Argument::seconds($maxAge, 'maxAge'),
+        );
+        $this->places = new Places($size);
+        $this->name = $name ?? 'pool ' . ++self::$count;
+        self::$all ??= new WeakMap();
+        self::$all[$this] = true;
     }
 
     /**
-     * Lends $fn an item. If $fn throws or is cancelled, the item is dropped: its state is unknown.
+     * A pool that lends no dead connection and no open transaction, and keeps a connection whose borrower threw.
+     *
+     * @param Closure(): \PDO $connect
+     * @return self<\PDO>
+     */
+    public static function pdo(
+        Closure $connect,
+        int $size = 10,
+        ?float $maxIdle = 60.0,
+        ?float $maxAge = 3600.0,
+        string $name = 'pdo',
+    ): self {
+        $care = new PdoCare($connect);
+        $never = static fn(Throwable $_error): bool => false;
+        return new self($care->make(...), $size, $care->validate(...), $care->reset(...), $never, $maxIdle, $maxAge, $name);
+    }
+
+    /**
+     * The same for phpredis.
+     *
+     * @param Closure(): \Redis $connect
+     * @return self<\Redis>
+     */
+    public static function redis(
+        Closure $connect,
+        int $size = 10,
+        ?float $maxIdle = 60.0,
+        ?float $maxAge = 3600.0,
+        string $name = 'redis',
+    ): self {
+        $care = new RedisCare($connect);
+        $isBroken = static fn(Throwable $error): bool => $error instanceof \RedisException;
+        return new self($care->make(...), $size, $care->validate(...), $care->reset(...), $isBroken, $maxIdle, $maxAge, $name);
+    }
+
+    /**
+     * Lends $fn an item. $timeout limits the wait for a free place. The item of a cancelled borrower is dropped.
      *
      * @template T
      * @param Closure(Item): T $fn
@@ -41,14 +117,150 @@ final class Pool
      */
     public function with(Closure $fn, ?float $timeout = PHP_FLOAT_MAX): mixed
     {
-        return $this->places->with(function () use ($fn): mixed {
-            $item = $this->idle === [] ? ($this->make)() : array_pop($this->idle);
-            $result = $fn($item);
-            if (Loop::$core->current?->mustStop() !== true) {
-                $this->idle[] = $item;
+        $timeout = Argument::timeout($timeout);
+        $this->requireOpen();
+        $places = $this->places;
+        $ticket = $places->take($timeout);
+        try {
+            [$item, $madeAt] = $this->obtain();
+            ++$this->loans;
+            try {
+                $result = $fn($item);
+            } catch (Throwable $error) {
+                $this->takeBack($item, $madeAt, $places, $error);
+                throw $error;
             }
+            $this->takeBack($item, $madeAt, $places, null);
             return $result;
-        }, $timeout);
+        } finally {
+            $item = null; // Before another can be made in its place.
+            $places->release($ticket);
+        }
+    }
+
+    /** Drops the idle items now, and each that is lent as it comes back. Borrowers get PoolClosedException. */
+    public function close(): void
+    {
+        $this->noticeFork();
+        $this->closed = true;
+        $this->places->close();
+        $this->discarded += $this->idle->count();
+        $this->idle->takeAll();
+    }
+
+    /** @return array<string, int|float> */
+    public function stats(): array
+    {
+        $this->noticeFork();
+        return [
+            'size' => $this->size,
+            'idle' => $this->idle->count(),
+            'lent' => $this->places->taken,
+            'waiting' => $this->places->waiting,
+            'loans' => $this->loans,
+            'made' => $this->made,
+            'discarded' => $this->discarded,
+            'expired' => $this->idle->expired,
+            'timeouts' => $this->places->timeouts,
+            'wait_seconds' => $this->places->nanosecondsWaited / 1e9,
+        ];
+    }
+
+    /**
+     * The statistics of every pool by its name, added up for those of one name.
+     *
+     * @internal
+     * @return array<string, array<string, int|float>>
+     */
+    public static function statsOfAll(): array
+    {
+        $all = [];
+        /** @var self<mixed> $pool */
+        foreach (self::$all ?? [] as $pool => $_) {
+            foreach ($pool->stats() as $key => $value) {
+                $all[$pool->name][$key] = ($all[$pool->name][$key] ?? 0) + $value;
+            }
+        }
+        return $all;
+    }
+
+    /** @return array{Item, int, 2?: int} */
+    private function obtain(): array
+    {
+        /** @var ?array{Item, int, int} $entry */
+        while (($entry = $this->idle->take()) !== null) {
+            if ($this->validate === null || $this->passes($this->validate, $entry[0])) {
+                return $entry;
+            }
+            $entry = null;
+            if (self::isCancelled()) {
+                Loop::$core->caller(); // It throws. Each further check would fail too, and cost an item.
+            }
+        }
+        $this->requireOpen();
+        $item = ($this->make)();
+        ++$this->made;
+        return [$item, (int) hrtime(true)];
+    }
+
+    /** @param Item $item */
+    private function takeBack(mixed $item, int $madeAt, Places $places, ?Throwable $error): void
+    {
+        $this->noticeFork();
+        if ($places !== $this->places) {
+            self::$inherited[] = $item;
+            return;
+        }
+        $isUsable = function (mixed $item) use ($error): bool {
+            if ($error instanceof CancelledException || self::isCancelled()) {
+                return false;
+            }
+            if ($error !== null && ($this->discardIf === null || ($this->discardIf)($error))) {
+                return false;
+            }
+            /** @var Item $item */
+            $this->reset?->__invoke($item);
+            return !$this->closed && !self::isCancelled();
+        };
+        if ($this->passes($isUsable, $item)) {
+            $this->idle->put($item, $madeAt);
+        }
+    }
+
+    /** An Exception is the item's fault. An Error is the program's, and goes to the borrower. */
+    private function passes(Closure $check, mixed $item): bool
+    {
+        $passed = false;
+        try {
+            return $passed = (bool) $check($item);
+        } catch (\Exception) {
+            return false;
+        } finally {
+            $this->discarded += (int) !$passed;
+        }
+    }
+
+    private static function isCancelled(): bool
+    {
+        return Loop::$core->current?->mustStop() === true;
+    }
+
+    private function requireOpen(): void
+    {
+        $this->noticeFork();
+        if ($this->closed) {
+            throw new PoolClosedException('Cannot borrow from a closed pool');
+        }
+    }
+
+    /** Two processes on one connection would get each other's replies, so a child starts with an empty pool. */
+    private function noticeFork(): void
+    {
+        if ($this->idle->process !== getmypid()) {
+            $this->idle->process = getmypid();
+            $this->places = new Places($this->size);
+            self::$inherited[] = $this->idle->takeAll();
+        }
     }
 
     private function __clone(): void {}

@@ -22,6 +22,18 @@ final class ReadChannel extends Receiver implements \IteratorAggregate
         $this->channel = $channel;
     }
 
+    /**
+     * Takes a message if one is there, and says whether it did. It never waits.
+     *
+     * @throws ChannelClosedException when the channel is closed and drained
+     */
+    public function tryRead(mixed &$message): bool
+    {
+        $isReadable = $this->channel->isReadable();
+        $message = $isReadable ? $this->channel->read(null) : null;
+        return $isReadable;
+    }
+
     /** Each message, until the channel is closed and drained. */
     #[\Override]
     public function getIterator(): \Generator

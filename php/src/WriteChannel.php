@@ -18,6 +18,16 @@ final class WriteChannel extends Sender
         $this->channel = $channel;
     }
 
+    /**
+     * Writes $value if a reader waits or the buffer has room, and says whether it did. It never waits.
+     *
+     * @throws ChannelClosedException
+     */
+    public function tryWrite(mixed $value): bool
+    {
+        return $this->channel->tryWrite($value);
+    }
+
     public function close(): void
     {
         $this->channel->close();

@@ -6,8 +6,12 @@ use phasync\EventLoop;
 use phasync\ext\LoopCode;
 use phasync\Internal\Core\Argument;
 use phasync\Internal\Driver\Dump;
+use phasync\Internal\Flow\Mapped;
+use phasync\Internal\Flow\Race;
+use phasync\Internal\Flow\Retry;
 use phasync\Internal\Loop;
 use phasync\Internal\Process\Fork;
+use phasync\Internal\Promises\Promises;
 use phasync\Internal\Spawner;
 use phasync\Internal\Sync\Channel;
 use phasync\Internal\Sync\Select;
@@ -58,10 +62,55 @@ final class phasync extends Spawner
         return Loop::$current->tasks->start($g);
     }
 
-    /** The result of a coroutine or task, or its exception. */
-    public static function await(Fiber|Task $c, ?float $timeout = PHP_FLOAT_MAX): mixed
+    /** The result or the exception of a coroutine, a task, or a promise: any object with then(). */
+    public static function await(object $c, ?float $timeout = PHP_FLOAT_MAX): mixed
     {
-        return Loop::$current->handles->await($c, Argument::timeout($timeout));
+        return $c instanceof Fiber || $c instanceof Task
+            ? Loop::$current->handles->await($c, Argument::timeout($timeout))
+            : Promises::await($c, Argument::timeout($timeout));
+    }
+
+    /**
+     * Runs the closures at once, and returns their results under their keys. The first failure cancels the rest.
+     *
+     * @param iterable<array-key, Closure> $closures
+     * @return array<array-key, mixed>
+     */
+    public static function all(iterable $closures): array
+    {
+        return Race::all($closures);
+    }
+
+    /**
+     * The result of the first closure that succeeds; the rest are cancelled. If all fail, throws the first failure.
+     *
+     * @param iterable<mixed, Closure> $closures
+     */
+    public static function any(iterable $closures): mixed
+    {
+        return Race::any($closures);
+    }
+
+    /**
+     * $fn($item) for each item, under its key and in order, with up to $concurrency under way.
+     * Leaving the `foreach` cancels those.
+     *
+     * @param iterable<mixed, mixed> $items
+     * @return iterable<mixed, mixed>
+     */
+    public static function map(iterable $items, Closure $fn, int $concurrency = 16): iterable
+    {
+        return new Mapped($items, $fn, $concurrency);
+    }
+
+    /**
+     * Calls $fn until it returns, $attempts times at most. The pause starts near $delay seconds, and doubles.
+     *
+     * @param ?Closure(Throwable): bool $when whether to try again after this. A cancellation is never retried
+     */
+    public static function retry(Closure $fn, int $attempts = 3, float $delay = 0.1, ?Closure $when = null): mixed
+    {
+        return Retry::call($fn, $attempts, $delay, $when);
     }
 
     /** Makes the current wait of $c, and each later one, throw phasync\CancelledException. */
@@ -161,7 +210,7 @@ final class phasync extends Spawner
     }
 
     /**
-     * The first that is ready of: coroutines, tasks, read ends of channels, streams to read.
+     * The first that is ready of: coroutines, tasks, ends of channels, streams to read.
      *
      * @param array<array-key, mixed> $waitables
      */

@@ -59,8 +59,8 @@ final class Loop
     public readonly Signals $signals;
     public readonly Rounds $rounds;
     public readonly Driver $driver;
-    private readonly Shields $shields;
-    private readonly Failures $failures;
+    public readonly Shields $shields;
+    public readonly Failures $failures;
     private readonly Runs $runs;
 
     private function __construct(

@@ -30,6 +30,11 @@ final class Wait
     public const TOPIC = 15;
     public const CLIENT = 16;
     public const LOAD = 30;
+    public const MAP = 17;
+    public const PROMISE = 18;
+    public const RATE = 19;
+    public const SUSPENSION = 20;
+    public const REVOLT = 21;
 
     public const DESCRIPTIONS = [
         self::NONE => 'nothing',
@@ -50,5 +55,10 @@ final class Wait
         self::TOPIC => 'a topic',
         self::CLIENT => 'its client',
         self::LOAD => 'a class, file or lazy object that another coroutine is loading',
+        self::MAP => 'the next item of a map()',
+        self::PROMISE => 'a promise',
+        self::RATE => 'a rate limiter',
+        self::SUSPENSION => "a Suspension of Revolt's",
+        self::REVOLT => "Revolt's callbacks",
     ];
 }

@@ -22,6 +22,7 @@ use phasync\Internal\Structure\Preempted;
 #[LoopCode]
 final class Rounds
 {
+    public readonly Chores $chores;
     private readonly bool $hasSignals;
 
     /** @mago-expect lint:excessive-parameter-list */
@@ -34,6 +35,7 @@ final class Rounds
         private readonly Preempted $preempted,
         public readonly Dispatcher $dispatcher,
     ) {
+        $this->chores = new Chores();
         $this->hasSignals = \function_exists('pcntl_signal_dispatch');
     }
 
@@ -57,6 +59,9 @@ final class Rounds
         /** @var ?Member $owner */
         while (($owner = $core->beginRound()) !== null) {
             $this->cancellation->expire($owner);
+        }
+        if ($core->now >= $this->chores->due) {
+            $this->chores->run($core->now);
         }
         $this->dispatcher->runRound();
         return true;
@@ -101,10 +106,14 @@ final class Rounds
         }
         $limit = $this->signals->beforeBlocking();
         $deadline = $this->core->nextDeadline();
-        if ($deadline !== null) {
-            $limit = \min($limit, \max(0, $deadline - (int) \hrtime(true)) / 1e9);
-        } elseif ($this->core->countPolled() === 0 && !$this->signals->canWake()) {
+        if ($deadline === null && $this->core->countPolled() === 0 && !$this->signals->canWake()) {
             return false;
+        }
+        if ($deadline === null || $this->chores->due < $deadline) {
+            $deadline = $this->chores->due;
+        }
+        if ($deadline !== PHP_INT_MAX) {
+            $limit = \min($limit, \max(0, $deadline - (int) \hrtime(true)) / 1e9);
         }
         $this->io->poll($this->hasWork() ? 0.0 : $limit);
         return true;

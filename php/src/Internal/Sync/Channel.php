@@ -27,8 +27,11 @@ final class Channel
     /** @var Core */
     public $core;
 
-    /** Coroutines in select(). */
+    /** Coroutines in select() on the read end. */
     public readonly WaitQueue $watchers;
+
+    /** The same for the write end, made for the first. Each of them counts as $busy, so that a reader comes by here. */
+    public ?WaitQueue $writeWatchers = null;
 
     private readonly WaitQueue $readers;
     private readonly WaitQueue $writers;
@@ -62,6 +65,7 @@ final class Channel
     public function read(?float $timeout): mixed
     {
         $timeout = Argument::timeout($timeout);
+        $this->writeWatchers?->wakeAll();
         $writer = $this->writers->waiters ? $this->writers->first() : null;
         $offered = $writer?->value;
         if ($writer !== null) {
@@ -118,6 +122,29 @@ final class Channel
         return $this->buffered > 0 || $this->closed || $this->writers->first() !== null;
     }
 
+    /** Whether tryWrite() would not return false. */
+    public function isWritable(): bool
+    {
+        return $this->hasRoom() || $this->isAwaited();
+    }
+
+    public function tryWrite(mixed $message): bool
+    {
+        if ($this->hasRoom()) {
+            $this->write($message, null);
+            return true;
+        }
+        if (!$this->isAwaited()) {
+            return false;
+        }
+        // select() takes nothing, so the message waits for that reader in the buffer, even if there is to be none.
+        ++$this->buffered;
+        ++$this->busy;
+        $this->buffer->enqueue($message);
+        $this->watchers->wakeAll();
+        return true;
+    }
+
     public function close(): void
     {
         $this->closed = true;
@@ -126,6 +153,24 @@ final class Channel
         $this->readers->wakeAll(Wake::Closed);
         $this->writers->wakeAll(Wake::Closed);
         $this->watchers->wakeAll();
+        $this->writeWatchers?->wakeAll();
+    }
+
+    /** Whether write() would end without a wait. */
+    private function hasRoom(): bool
+    {
+        return (
+            $this->closed
+            || $this->buffered < $this->capacity
+            || ($this->loneReader->wait ?? Wait::NONE) !== Wait::NONE
+            || $this->readers->first() !== null
+        );
+    }
+
+    /** Whether a reader is in select(). Unless that counted, two who select on the two ends would never meet. */
+    private function isAwaited(): bool
+    {
+        return $this->watchers->first() !== null;
     }
 
     private function wakeLoneReader(mixed $message): bool

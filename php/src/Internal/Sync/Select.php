@@ -14,6 +14,7 @@ use phasync\Internal\Io\Io;
 use phasync\Internal\Task\Handles;
 use phasync\ReadChannel;
 use phasync\Task;
+use phasync\WriteChannel;
 
 /**
  * One call of phasync::select(). It takes nothing from what it waits for.
@@ -25,6 +26,9 @@ final class Select
 {
     /** @var list<array{WaitQueue, int}> */
     private array $joined = [];
+
+    /** @var list<Channel> those whose write ends it waits on */
+    private array $written = [];
 
     /** @var array<int, array{int, int}> the watch and slot of each stream, by its id */
     private array $watches = [];
@@ -43,7 +47,8 @@ final class Select
             throw new \ValueError('Argument $waitables must not be empty: use phasync::sleep() to wait for a time');
         }
         foreach ($waitables as $key => $waitable) {
-            if (!$waitable instanceof Fiber && !$waitable instanceof Task && !$waitable instanceof ReadChannel) {
+            $isEnd = $waitable instanceof ReadChannel || $waitable instanceof WriteChannel;
+            if (!$isEnd && !$waitable instanceof Fiber && !$waitable instanceof Task) {
                 self::requireStream($waitable, $key);
             }
         }
@@ -69,7 +74,7 @@ final class Select
             throw new \TypeError(
                 "Argument \$waitables[{$key}] must be a Fiber, a Task, the read end of a channel or an open stream, "
                 . get_debug_type($waitable)
-                . ' given',
+                . ' given. The write end of a channel will do too',
             );
         }
     }
@@ -79,6 +84,7 @@ final class Select
         foreach ($this->waitables as $waitable) {
             $ready = match (true) {
                 $waitable instanceof ReadChannel => $waitable->channel->isReadable(),
+                $waitable instanceof WriteChannel => $waitable->channel->isWritable(),
                 $waitable instanceof Fiber, $waitable instanceof Task => !$this->handles->find($waitable),
                 default => isset($this->readyStreams[(int) $waitable]) || !\is_resource($waitable),
             };
@@ -92,6 +98,11 @@ final class Select
     private function wait(?float $timeout): void
     {
         $caller = $this->core->caller();
+        foreach ($this->waitables as $waitable) {
+            if ($waitable instanceof ReadChannel) {
+                $waitable->channel->writeWatchers?->wakeAll();
+            }
+        }
         try {
             foreach ($this->waitables as $waitable) {
                 $this->subscribe($caller, $waitable);
@@ -109,14 +120,22 @@ final class Select
                     $this->readyStreams[$id] = true;
                 }
             }
-            $this->joined = [];
+            foreach ($this->written as $channel) {
+                --$channel->busy;
+            }
+            $this->joined = $this->written = [];
             $this->watches = [];
         }
     }
 
     private function subscribe(Coroutine $caller, mixed $waitable): void
     {
+        if ($waitable instanceof WriteChannel) {
+            $this->written[] = $waitable->channel;
+            ++$waitable->channel->busy;
+        }
         $queue = match (true) {
+            $waitable instanceof WriteChannel => $waitable->channel->writeWatchers ??= new WaitQueue($this->core),
             $waitable instanceof ReadChannel => $waitable->channel->watchers,
             $waitable instanceof Fiber, $waitable instanceof Task => $this->handles->awaitersOf($waitable),
             default => null,
