@@ -31,7 +31,7 @@ $sql = match (strstr($dsn, ':', before_needle: true)) {
     default => fail('Usage: database-pool.php DSN, where DSN starts with "mysql:" or "pgsql:"'),
 };
 
-$pool = new Pool(static fn(): PDO => new PDO($dsn), CONNECTIONS);
+$pool = Pool::pdo(static fn(): PDO => new PDO($dsn), CONNECTIONS);
 $query = static fn(): int => $pool->with(static fn(PDO $pdo): int => (int) $pdo->query($sql)->fetchColumn());
 
 $start = hrtime(true);

@@ -12,7 +12,7 @@ declare(strict_types=1);
             require_once __DIR__ . "/src/{$folder}{$class}.php";
         }
     };
-    $load('Internal/Core/', 'Argument Sparse Status Wait Wake Coroutine Core WaitQueue');
+    $load('Internal/Core/', 'Argument Sparse Stack Status Wait Wake Coroutine Core WaitQueue');
     if (extension_loaded('phasync')) {
         $load('Internal/', 'Core/NativeCore NativeSpawner Sync/NativeReceiver Sync/NativeSender');
         class_alias(phasync\Internal\NativeSpawner::class, phasync\Internal\Spawner::class);
@@ -24,14 +24,15 @@ declare(strict_types=1);
     }
     $load(
         'Internal/Structure/',
-        'Locals Scope Errors Group Member Failure Deferred OnFree Cancellation Shields Failures',
+        'Locals Scope Errors Group Member Trigger Failure Deferred OnFree Cancellation Shields Failures',
     );
-    $load('Internal/Structure/', 'Roots Preempted Coroutines Runs');
+    $load('Internal/Structure/', 'Interruptions Meter Roots Preempted Coroutines Runs');
     $load('Internal/Io/', 'Listener Io GuardedHandler Signals');
     $load('Internal/Task/', 'TaskCoroutine TaskRecords Handles Operations Tasks');
     $load('Internal/Sync/', 'Channel Flags Select');
-    $load('Internal/Driver/', 'Chores Dump Deadlock Overtaking Dispatcher Rounds Driver');
+    $load('Internal/Driver/', 'Chores Gauges Tree Dump Deadlock Overtaking Dispatcher Rounds Driver');
     $load('Internal/', 'Loop Flow/Race Flow/Mapping Flow/Mapped Flow/Retry Pools/Places Pools/Shelf');
+    $load('Internal/', 'Promises/Settlement Promises/Promises Inspect/Stats');
     $load('Internal/Topics/', 'Outlet Ticket Backlog Line Subscription Link Registry');
     $load('Internal/Process/', 'OnExit Report Marshal ChildSide Child Fork OrphanKiller');
     $load('Internal/Process/', 'Supervision WorkerSide Worker Supervisor');

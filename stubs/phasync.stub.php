@@ -67,6 +67,8 @@ namespace phasync\ext {
 
         public function runRound(): Status {}
 
+        public function countTurns(): int {}
+
         public function endRound(): void {}
 
         public function setTimer(Coroutine $owner, float $seconds): void {}

@@ -88,7 +88,7 @@ function bare_program(Core $core, Random\Randomizer $random): array
             $pick([true, false]) ? $core->ready($next, $pick([true, false])) : $settle(fn() => $core->resume($next));
         }
         $core->current = null;
-        $events[] = describe([$core->nextDeadline() !== null, $core->countHeld(), $round % 16 ? [] : array_map($name, $core->vacatePolled())]);
+        $events[] = describe([$core->nextDeadline() !== null, $core->countHeld(), $core->countTurns(), $round % 16 ? [] : array_map($name, $core->vacatePolled())]);
     }
     $core->reset();
     return $events;

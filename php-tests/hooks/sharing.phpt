@@ -160,7 +160,7 @@ LogicException: SplFileObject::fgets(): the file is in use by another coroutine:
 an SplFileObject: "line\n"
 LogicException: hash_final(): the hash context is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
 a hash of a stream: 3
-phasync\TimeoutException: Timed out waiting for run() to end
+phasync\TimeoutException: Timed out waiting for run() to end at %ssharing.php:%d. It was %s
 a task: parks too
 LogicException: gzread(): the stream is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
 LogicException: stream_set_chunk_size(): the stream is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore

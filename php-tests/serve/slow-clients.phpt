@@ -6,7 +6,7 @@ require __DIR__ . '/../support/Served.php';
 
 $app = <<<'PHP'
     return fn (Request $request) => match ($request->path) {
-        '/' => new Response((string) substr_count(phasync::dump(), "\n")),
+        '/' => new Response((string) array_sum(phasync::stats()['coroutines'])),
         '/long' => new Response(str_repeat('a', 20 << 20)),
         '/endless' => new Response((function () {
             try {

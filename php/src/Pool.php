@@ -21,6 +21,7 @@ use WeakMap;
  * @template Item
  */
 #[LoopCode]
+#[Shared]
 final class Pool
 {
     /** @var ?WeakMap<object, true> */

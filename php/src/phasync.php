@@ -9,6 +9,7 @@ use phasync\Internal\Driver\Dump;
 use phasync\Internal\Flow\Mapped;
 use phasync\Internal\Flow\Race;
 use phasync\Internal\Flow\Retry;
+use phasync\Internal\Inspect\Stats;
 use phasync\Internal\Loop;
 use phasync\Internal\Process\Fork;
 use phasync\Internal\Promises\Promises;
@@ -23,6 +24,7 @@ use phasync\WriteChannel;
 /**
  * The library's entry points. Timeouts are seconds, or null for none; one that runs out throws phasync\TimeoutException.
  *
+ * @psalm-import-type Node from \phasync\Internal\Driver\Tree
  * @mago-expect lint:class-name
  * @mago-expect lint:too-many-methods
  */
@@ -44,10 +46,10 @@ final class phasync extends Spawner
         return Loop::$current->run($fn, $args, Argument::timeout($timeout));
     }
 
-    /** Like a nested run(), in a new scope: preemption switches only between scopes. */
-    public static function scope(Closure $fn): mixed
+    /** Like a nested run(), in a new scope: preemption switches only between scopes. $name shows in dumps, logs and timeouts. */
+    public static function scope(Closure $fn, ?string $name = null): mixed
     {
-        return Loop::$current->scope($fn);
+        return Loop::$current->scope($fn, null, $name);
     }
 
     /** This scope's value for $key: made on first use, and released when the scope ends. Null if there is none and no $make. */
@@ -237,10 +239,31 @@ final class phasync extends Spawner
         return Fork::call(Loop::$current, $fn, $args);
     }
 
-    /** Every coroutine and task: what it waits for, since when, and where. */
+    /** The tree of scopes, and each coroutine and task in them: what it waits for, since when, and its stack. */
     public static function dump(): string
     {
-        return Dump::of(Loop::$current->roots->active, Loop::$core->current);
+        return Dump::of(self::inspect());
+    }
+
+    /**
+     * What dump() shows, as arrays. Null outside any run().
+     *
+     * @return ?Node
+     */
+    public static function inspect(): ?array
+    {
+        $root = Loop::$current->roots->active;
+        return $root === null ? null : Loop::$current->tree->of($root);
+    }
+
+    /**
+     * Counters and gauges of the loop. For a minute after this call, each turn of a coroutine is timed.
+     *
+     * @return array<string, mixed>
+     */
+    public static function stats(): array
+    {
+        return Stats::ofLoop(Loop::$current) + ['scopes' => Stats::ofScopes(Loop::$current, 60.0)];
     }
 
     public static function getLoop(): EventLoop

@@ -45,6 +45,7 @@ pub fn declare() -> ext_php_rs::error::Result<()> {
         method("countReady", handler!(count_ready), DataType::Long),
         nullable("beginRound", handler!(begin_round), record),
         method("runRound", handler!(run_round), status),
+        method("countTurns", handler!(count_turns), DataType::Long),
         method("endRound", handler!(end_round), DataType::Void),
         method("setTimer", handler!(set_timer), DataType::Void)
             .arg(Arg::new("owner", record))
@@ -159,6 +160,10 @@ fn begin_round(php: &mut Php, call: Call) -> Result<Zval> {
 fn run_round(php: &mut Php, call: Call) -> Result<Zval> {
     let core = core(php, call)?;
     core.run_round(php).map(|status| core.status_value(status).copy())
+}
+
+fn count_turns(php: &mut Php, _: Call) -> Result<i64> {
+    Ok(QUEUES.borrow(php).turns() as i64)
 }
 
 fn end_round(php: &mut Php, _: Call) -> Result {

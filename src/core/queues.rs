@@ -21,6 +21,8 @@ pub struct Queues {
     pub ready: VecDeque<Coroutine>,
     in_round: usize,
     beyond_round: usize,
+    /// Those that rounds have resumed, and `in_round`.
+    turns: usize,
     /// An entry is never later than its owner's deadline, and is corrected when it comes first.
     pub timers: Timers<Coroutine>,
     /// Each waiter, and whether the poller can end its wait.
@@ -31,7 +33,7 @@ pub struct Queues {
 impl Queues {
     pub const fn new() -> Self {
         let slots = FxHashMap::with_hasher(FxBuildHasher);
-        Self { ready: VecDeque::new(), in_round: 0, beyond_round: 0, timers: Timers::new(), slots, polled: 0 }
+        Self { ready: VecDeque::new(), in_round: 0, beyond_round: 0, turns: 0, timers: Timers::new(), slots, polled: 0 }
     }
 
     /// `waiter` must be waiting. Returns the value that it had.
@@ -45,11 +47,17 @@ impl Queues {
     }
 
     pub fn begin_round(&mut self) {
+        self.turns = self.turns() + self.ready.len();
         (self.in_round, self.beyond_round) = (self.ready.len(), MAX_BEYOND_ROUND);
     }
 
     pub fn end_round(&mut self) {
+        self.turns = self.turns();
         (self.in_round, self.beyond_round) = (0, 0);
+    }
+
+    pub fn turns(&self) -> usize {
+        self.turns - self.in_round
     }
 
     /// The one that `advance` would take.
@@ -58,6 +66,7 @@ impl Queues {
         if self.in_round == 0 && self.ready.len() <= self.beyond_round && self.timers.len() + self.polled == 0 {
             self.in_round = self.ready.len();
             self.beyond_round -= self.in_round;
+            self.turns += self.in_round;
         }
         self.ready.front().filter(|_| self.in_round > 0)
     }

@@ -87,21 +87,21 @@ impl Core {
     #[inline]
     fn check_cancellation(&self, php: &mut Php, caller: &Coroutine) -> Result {
         if caller.get(self.layout.fields.cancellation).int() == CANCELLED {
-            Err(self.cancellation(php))
+            Err(self.cancellation(php, 0))
         } else {
             Ok(())
         }
     }
 
     #[inline]
-    fn throw_if_cancelled(&self, php: &mut Php, value: &Zval) -> Result {
-        if self.is(value, self.layout.fields.cancelled) { Err(self.cancellation(php)) } else { Ok(()) }
+    fn throw_if_cancelled(&self, php: &mut Php, value: &Zval, wait: i64) -> Result {
+        if self.is(value, self.layout.fields.cancelled) { Err(self.cancellation(php, wait)) } else { Ok(()) }
     }
 
     #[cold]
-    fn cancellation(&self, php: &mut Php) -> Thrown {
+    fn cancellation(&self, php: &mut Php, wait: i64) -> Thrown {
         let fields = self.layout.fields;
-        self.call_thrower(php, fields.raise, [self.this.get(fields.cancelled).copy(), value::int(0)])
+        self.call_thrower(php, fields.raise, [self.this.get(fields.cancelled).copy(), value::int(wait)])
     }
 
     #[cold]
@@ -213,7 +213,7 @@ impl Core {
         timeout: Option<f64>,
     ) -> Result<Zval> {
         let value = self.wait_for_value(php, caller, wait, timeout)?;
-        self.throw_if_cancelled(php, &value)?;
+        self.throw_if_cancelled(php, &value, wait)?;
         if wait != SLEEP && self.is_timeout(&value) {
             return Err(self.call_thrower(php, self.layout.fields.raise, [value, value::int(wait)]));
         }
@@ -333,7 +333,7 @@ impl Core {
         }
         Self::vacate(php, slot, &caller);
         let value = value?;
-        self.throw_if_cancelled(php, &value).map(|()| !self.is_timeout(&value))
+        self.throw_if_cancelled(php, &value, layout::POLLER).map(|()| !self.is_timeout(&value))
     }
 
     /// False, at once, unless the running code is a coroutine's.
@@ -341,7 +341,7 @@ impl Core {
         let Some(caller) = self.running() else { return Ok(false) };
         self.check_cancellation(php, &caller)?;
         let value = self.wait_for_value(php, &caller, SLEEP, Some(seconds))?;
-        self.throw_if_cancelled(php, &value).map(|()| true)
+        self.throw_if_cancelled(php, &value, SLEEP).map(|()| true)
     }
 }
 

@@ -31,9 +31,9 @@ phasync::run(function () {
 });
 show_leftovers();
 ?>
---EXPECT--
+--EXPECTF--
 int(0)
-phasync\TimeoutException: Timed out waiting for a flag
+phasync\TimeoutException: Timed out waiting for a flag at %sflags.php:%d
 int(2)
 int(0)
 a woke

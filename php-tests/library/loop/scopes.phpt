@@ -67,11 +67,11 @@ foreach ($programs as $name => $program) {
 show_error(fn() => phasync::run(fn() => phasync::go(fn() => spin(fn() => false)), timeout: 0.005));
 show_leftovers();
 ?>
---EXPECT--
+--EXPECTF--
 sibling: other spun sibling back |
 starter: other spun starter main back |
 task: other spun main back |
 tick: other spun host back |
 cancel: main stopped |
-phasync\TimeoutException: Timed out waiting for run() to end
+phasync\TimeoutException: Timed out waiting for run() to end at %sscopes.php:%d. It was %s
 loop empty

@@ -35,7 +35,7 @@ show_leftovers();
 float(0.02)
 bool(true)
 bool(false)
-phasync\TimeoutException: Timed out waiting for a slot
+phasync\TimeoutException: Timed out waiting for a slot at %sslots.php:%d
 LogicException: A coroutine is already parked on slot %d: take a new one with getSlot()
 bool(true)
 bool(false)

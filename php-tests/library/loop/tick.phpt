@@ -40,12 +40,12 @@ $outside = new Fiber(fn() => phasync::run(function () {
 $outside->start();
 show_leftovers();
 ?>
---EXPECT--
+--EXPECTF--
 LogicException: Cannot wait in a Fiber that the loop did not start: use phasync::go(), or call phasync::getLoop()->tick() until the result is there
 LogicException: Cannot wait in a Fiber that the loop did not start: use phasync::go(), or call phasync::getLoop()->tick() until the result is there
 bool(true)
 reply
 the host still waits
-phasync\TimeoutException: Timed out waiting for run() to end
+phasync\TimeoutException: Timed out waiting for run() to end at %stick.php:%d. It was %s
 run() inside a foreign Fiber
 loop empty

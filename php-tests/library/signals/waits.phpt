@@ -31,13 +31,13 @@ foreach ([false, true] as $async) {
 }
 show_leftovers();
 ?>
---EXPECT--
+--EXPECTF--
 own handler
 bool(true)
 bool(true)
 later handler
 bool(true)
-phasync\TimeoutException: Timed out waiting for run() to end
+phasync\TimeoutException: Timed out waiting for run() to end at %swaits.php:%d. It was %s
 bool(true)
 bool(true)
 own handler
@@ -45,7 +45,7 @@ bool(true)
 bool(true)
 later handler
 bool(true)
-phasync\TimeoutException: Timed out waiting for run() to end
+phasync\TimeoutException: Timed out waiting for run() to end at %swaits.php:%d. It was %s
 bool(true)
 bool(true)
 loop empty

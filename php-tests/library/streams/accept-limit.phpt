@@ -33,8 +33,8 @@ phasync::run(function () {
 }, timeout: 20);
 show_leftovers();
 ?>
---EXPECT--
-phasync\TimeoutException: Timed out waiting for a stream
+--EXPECTF--
+phasync\TimeoutException: Timed out waiting for a stream at %saccept-limit.php:%d
 phasync\CancelledException: The coroutine was cancelled
 no busy loop
 still served

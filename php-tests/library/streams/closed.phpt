@@ -39,10 +39,10 @@ phasync::run(function () {
 }, timeout: 20);
 show_leftovers();
 ?>
---EXPECT--
+--EXPECTF--
 resource (closed), resource (closed)
 still open
-phasync\TimeoutException: Timed out waiting for a stream
+phasync\TimeoutException: Timed out waiting for a stream at %sclosed.php:%d
 no busy loop
 bool(true)
 for the new stream

@@ -54,7 +54,7 @@ show_leftovers();
 ?>
 --EXPECTF--
 3333
-phasync\TimeoutException: Timed out waiting for a stream
+phasync\TimeoutException: Timed out waiting for a stream at %skinds.php:%d
 bool(true)
 ValueError: %s$stream%sdescriptor%s
 bool(true)

@@ -41,7 +41,7 @@ phasync::run(function () use ($path) {
     show_error(fn() => phasync::readable($client, 0.001));
 }, timeout: 20);
 ?>
---EXPECT--
+--EXPECTF--
 one 0
 two
-phasync\TimeoutException: Timed out waiting for a stream
+phasync\TimeoutException: Timed out waiting for a stream at %stls.php:%d

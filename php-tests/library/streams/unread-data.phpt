@@ -23,12 +23,12 @@ phasync::run(function () {
     show_error(fn() => phasync::readable($near, 0.001));
 }, timeout: 20);
 ?>
---EXPECT--
+--EXPECTF--
 one
 int(3)
 two
-phasync\TimeoutException: Timed out waiting for a stream
+phasync\TimeoutException: Timed out waiting for a stream at %sunread-data.php:%d
 a
 b
 c
-phasync\TimeoutException: Timed out waiting for a stream
+phasync\TimeoutException: Timed out waiting for a stream at %sunread-data.php:%d

@@ -39,11 +39,11 @@ phasync::run(function () {
 });
 show_leftovers();
 ?>
---EXPECT--
+--EXPECTF--
 bool(true)
 int(2)
-phasync\TimeoutException: Timed out waiting for a stream
-phasync\TimeoutException: Timed out waiting for a stream
+phasync\TimeoutException: Timed out waiting for a stream at %swaits.php:%d
+phasync\TimeoutException: Timed out waiting for a stream at %swaits.php:%d
 second waiter refused
 second waiter refused
 second waiter refused
@@ -52,7 +52,7 @@ bool(true)
 int(3)
 int(1)
 int(1)
-phasync\TimeoutException: Timed out waiting for a stream
+phasync\TimeoutException: Timed out waiting for a stream at %swaits.php:%d
 phasync\CancelledException: The coroutine was cancelled
 y
 loop empty

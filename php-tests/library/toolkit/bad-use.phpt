@@ -66,7 +66,7 @@ Error: Call to private %Sphasync\Pool::__clone() from %s
 LogicException: done() was called more often than add(): call add() before starting the work
 ValueError: Argument $n must not be negative: call done() for work that has ended
 ValueError: Argument $waitables must not be empty: use phasync::sleep() to wait for a time
-TypeError: Argument $waitables[key] must be a Fiber, a Task, the read end of a channel or an open stream, int given
+TypeError: Argument $waitables[key] must be a Fiber, a Task, an end of a channel or an open stream, int given
 ValueError: Name at least one signal, such as SIGTERM
 ValueError: Signal 9 cannot be caught: name one such as SIGTERM
 loop empty

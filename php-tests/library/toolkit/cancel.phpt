@@ -45,15 +45,15 @@ phasync::run(function () {
 show_error(fn() => phasync::run(fn() => phasync::sleep(INF), timeout: 0.002));
 show_leftovers();
 ?>
---EXPECT--
+--EXPECTF--
 phasync\CancelledException: The coroutine was cancelled
 phasync\CancelledException: The coroutine was cancelled
 phasync\CancelledException: The coroutine was cancelled
 may still return
-phasync\TimeoutException: Timed out waiting for another coroutine (await)
+phasync\TimeoutException: Timed out waiting for another coroutine (await) at %scancel.php:%d
 innermost stopped
 phasync\CancelledException: The coroutine was cancelled
-phasync\TimeoutException: Timed out waiting for run() to end
+phasync\TimeoutException: Timed out waiting for run() to end at %scancel.php:%d. It was %s
 the caller of a run() outlives its timeout
-phasync\TimeoutException: Timed out waiting for run() to end
+phasync\TimeoutException: Timed out waiting for run() to end at %scancel.php:%d. It was %s
 loop empty

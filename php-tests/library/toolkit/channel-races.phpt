@@ -33,12 +33,12 @@ phasync::run(function () {
 });
 show_leftovers();
 ?>
---EXPECT--
+--EXPECTF--
 passes a cancelled reader
 passes a cancelled writer
 NULL
 beats the timer
-phasync\TimeoutException: Timed out waiting for a channel read
-phasync\TimeoutException: Timed out waiting for a channel write
-phasync\TimeoutException: Timed out waiting for a channel read
+phasync\TimeoutException: Timed out waiting for a channel read at %schannel-races.php:%d
+phasync\TimeoutException: Timed out waiting for a channel write at %schannel-races.php:%d
+phasync\TimeoutException: Timed out waiting for a channel read at %schannel-races.php:%d
 loop empty

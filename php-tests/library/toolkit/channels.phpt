@@ -52,7 +52,7 @@ phasync::run(function () {
 });
 show_leftovers();
 ?>
---EXPECT--
+--EXPECTF--
 0 written ahead: [null,false,0,"",[]]
 2 written ahead: [null,false,0,"",[]]
 phasync\ChannelClosedException: The channel is closed and has no more messages
@@ -61,5 +61,5 @@ a1 b2 c3 xyz
 phasync\ChannelClosedException: The channel was closed before a reader took the message
 ["buffered"]
 phasync\ChannelClosedException: The channel is closed and has no more messages
-phasync\TimeoutException: Timed out waiting for a channel read
+phasync\TimeoutException: Timed out waiting for a channel read at %schannels.php:%d
 loop empty

@@ -32,10 +32,10 @@ phasync::run(function () {
 });
 show_leftovers();
 ?>
---EXPECT--
+--EXPECTF--
 011
 6 loans of 2 items, 2 made
-phasync\TimeoutException: Timed out waiting for a semaphore or pool
+phasync\TimeoutException: Timed out waiting for a semaphore or pool at %spool.php:%d, since every item of the pool (it has 2) is lent to the code that asks for another. Pass the item on instead of borrowing twice
 DomainException: cannot connect
 DomainException: cannot connect
 DomainException: cannot connect

@@ -47,8 +47,8 @@ phasync::run(function () {
 }, timeout: 20);
 show_leftovers();
 ?>
---EXPECT--
-phasync\TimeoutException: Timed out waiting for select()
+--EXPECTF--
+phasync\TimeoutException: Timed out waiting for select() at %sselect.php:%d
 read
 message
 near

@@ -49,12 +49,12 @@ phasync::run(function () {
 });
 show_leftovers();
 ?>
---EXPECT--
-phasync\TimeoutException: Timed out waiting for a wait group
+--EXPECTF--
+phasync\TimeoutException: Timed out waiting for a wait group at %ssharing.php:%d
 first waiter
 second waiter
 +a+b-a-b+c+d-c-d+a-a
-phasync\TimeoutException: Timed out waiting for a semaphore or pool
+phasync\TimeoutException: Timed out waiting for a semaphore or pool at %ssharing.php:%d
 DomainException: inside
 the permit is back
 loop empty

@@ -43,16 +43,16 @@ show_error(fn() => phasync::run(function () {
 }, timeout: 0.001));
 show_leftovers();
 ?>
---EXPECT--
+--EXPECTF--
 outside run()
 nested shields
 phasync\CancelledException: The coroutine was cancelled
 grandchild
 nested run
 outlives an inner shield
-phasync\TimeoutException: Timed out waiting for run() to end
+phasync\TimeoutException: Timed out waiting for run() to end at %sshield.php:%d. It was %s
 phasync\CancelledException: The coroutine was cancelled
 end of the shield
 phasync\CancelledException: The coroutine was cancelled
-phasync\TimeoutException: Timed out waiting for run() to end
+phasync\TimeoutException: Timed out waiting for run() to end at %sshield.php:%d. It was %s
 loop empty

@@ -13,7 +13,9 @@ use phasync\Internal\Core\PhpCore;
 use phasync\Internal\Core\Wait;
 use phasync\Internal\Driver\Dispatcher;
 use phasync\Internal\Driver\Driver;
+use phasync\Internal\Driver\Gauges;
 use phasync\Internal\Driver\Rounds;
+use phasync\Internal\Driver\Tree;
 use phasync\Internal\Io\Io;
 use phasync\Internal\Io\Signals;
 use phasync\Internal\Structure\Cancellation;
@@ -21,8 +23,10 @@ use phasync\Internal\Structure\Coroutines;
 use phasync\Internal\Structure\Deferred;
 use phasync\Internal\Structure\Failures;
 use phasync\Internal\Structure\Group;
+use phasync\Internal\Structure\Interruptions;
 use phasync\Internal\Structure\Locals;
 use phasync\Internal\Structure\Member;
+use phasync\Internal\Structure\Meter;
 use phasync\Internal\Structure\Preempted;
 use phasync\Internal\Structure\Roots;
 use phasync\Internal\Structure\Runs;
@@ -61,18 +65,23 @@ final class Loop
     public readonly Driver $driver;
     public readonly Shields $shields;
     public readonly Failures $failures;
+    public readonly Meter $meter;
+    public readonly Tree $tree;
     private readonly Runs $runs;
 
     private function __construct(
         public readonly Roots $roots,
     ) {
         $core = self::$core;
+        $core->raise = (new Interruptions($core))->raise(...);
         $deferred = new Deferred();
+        $this->meter = $meter = new Meter($core);
+        $this->tree = new Tree($core);
         $this->cancellation = $cancellation = new Cancellation($core);
         $this->shields = $shields = new Shields($cancellation);
         $this->failures = $failures = new Failures($cancellation);
-        $this->preempted = $preempted = new Preempted($core);
-        $coroutines = new Coroutines($core, $roots, $shields, $cancellation, $failures, $preempted, $deferred);
+        $this->preempted = $preempted = new Preempted($core, $meter);
+        $coroutines = new Coroutines($core, $roots, $shields, $cancellation, $failures, $preempted, $deferred, $meter);
         $this->coroutines = $coroutines;
         $this->runs = new Runs($core, $coroutines, $failures);
         $this->io = $io = new Io($core, $coroutines);
@@ -82,9 +91,10 @@ final class Loop
         $operations = new Operations($core, $io, $this->handles, $shields, $records);
         $this->tasks = new Tasks($core, $roots, $coroutines, $records, $operations);
         $this->flags = new Flags($core, $deferred);
-        $dispatcher = new Dispatcher($core, $coroutines, $this->tasks, $preempted);
-        $this->rounds = new Rounds($core, $io, $this->signals, $deferred, $cancellation, $preempted, $dispatcher);
-        $this->driver = new Driver($core, $io, $this->rounds, $deferred, $cancellation, $failures);
+        $gauges = new Gauges($core, $meter, $preempted);
+        $dispatcher = new Dispatcher($core, $coroutines, $this->tasks, $preempted, $meter, $gauges);
+        $this->rounds = new Rounds($core, $io, $this->signals, $deferred, $cancellation, $preempted, $dispatcher, $meter, $gauges);
+        $this->driver = new Driver($core, $io, $this->rounds, $deferred, $cancellation, $failures, $this->tree);
     }
 
     public static function boot(): void
@@ -119,14 +129,29 @@ final class Loop
     }
 
     /** @param ?int $isolate null for that of the caller */
-    public function scope(Closure $fn, ?int $isolate = null): mixed
+    public function scope(Closure $fn, ?int $isolate = null, ?string $name = null): mixed
     {
         if (!self::$core->inCoroutine()) {
-            return $this->run($fn);
+            return $this->run($name === null ? $fn : fn(): mixed => $this->scope($fn, null, $name));
         }
+        /** @var Member $caller */
+        $caller = self::$core->current;
+        $outer = $caller->group->scope;
         $scope = new Scope();
-        $scope->isolate = $isolate ?? $this->running()?->group->scope->isolate ?? 0;
-        return $this->runs->nested($fn, [], null, $scope);
+        $scope->isolate = $isolate ?? $outer->isolate;
+        $scope->name = $name ?? $outer->name;
+        if ($name !== null) {
+            $this->meter->noteName();
+        }
+        if (!$this->meter->isOn) {
+            return $this->runs->nested($fn, [], null, $scope);
+        }
+        $this->meter->enter($scope);
+        try {
+            return $this->runs->nested($fn, [], null, $scope);
+        } finally {
+            $this->meter->enter($this->meter->isOn ? $outer : null);
+        }
     }
 
     public function local(object|string $key, ?Closure $make): mixed

@@ -24,6 +24,8 @@ use Closure;
  *
  * @property ?Coroutine $current the one that runs. After a switch back, the one that the Status is about
  * @property int $now the start of this round, in nanoseconds
+ * @property Closure(Wake, int): never $raise throws for a wait that was cancelled or timed out. The number is
+ *     Wait::NONE only where the coroutine is in no wait and no queue, and so may be made to wait
  * @internal
  */
 interface Core
@@ -78,6 +80,9 @@ interface Core
      * @return Status Parked at the end of the round. Deal with any other, or an exception, and call this again
      */
     public function runRound(): Status;
+
+    /** How many runRound() has taken from the ready queue since reset(). */
+    public function countTurns(): int;
 
     /** Has runRound() resume no more. */
     public function endRound(): void;

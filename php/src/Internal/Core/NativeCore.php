@@ -33,7 +33,7 @@ final class NativeCore extends \phasync\ext\Core implements Core
     /** @var Closure(): never */
     public $refuseWait;
 
-    /** @var Closure(Wake, int): void */
+    /** @var Closure(Wake, int): never */
     public $raise;
 
     /** @param Closure(): never $refuseWait says why the running code cannot wait */

@@ -26,6 +26,9 @@ final class PhpCore implements Core
     /** @var int */
     public $now = 0;
 
+    /** @var Closure(Wake, int): never */
+    public $raise;
+
     /** @var SplQueue<Coroutine> */
     private SplQueue $ready;
 
@@ -34,6 +37,9 @@ final class PhpCore implements Core
 
     /** @var int how many more may follow them */
     private $beyondRound = 0;
+
+    /** @var int those that rounds have resumed, and $inRound */
+    private $turns = 0;
 
     private Timers $timers;
     private int $lastSlot = Sparse::FIRST_KEY;
@@ -48,6 +54,7 @@ final class PhpCore implements Core
     public function __construct(
         private readonly Closure $refuseWait,
     ) {
+        $this->raise = static fn(Wake $wake, int $wait) => $wake->raise($wait);
         $this->ready = new SplQueue();
         $this->timers = new Timers();
     }
@@ -60,7 +67,7 @@ final class PhpCore implements Core
             ($this->refuseWait)();
         }
         if ($caller->cancellation === Coroutine::CANCELLED) {
-            throw Wake::cancellation();
+            ($this->raise)(Wake::Cancelled, Wait::NONE);
         }
         return $caller;
     }
@@ -105,7 +112,7 @@ final class PhpCore implements Core
         $caller = $this->caller();
         Fiber::suspend(Status::Yielded);
         if ($caller->cancellation === Coroutine::CANCELLED) {
-            throw Wake::cancellation();
+            ($this->raise)(Wake::Cancelled, Wait::NONE);
         }
     }
 
@@ -129,7 +136,9 @@ final class PhpCore implements Core
         $value = $caller->value;
         $caller->value = null;
         if ($value instanceof Wake) {
-            $value->raise($wait);
+            if ($value === Wake::Cancelled || $wait !== Wait::SLEEP && $value === Wake::TimedOut) {
+                ($this->raise)($value, $wait);
+            }
         }
         return $value;
     }
@@ -175,7 +184,8 @@ final class PhpCore implements Core
                 return $expired;
             }
         }
-        $this->inRound = $this->ready->count();
+        $this->turns -= $this->inRound;
+        $this->turns += $this->inRound = $this->ready->count();
         $this->beyondRound = self::MAX_BEYOND_ROUND;
         return null;
     }
@@ -197,8 +207,15 @@ final class PhpCore implements Core
     }
 
     #[\Override]
+    public function countTurns(): int
+    {
+        return $this->turns - $this->inRound;
+    }
+
+    #[\Override]
     public function endRound(): void
     {
+        $this->turns -= $this->inRound;
         $this->inRound = 0;
         $this->beyondRound = 0;
     }
@@ -287,6 +304,7 @@ final class PhpCore implements Core
     public function reset(): void
     {
         $this->endRound();
+        $this->turns = 0;
         $this->current = null;
         $this->ready = new SplQueue();
         $this->timers = new Timers();
@@ -305,7 +323,7 @@ final class PhpCore implements Core
             return false;
         }
         $this->beyondRound -= $count;
-        $this->inRound = $count;
+        $this->turns += $this->inRound = $count;
         return true;
     }
 }

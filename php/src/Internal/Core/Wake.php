@@ -20,24 +20,16 @@ enum Wake
     case Cancelled;
     case Closed;
 
-    /** Throws, if this is no way for $wait to end. */
-    public function raise(int $wait): void
+    /** A Core's $raise, until the loop gives it one that knows more. */
+    public function raise(int $wait): never
     {
-        if ($this === self::Cancelled) {
-            throw self::cancellation();
-        }
-        if ($this === self::TimedOut && $wait !== Wait::SLEEP) {
-            throw self::timeout($wait);
-        }
+        throw $this === self::Cancelled
+            ? self::cancellation()
+            : new TimeoutException('Timed out waiting for ' . Wait::DESCRIPTIONS[$wait]);
     }
 
     public static function cancellation(): CancelledException
     {
         return new CancelledException('The coroutine was cancelled');
-    }
-
-    public static function timeout(int $wait): TimeoutException
-    {
-        return new TimeoutException('Timed out waiting for ' . Wait::DESCRIPTIONS[$wait]);
     }
 }

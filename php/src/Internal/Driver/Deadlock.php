@@ -27,6 +27,7 @@ final class Deadlock
         private readonly Core $core,
         private readonly Deferred $deferred,
         private readonly Failures $failures,
+        private readonly Tree $tree,
         private readonly Group $root,
     ) {}
 
@@ -44,7 +45,7 @@ final class Deadlock
         }
         if (!$this->reported) {
             $this->reported = true;
-            $text = "Deadlock: every coroutine waits, and nothing can wake one.\n" . Dump::of($this->root, null);
+            $text = "Deadlock: every coroutine waits, and nothing can wake one.\n" . Dump::of($this->tree->of($this->root));
             $this->failures->fail($this->root, new DeadlockException($text));
             return;
         }

@@ -9,6 +9,7 @@ use phasync\Internal\Core\Core;
 use phasync\Internal\Core\Status;
 use phasync\Internal\Structure\Coroutines;
 use phasync\Internal\Structure\Member;
+use phasync\Internal\Structure\Meter;
 use phasync\Internal\Structure\Preempted;
 use phasync\Internal\Structure\Scope;
 use phasync\Internal\Task\Tasks;
@@ -47,6 +48,8 @@ final class Dispatcher
         private readonly Coroutines $coroutines,
         private readonly Tasks $tasks,
         private readonly Preempted $preempted,
+        private readonly Meter $meter,
+        private readonly Gauges $gauges,
     ) {
         $this->overtaking = new Overtaking($core);
     }
@@ -69,6 +72,20 @@ final class Dispatcher
             }
             $this->coroutines->settle($status === Status::NoFiber ? $this->tasks->resume() : $status);
         } while ($status !== Status::Parked);
+    }
+
+    /** The same, one coroutine at a time, for the Meter. */
+    public function runTimedRound(): void
+    {
+        if ($this->preempted->count > 0) {
+            $this->share();
+            return;
+        }
+        $this->owed = 0;
+        $this->core->endRound();
+        for ($count = $this->core->countReady(); $count > 0 && $this->preempted->count === 0; --$count) {
+            $this->runNext();
+        }
     }
 
     /** Queues those that waited for the running slice to end. */
@@ -145,6 +162,10 @@ final class Dispatcher
             $this->preempted->release($member);
         }
         [$outer, $this->released] = [$this->released, $scope];
+        ++$this->gauges->singleTurns;
+        if ($this->meter->isOn) {
+            $this->meter->enter($scope);
+        }
         try {
             try {
                 $status = $this->core->resume($member);

@@ -36,6 +36,7 @@ final class Driver
         private readonly Deferred $deferred,
         private readonly Cancellation $cancellation,
         private readonly Failures $failures,
+        private readonly Tree $tree,
     ) {}
 
     /** @param Closure(): void $queueBody */
@@ -90,7 +91,8 @@ final class Driver
     /** @param ?Closure(Throwable): void $divert if signal handlers need wrapping */
     private function runRounds(Group $root, Closure $queueBody, ?Closure $divert): void
     {
-        $deadlock = new Deadlock($this->core, $this->deferred, $this->failures, $root);
+        $deadlock = new Deadlock($this->core, $this->deferred, $this->failures, $this->tree, $root);
+        $this->rounds->gauges->start();
         $queueBody();
         $hasWrapped = false;
         while ($root->members) {
@@ -111,6 +113,7 @@ final class Driver
         if ($hasWrapped) {
             GuardedHandler::unwrapAll();
         }
+        $this->rounds->gauges->update();
     }
 
     /** @param Closure(Throwable): void $divert */

@@ -4,72 +4,97 @@ declare(strict_types=1);
 
 namespace phasync\Internal\Driver;
 
-use Fiber;
 use phasync\ext\LoopCode;
-use phasync\Internal\Core\Coroutine;
-use phasync\Internal\Core\Wait;
-use phasync\Internal\Structure\Group;
-use phasync\Internal\Structure\Member;
-use phasync\Internal\Task\TaskCoroutine;
+use phasync\Internal\Core\Stack;
+use phasync\Internal\Structure\Scope;
 
 /**
- * Describes every coroutine, from its record and its stack.
+ * The Tree as text. Coroutines that differ only in id and age are shown once, and so are scopes that hold the same.
  *
  * @internal
+ * @psalm-import-type Entry from Tree
+ * @psalm-import-type Node from Tree
  */
 #[LoopCode]
 final class Dump
 {
-    public static function of(?Group $root, ?Coroutine $current): string
+    /** How many of a kind are named. */
+    private const NAMED = 5;
+
+    /** @param ?Node $root */
+    public static function of(?array $root): string
     {
-        if ($root === null) {
-            return "No coroutines.\n";
-        }
-        $now = (int) hrtime(true);
-        $text = '';
-        foreach (Member::under($root) as $coroutine) {
-            if ($coroutine->nested !== null && $coroutine->wait === Wait::NONE) {
-                continue; // The body of its run() is on the same stack, and speaks for it.
+        return $root === null ? "No coroutines.\n" : self::scopes([$root], '');
+    }
+
+    /** @param non-empty-list<Node> $alike */
+    private static function scopes(array $alike, string $indent): string
+    {
+        $label = static fn(array $node): string => (
+            "#{$node['id']}" . ($node['name'] === null ? '' : ' ' . Scope::quote((string) $node['name']))
+        );
+        $text = $indent . self::heading('scope', array_map($label, $alike)) . "\n";
+        $entries = $scopes = [];
+        foreach ($alike as $node) {
+            foreach ($node['coroutines'] as $entry) {
+                $entries[self::keyOfEntry($entry)][] = $entry;
             }
-            $id = spl_object_id($coroutine);
-            $age = sprintf('%.3f s', ($now - $coroutine->since) / 1e9);
-            $state = match (true) {
-                $coroutine === $current => 'running',
-                $coroutine->wait !== Wait::NONE => 'waiting for '
-                    . Wait::DESCRIPTIONS[$coroutine->wait]
-                    . " for {$age}",
-                $coroutine->group->scope->holder === $coroutine => "preempted for {$age}",
-                $coroutine->fiber?->isSuspended() === false => 'running (it started another)',
-                default => 'ready',
-            };
-            $kind = $coroutine instanceof TaskCoroutine ? 'task' : 'coroutine';
-            $cancelled = ($coroutine->cancellation & Coroutine::CANCELLED) !== 0 ? ', cancelled' : '';
-            $text .= "{$kind} #{$id}: {$state}{$cancelled}, at " . self::place($coroutine) . "\n";
+            /** @var Node $inner */
+            foreach ($node['scopes'] as $inner) {
+                $scopes[self::keyOfScope($inner)][] = $inner;
+            }
+        }
+        foreach ($entries as $same) {
+            $text .= self::coroutines($same, "{$indent}  ");
+        }
+        foreach ($scopes as $same) {
+            $text .= self::scopes($same, "{$indent}  ");
         }
         return $text;
     }
 
-    /** The innermost file and line that is not the library's. */
-    private static function place(Coroutine $coroutine): string
+    /** @param non-empty-list<Entry> $alike */
+    private static function coroutines(array $alike, string $indent): string
     {
-        $fiber = $coroutine->fiber;
-        if ($fiber === null) {
-            $generator = $coroutine instanceof TaskCoroutine ? $coroutine->generator : null;
-            if ($generator === null) {
-                return 'an unknown place';
-            }
-            $innermost = new \ReflectionGenerator((new \ReflectionGenerator($generator))->getExecutingGenerator());
-            return $innermost->getExecutingFile() . ':' . $innermost->getExecutingLine();
+        $first = $alike[0];
+        $ages = array_map(static fn(array $entry): float => $entry['seconds'] ?? 0.0, $alike);
+        $age = implode(' to ', array_unique([sprintf('%.3F', min($ages)), sprintf('%.3F', max($ages))]));
+        $state = match ($first['state']) {
+            'waiting' => "waiting for {$first['waits_for']} for {$age} s",
+            'preempted' => "preempted for {$age} s",
+            'starting' => 'running (it started another)',
+            default => $first['state'],
+        };
+        $text = $indent . self::heading($first['kind'], array_map(static fn(array $it): string => "#{$it['id']}", $alike));
+        $text .= ": {$state}" . ($first['cancelled'] ? ', cancelled' : '') . ', at ' . Stack::place($first['stack']) . "\n";
+        foreach ($first['stack'] as $frame) {
+            $text .= "{$indent}    {$frame['call']} at {$frame['file']}:{$frame['line']}\n";
         }
-        /** @var list<array{file?: string, line?: int}> $frames */
-        $frames = $fiber === Fiber::getCurrent()
-            ? debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS)
-            : (new \ReflectionFiber($fiber))->getTrace(DEBUG_BACKTRACE_IGNORE_ARGS);
-        foreach ($frames as $frame) {
-            if (isset($frame['file'], $frame['line']) && !str_starts_with($frame['file'], \dirname(__DIR__, 2) . '/')) {
-                return "{$frame['file']}:{$frame['line']}";
-            }
-        }
-        return 'an unknown place';
+        return $text;
+    }
+
+    /** @param list<string> $labels */
+    private static function heading(string $noun, array $labels): string
+    {
+        $count = \count($labels);
+        return (
+            ($count === 1 ? "{$noun} " : "{$count} {$noun}s ")
+            . implode(', ', \array_slice($labels, 0, self::NAMED))
+            . ($count > self::NAMED ? ' and ' . ($count - self::NAMED) . ' more' : '')
+        );
+    }
+
+    /** @param Entry $entry */
+    private static function keyOfEntry(array $entry): string
+    {
+        return md5(serialize(['id' => 0, 'seconds' => 0] + $entry));
+    }
+
+    /** @param Node $node */
+    private static function keyOfScope(array $node): string
+    {
+        /** @var list<Node> $inner */
+        $inner = $node['scopes'];
+        return md5(serialize([array_map(self::keyOfEntry(...), $node['coroutines']), array_map(self::keyOfScope(...), $inner)]));
     }
 }

@@ -12,6 +12,7 @@ use phasync\Internal\Io\Signals;
 use phasync\Internal\Structure\Cancellation;
 use phasync\Internal\Structure\Deferred;
 use phasync\Internal\Structure\Member;
+use phasync\Internal\Structure\Meter;
 use phasync\Internal\Structure\Preempted;
 
 /**
@@ -34,6 +35,8 @@ final class Rounds
         private readonly Cancellation $cancellation,
         private readonly Preempted $preempted,
         public readonly Dispatcher $dispatcher,
+        private readonly Meter $meter,
+        public readonly Gauges $gauges,
     ) {
         $this->chores = new Chores();
         $this->hasSignals = \function_exists('pcntl_signal_dispatch');
@@ -60,10 +63,11 @@ final class Rounds
         while (($owner = $core->beginRound()) !== null) {
             $this->cancellation->expire($owner);
         }
-        if ($core->now >= $this->chores->due) {
-            $this->chores->run($core->now);
+        if ($core->now < $this->meter->due) {
+            $this->dispatcher->runRound();
+        } else {
+            $this->runWithGauges($core->now);
         }
-        $this->dispatcher->runRound();
         return true;
     }
 
@@ -95,13 +99,27 @@ final class Rounds
         }
     }
 
+    private function runWithGauges(int $now): void
+    {
+        if ($now >= $this->chores->due) {
+            $this->chores->run($now);
+        }
+        $this->meter->due = min($this->gauges->sample($now), $this->chores->due);
+        if ($this->meter->isOn) {
+            $this->dispatcher->runTimedRound();
+            $this->meter->enter(null);
+        } else {
+            $this->dispatcher->runRound();
+        }
+    }
+
     /** Blocks until something happens. False if nothing can. */
     private function idle(): bool
     {
         if ($this->hasSignals) {
             \pcntl_signal_dispatch(); // One that came while coroutines ran will not interrupt the poll.
         }
-        if ($this->hasWork()) {
+        if ($this->core->countReady() > 0 || $this->deferred->actions) {
             return true;
         }
         $limit = $this->signals->beforeBlocking();
@@ -112,15 +130,13 @@ final class Rounds
         if ($deadline === null || $this->chores->due < $deadline) {
             $deadline = $this->chores->due;
         }
+        $start = (int) \hrtime(true);
         if ($deadline !== PHP_INT_MAX) {
-            $limit = \min($limit, \max(0, $deadline - (int) \hrtime(true)) / 1e9);
+            $left = ($deadline - $start) / 1e9;
+            $limit = $left < $limit ? $left : $limit;
         }
-        $this->io->poll($this->hasWork() ? 0.0 : $limit);
+        $this->io->poll($limit < 0.0 || $this->core->countReady() > 0 || $this->deferred->actions ? 0.0 : $limit);
+        $this->gauges->idle += (int) \hrtime(true) - $start;
         return true;
-    }
-
-    private function hasWork(): bool
-    {
-        return $this->core->countReady() > 0 || $this->deferred->actions !== [];
     }
 }

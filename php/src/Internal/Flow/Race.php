@@ -24,7 +24,7 @@ final class Race
     /** @var array<int, mixed> by the place of the closure, in the order in which they came */
     private array $results = [];
 
-    /** @var list<array-key> by the place of the closure */
+    /** @var array<array-key, true> those of the closures, in order */
     private array $keys = [];
 
     private ?Throwable $firstFailure = null;
@@ -46,7 +46,7 @@ final class Race
             throw $race->cancellation;
         }
         ksort($race->results);
-        return array_combine($race->keys, $race->results);
+        return array_combine(array_keys($race->keys), $race->results);
     }
 
     /** @param iterable<mixed, mixed> $closures */
@@ -81,7 +81,11 @@ final class Race
                 if (!$closure instanceof Closure) {
                     throw new \TypeError('Argument $closures must hold closures, ' . get_debug_type($closure) . ' given');
                 }
-                $this->keys[] = \is_int($key) || \is_string($key) ? $key : \count($this->keys);
+                $key = $this->needsAll ? $key : \count($this->keys);
+                if (!\is_int($key) && !\is_string($key) || isset($this->keys[$key])) {
+                    throw new \ValueError('Argument $closures must have an integer or a string of its own as each key');
+                }
+                $this->keys[$key] = true;
                 $this->loop->coroutines->go($this->attempt(...), [\count($this->keys) - 1, $closure]);
                 if ($wasCancelled ? $this->isDecided() : $body->group->cancelled) {
                     Loop::$core->caller();

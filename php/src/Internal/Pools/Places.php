@@ -10,6 +10,7 @@ use phasync\Internal\Core\Wait;
 use phasync\Internal\Core\WaitQueue;
 use phasync\Internal\Core\Wake;
 use phasync\Internal\Loop;
+use phasync\Internal\Structure\Interruptions;
 use phasync\Internal\Structure\Member;
 use phasync\PoolClosedException;
 use phasync\TimeoutException;
@@ -74,7 +75,7 @@ final class Places
         $caller = Loop::$core->caller();
         $own = $this->heldUpBy($caller);
         if ($own !== []) {
-            $this->refuseDeadlock($own, $timeout);
+            $this->refuseDeadlock($caller, $own, $timeout);
             $this->askingAgain += $timeout === null ? [spl_object_id($caller) => $caller] : [];
         }
         ++$this->waiting;
@@ -94,7 +95,7 @@ final class Places
     }
 
     /** @param array<int, int> $stuck */
-    private function refuseDeadlock(array $stuck, ?float $timeout): void
+    private function refuseDeadlock(Member $caller, array $stuck, ?float $timeout): void
     {
         $isAlone = array_sum($stuck) === $this->size;
         foreach ($this->askingAgain as $other) {
@@ -111,7 +112,7 @@ final class Places
             throw new DeadlockException("Deadlock: {$cause}");
         }
         ++$this->timeouts;
-        throw new TimeoutException(Wake::timeout(Wait::PERMIT)->getMessage() . ", since {$cause}");
+        throw Interruptions::timeout($caller, Wait::DESCRIPTIONS[Wait::PERMIT], ", since {$cause}");
     }
 
     /** @return array<int, int> the part of $held that cannot come back while $waiter waits */

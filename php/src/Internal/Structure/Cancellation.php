@@ -47,6 +47,7 @@ final class Cancellation
     {
         $owner->deadline = 0;
         if ($owner->nested !== null && $owner->nested->members !== []) {
+            $owner->nested->progress = $owner->nested->cancelled ? '' : Interruptions::progress($owner->nested);
             $owner->nested->timedOut = true;
             $this->cancelGroup($owner->nested);
         }

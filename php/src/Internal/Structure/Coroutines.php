@@ -36,6 +36,7 @@ final class Coroutines
         private readonly Failures $failures,
         private readonly Preempted $preempted,
         private readonly Deferred $deferred,
+        private readonly Meter $meter,
     ) {
         $this->failed = new WeakMap();
         $this->fibers = Sparse::emptyArray();
@@ -69,6 +70,9 @@ final class Coroutines
                 $this->settleNew($starter, $outcome);
             }
             $this->core->current = $starter;
+            if ($this->meter->isOn) {
+                $this->meter->enter($starter->group->scope);
+            }
         } elseif ($outcome instanceof Throwable) {
             $this->failedToRun($child, $outcome, $starter);
         }

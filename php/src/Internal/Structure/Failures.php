@@ -8,7 +8,6 @@ use phasync\CancelledException;
 use phasync\ext\LoopCode;
 use phasync\Internal\Core\Coroutine;
 use phasync\Internal\Core\Wait;
-use phasync\TimeoutException;
 use Throwable;
 
 /**
@@ -108,7 +107,7 @@ final class Failures
         if ($group->undecided !== []) {
             $this->escalateAll($group);
         }
-        $timeout = $group->timedOut ? new TimeoutException('Timed out waiting for run() to end') : null;
+        $timeout = $group->timedOut ? Interruptions::timeoutOfRun($group) : null;
         $error = $group->errors?->chain($timeout) ?? $timeout ?? $group->bodyCancelledBy;
         return $error === null ? $group->result : throw $error;
     }

@@ -23,6 +23,9 @@ final class Group
 
     public bool $timedOut = false;
 
+    /** What it was at when it timed out. */
+    public string $progress = '';
+
     /** The body of the run() has ended, so no failure waits for an await() any longer. */
     public bool $closing = false;
 

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace phasync\Internal\Structure;
 
 use phasync\Internal\Core\Coroutine;
+use phasync\Internal\Core\Stack;
 use phasync\Internal\Core\WaitQueue;
 
 /**
@@ -33,6 +34,12 @@ class Member extends Coroutine
                 yield from self::under($member->nested);
             }
         }
+    }
+
+    /** @return list<array{file: string, line: int, call: string}> */
+    public function stack(): array
+    {
+        return $this->fiber === null ? [] : Stack::ofFiber($this->fiber);
     }
 
     /**

@@ -41,6 +41,7 @@ final class Preempted
 
     public function __construct(
         private readonly Core $core,
+        private readonly Meter $meter,
     ) {}
 
     public function add(Member $member): void
@@ -57,6 +58,7 @@ final class Preempted
             $this->core->ready($member); // It is no hog itself.
             return;
         }
+        $this->meter->notePreemption($member->group->scope);
         $this->foundHog = $this->foundHog || $isNew;
         $this->byAge[$id] = $this->byTurn[$id] = $member;
     }

@@ -72,9 +72,9 @@ final class Select
     {
         if (!\is_resource($waitable)) {
             throw new \TypeError(
-                "Argument \$waitables[{$key}] must be a Fiber, a Task, the read end of a channel or an open stream, "
+                "Argument \$waitables[{$key}] must be a Fiber, a Task, an end of a channel or an open stream, "
                 . get_debug_type($waitable)
-                . ' given. The write end of a channel will do too',
+                . ' given',
             );
         }
     }

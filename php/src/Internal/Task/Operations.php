@@ -15,6 +15,7 @@ use phasync\Internal\Core\WaitQueue;
 use phasync\Internal\Core\Wake;
 use phasync\Internal\Io\Io;
 use phasync\Internal\Io\Listener;
+use phasync\Internal\Structure\Interruptions;
 use phasync\Internal\Structure\Shields;
 use phasync\Op;
 use phasync\Task;
@@ -136,7 +137,7 @@ final class Operations
         $source instanceof WaitQueue ? $source->leave($ticket) : $this->io->unwatch($task, $source, $ticket);
         if ($outcome instanceof Wake) {
             $wait = $source instanceof WaitQueue ? Wait::COROUTINE : Wait::STREAM;
-            throw $outcome === Wake::Cancelled ? Wake::cancellation() : Wake::timeout($wait);
+            throw $outcome === Wake::Cancelled ? Wake::cancellation() : Interruptions::timeout($task, Wait::DESCRIPTIONS[$wait]);
         }
         return match (true) {
             $op->subject instanceof Fiber, $op->subject instanceof Task => $this->handles->outcome($op->subject),
@@ -153,7 +154,7 @@ final class Operations
         }
         $left = self::secondsUntil($deadline);
         if ($left === 0.0) {
-            throw Wake::timeout(Wait::STREAM);
+            throw Interruptions::timeout($task, Wait::DESCRIPTIONS[Wait::STREAM]);
         }
         if ($connection === Listener::Empty) {
             return $this->beginWait($task, $op, $left);

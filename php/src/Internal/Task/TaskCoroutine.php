@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace phasync\Internal\Task;
 
 use Generator;
+use phasync\Internal\Core\Stack;
 use phasync\Internal\Structure\Failure;
 use phasync\Internal\Structure\Member;
 
@@ -32,4 +33,12 @@ final class TaskCoroutine extends Member
 
     /** @var ?\Closure(Failure): void null once its handle is gone. Until then, what the handle does as it goes */
     public ?\Closure $orphan = null;
+
+    #[\Override]
+    public function stack(): array
+    {
+        $stack = parent::stack();
+        $generators = [...($stack === [] ? [$this->generator] : []), ...array_reverse($this->callers)];
+        return array_merge($stack, ...array_map(Stack::ofGenerator(...), array_filter($generators)));
+    }
 }

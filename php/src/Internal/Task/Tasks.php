@@ -13,6 +13,7 @@ use phasync\Internal\Core\Status;
 use phasync\Internal\Structure\Coroutines;
 use phasync\Internal\Structure\Member;
 use phasync\Internal\Structure\Roots;
+use phasync\Internal\Structure\Trigger;
 use phasync\Op;
 use phasync\Task;
 use Throwable;
@@ -68,8 +69,13 @@ final class Tasks
     /** Runs the current coroutine, for which the Core said Status::NoFiber. */
     public function resume(): Status
     {
-        /** @var TaskCoroutine $task */
+        /** @var TaskCoroutine|Trigger $task */
         $task = $this->core->current;
+        if ($task instanceof Trigger) {
+            $this->core->current = null;
+            ($task->fire)($task);
+            return Status::Parked;
+        }
         try {
             return $this->lendRunner($task);
         } catch (Throwable $error) {
