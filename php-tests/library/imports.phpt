@@ -4,7 +4,7 @@ The library's imports point one way, and its classes form no cycle
 <?php
 $source = realpath(__DIR__ . '/../../php/src');
 // From the top. A folder may import those after it.
-$layers = ['Revolt', 'Inspect', 'Promises', 'Pools', 'Flow', 'Process', 'Topics', 'Spawner', 'NativeSpawner', 'Loop', 'Driver', 'Sync', 'Task', 'Io', 'Structure', 'Core'];
+$layers = ['Inspect', 'Promises', 'Pools', 'Flow', 'Process', 'Topics', 'Spawner', 'NativeSpawner', 'Loop', 'Driver', 'Sync', 'Task', 'Io', 'Structure', 'Core'];
 
 $uses = [];
 foreach (new RecursiveIteratorIterator(new RecursiveDirectoryIterator($source, FilesystemIterator::SKIP_DOTS)) as $file) {

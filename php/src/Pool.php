@@ -88,7 +88,16 @@ final class Pool
     ): self {
         $care = new PdoCare($connect);
         $never = static fn(Throwable $_error): bool => false;
-        return new self($care->make(...), $size, $care->validate(...), $care->reset(...), $never, $maxIdle, $maxAge, $name);
+        return new self(
+            $care->make(...),
+            $size,
+            $care->validate(...),
+            $care->reset(...),
+            $never,
+            $maxIdle,
+            $maxAge,
+            $name,
+        );
     }
 
     /**
@@ -106,7 +115,16 @@ final class Pool
     ): self {
         $care = new RedisCare($connect);
         $isBroken = static fn(Throwable $error): bool => $error instanceof \RedisException;
-        return new self($care->make(...), $size, $care->validate(...), $care->reset(...), $isBroken, $maxIdle, $maxAge, $name);
+        return new self(
+            $care->make(...),
+            $size,
+            $care->validate(...),
+            $care->reset(...),
+            $isBroken,
+            $maxIdle,
+            $maxAge,
+            $name,
+        );
     }
 
     /**
@@ -188,7 +206,6 @@ final class Pool
     /** @return array{Item, int, 2?: int} */
     private function obtain(): array
     {
-        /** @var ?array{Item, int, int} $entry */
         while (($entry = $this->idle->take()) !== null) {
             if ($this->validate === null || $this->passes($this->validate, $entry[0])) {
                 return $entry;
@@ -220,7 +237,9 @@ final class Pool
                 return false;
             }
             /** @var Item $item */
-            $this->reset?->__invoke($item);
+            if ($this->reset !== null) {
+                ($this->reset)($item);
+            }
             return !$this->closed && !self::isCancelled();
         };
         if ($this->passes($isUsable, $item)) {
@@ -228,7 +247,11 @@ final class Pool
         }
     }
 
-    /** An Exception is the item's fault. An Error is the program's, and goes to the borrower. */
+    /**
+     * An Exception is the item's fault. An Error is the program's, and goes to the borrower.
+     *
+     * @mago-expect analysis:mixed-operand A check may return anything that is true or false.
+     */
     private function passes(Closure $check, mixed $item): bool
     {
         $passed = false;

@@ -83,7 +83,10 @@ final class RateLimiter
     private function fill(): float
     {
         $now = (int) hrtime(true);
-        $this->tokens = min((float) $this->burst, $this->tokens + ((($now - $this->filledAt) / 1e9) * $this->perSecond));
+        $this->tokens = min(
+            (float) $this->burst,
+            $this->tokens + ((($now - $this->filledAt) / 1e9) * $this->perSecond),
+        );
         $this->filledAt = $now;
         return $this->tokens;
     }

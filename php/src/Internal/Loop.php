@@ -93,7 +93,17 @@ final class Loop
         $this->flags = new Flags($core, $deferred);
         $gauges = new Gauges($core, $meter, $preempted);
         $dispatcher = new Dispatcher($core, $coroutines, $this->tasks, $preempted, $meter, $gauges);
-        $this->rounds = new Rounds($core, $io, $this->signals, $deferred, $cancellation, $preempted, $dispatcher, $meter, $gauges);
+        $this->rounds = new Rounds(
+            $core,
+            $io,
+            $this->signals,
+            $deferred,
+            $cancellation,
+            $preempted,
+            $dispatcher,
+            $meter,
+            $gauges,
+        );
         $this->driver = new Driver($core, $io, $this->rounds, $deferred, $cancellation, $failures, $this->tree);
     }
 
@@ -150,7 +160,7 @@ final class Loop
         try {
             return $this->runs->nested($fn, [], null, $scope);
         } finally {
-            $this->meter->enter($this->meter->isOn ? $outer : null);
+            $this->meter->enter($outer);
         }
     }
 

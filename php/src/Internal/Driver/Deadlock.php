@@ -45,7 +45,8 @@ final class Deadlock
         }
         if (!$this->reported) {
             $this->reported = true;
-            $text = "Deadlock: every coroutine waits, and nothing can wake one.\n" . Dump::of($this->tree->of($this->root));
+            $text =
+                "Deadlock: every coroutine waits, and nothing can wake one.\n" . Dump::of($this->tree->of($this->root));
             $this->failures->fail($this->root, new DeadlockException($text));
             return;
         }

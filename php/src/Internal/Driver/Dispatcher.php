@@ -43,6 +43,7 @@ final class Dispatcher
 
     private readonly Overtaking $overtaking;
 
+    /** @mago-expect lint:excessive-parameter-list */
     public function __construct(
         private readonly Core $core,
         private readonly Coroutines $coroutines,

@@ -65,8 +65,10 @@ final class Dump
             'starting' => 'running (it started another)',
             default => $first['state'],
         };
-        $text = $indent . self::heading($first['kind'], array_map(static fn(array $it): string => "#{$it['id']}", $alike));
-        $text .= ": {$state}" . ($first['cancelled'] ? ', cancelled' : '') . ', at ' . Stack::place($first['stack']) . "\n";
+        $text =
+            $indent . self::heading($first['kind'], array_map(static fn(array $it): string => "#{$it['id']}", $alike));
+        $text .=
+            ": {$state}" . ($first['cancelled'] ? ', cancelled' : '') . ', at ' . Stack::place($first['stack']) . "\n";
         foreach ($first['stack'] as $frame) {
             $text .= "{$indent}    {$frame['call']} at {$frame['file']}:{$frame['line']}\n";
         }
@@ -95,6 +97,9 @@ final class Dump
     {
         /** @var list<Node> $inner */
         $inner = $node['scopes'];
-        return md5(serialize([array_map(self::keyOfEntry(...), $node['coroutines']), array_map(self::keyOfScope(...), $inner)]));
+        return md5(serialize([
+            array_map(self::keyOfEntry(...), $node['coroutines']),
+            array_map(self::keyOfScope(...), $inner),
+        ]));
     }
 }

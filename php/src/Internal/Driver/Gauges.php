@@ -103,7 +103,10 @@ final class Gauges
         $lag = $busy - self::PERIOD;
         if ($lag > 0) {
             $second = intdiv($now, self::SECOND);
-            $this->lags = [$second => max($lag, $this->lags[$second] ?? 0), $second - 1 => $this->lags[$second - 1] ?? 0];
+            $this->lags = [
+                $second => max($lag, $this->lags[$second] ?? 0),
+                $second - 1 => $this->lags[$second - 1] ?? 0,
+            ];
             $this->maxLag = max($this->maxLag, $lag);
         }
     }

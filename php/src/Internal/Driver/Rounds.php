@@ -113,13 +113,17 @@ final class Rounds
         }
     }
 
-    /** Blocks until something happens. False if nothing can. */
+    /**
+     * Blocks until something happens. False if nothing can.
+     *
+     * @mago-expect analysis:impossible-type-comparison An asynchronous signal handler may make work at any point.
+     */
     private function idle(): bool
     {
         if ($this->hasSignals) {
             \pcntl_signal_dispatch(); // One that came while coroutines ran will not interrupt the poll.
         }
-        if ($this->core->countReady() > 0 || $this->deferred->actions) {
+        if ($this->core->countReady() > 0 || $this->deferred->actions !== []) {
             return true;
         }
         $limit = $this->signals->beforeBlocking();
@@ -135,7 +139,9 @@ final class Rounds
             $left = ($deadline - $start) / 1e9;
             $limit = $left < $limit ? $left : $limit;
         }
-        $this->io->poll($limit < 0.0 || $this->core->countReady() > 0 || $this->deferred->actions ? 0.0 : $limit);
+        $this->io->poll(
+            $limit < 0.0 || $this->core->countReady() > 0 || \count($this->deferred->actions) > 0 ? 0.0 : $limit,
+        );
         $this->gauges->idle += (int) \hrtime(true) - $start;
         return true;
     }

@@ -113,11 +113,12 @@ final class Tree
             if ($this->state($member) !== null) {
                 $node['coroutines'][] = $this->entry($member);
             }
-            if ($member->nested?->scope === $group->scope) {
-                $this->fill($node, $member->nested);
-            } elseif ($member->nested !== null) {
-                $inner = $this->node($member->nested->scope);
-                $this->fill($inner, $member->nested);
+            $nested = $member->nested;
+            if ($nested !== null && $nested->scope === $group->scope) {
+                $this->fill($node, $nested);
+            } elseif ($nested !== null) {
+                $inner = $this->node($nested->scope);
+                $this->fill($inner, $nested);
                 $node['scopes'][] = $inner;
             }
         }

@@ -50,7 +50,9 @@ final class Mapping
     /** @param iterable<mixed, mixed> $items */
     public function over(iterable $items): Generator
     {
-        $this->loop->running() ?? $this->loop->roots->refuseStart('map');
+        if ($this->loop->running() === null) {
+            $this->loop->roots->refuseStart('map');
+        }
         $feeder = $this->loop->coroutines->go(fn(): mixed => $this->loop->run($this->feed(...), [$items]));
         try {
             while (isset($this->outcomes[$this->taken]) || $this->taken < $this->end) {

@@ -53,13 +53,16 @@ final class Race
     public static function any(iterable $closures): mixed
     {
         $race = self::run($closures, needsAll: false);
-        foreach ($race->results as $result) {
-            return $result;
+        if ($race->results !== []) {
+            return reset($race->results);
         }
         throw $race->cancellation ?? $race->firstFailure ?? new \ValueError('Argument $closures must not be empty');
     }
 
-    /** @param iterable<mixed, mixed> $closures */
+    /**
+     * @param iterable<mixed, mixed> $closures
+     * @mago-expect lint:no-boolean-flag-parameter
+     */
     private static function run(iterable $closures, bool $needsAll): self
     {
         /** @var self */
@@ -79,7 +82,9 @@ final class Race
         try {
             foreach ($closures as $key => $closure) {
                 if (!$closure instanceof Closure) {
-                    throw new \TypeError('Argument $closures must hold closures, ' . get_debug_type($closure) . ' given');
+                    throw new \TypeError(
+                        'Argument $closures must hold closures, ' . get_debug_type($closure) . ' given',
+                    );
                 }
                 $key = $this->needsAll ? $key : \count($this->keys);
                 if (!\is_int($key) && !\is_string($key) || isset($this->keys[$key])) {

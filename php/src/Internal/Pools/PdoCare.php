@@ -45,12 +45,17 @@ final class PdoCare
             throw new \TypeError('Argument $connect must return a PDO, ' . get_debug_type($pdo) . ' returned');
         }
         if ($pdo->getAttribute(PDO::ATTR_PERSISTENT) === true || isset($this->original[$pdo])) {
-            throw new \LogicException('Argument $connect must return a new connection each time, and no persistent one');
+            throw new \LogicException(
+                'Argument $connect must return a new connection each time, and no persistent one',
+            );
         }
         $mode = $pdo->getAttribute(PDO::ATTR_ERRMODE);
         $pdo->setAttribute(PDO::ATTR_ERRMODE, PDO::ERRMODE_EXCEPTION);
         $attributes = [PDO::ATTR_ERRMODE => $mode];
-        foreach ([...self::ATTRIBUTES, ...(self::driver($pdo) === 'mysql' ? [self::MYSQL_BUFFERED] : [])] as $attribute) {
+        foreach ([
+            ...self::ATTRIBUTES,
+            ...(self::driver($pdo) === 'mysql' ? [self::MYSQL_BUFFERED] : []),
+        ] as $attribute) {
             try {
                 $attributes += [$attribute => $pdo->getAttribute($attribute)];
             } catch (\PDOException) {
@@ -110,7 +115,7 @@ final class PdoCare
             $pdo->setAttribute(PDO::ATTR_EMULATE_PREPARES, true); // One round trip, and not three.
         }
         $statement = $pdo->query($sql);
-        return $statement === false ? '' : implode('', $statement->fetchAll(PDO::FETCH_COLUMN));
+        return $statement === false ? '' : serialize($statement->fetchAll(PDO::FETCH_COLUMN));
     }
 
     private function restoreAttributes(PDO $pdo): void

@@ -55,16 +55,16 @@ final class RedisCare
         $database = $this->original[$redis]['database'];
         // When phpredis connects again, it may still report a database that it has not selected.
         $mustSelect = $database !== 0 || $redis->getDbNum() !== 0;
-        $token = 'phasync ' . ++$this->checks;
-        return Probe::passes(static function () use ($redis, $database, $mustSelect, $token): bool {
+        $echo = 'phasync ' . ++$this->checks;
+        return Probe::passes(static function () use ($redis, $database, $mustSelect, $echo): bool {
             $redis->pipeline();
             $redis->rawCommand('UNWATCH');
             if ($mustSelect) {
                 $redis->select($database);
             }
-            $redis->rawCommand('ECHO', $token);
+            $redis->rawCommand('ECHO', $echo);
             $replies = $redis->exec();
-            return \is_array($replies) && !\in_array(false, $replies, true) && array_pop($replies) === $token;
+            return \is_array($replies) && !\in_array(false, $replies, true) && array_pop($replies) === $echo;
         });
     }
 
@@ -77,7 +77,9 @@ final class RedisCare
             if ($redis->getOption($option) !== $value) {
                 // A read timeout of 0 stands for the default only when connecting.
                 $isDefault = $option === Redis::OPT_READ_TIMEOUT && $value === 0.0;
-                $isDefault ? throw new \RuntimeException('The timeout is changed') : $redis->setOption($option, $value ?? '');
+                $isDefault
+                    ? throw new \RuntimeException('The timeout is changed')
+                    : $redis->setOption($option, $value ?? '');
             }
         }
         $redis->clearLastError();

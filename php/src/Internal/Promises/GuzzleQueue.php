@@ -55,6 +55,7 @@ final class GuzzleQueue implements TaskQueueInterface
      * For the methods that Guzzle's own queue has beyond the interface.
      *
      * @param array<array-key, mixed> $arguments
+     * @mago-expect analysis:string-member-selector
      */
     public function __call(string $method, array $arguments): mixed
     {

@@ -56,7 +56,9 @@ final class GuzzleWait
                     continue;
                 }
                 $this->queue->awaiting[spl_object_id($this->settlement)] = $this->settlement;
-                $this->settlement->wait($timeout === null ? null : max(0.0, $timeout - ((hrtime(true) - $start) / 1e9)));
+                $this->settlement->wait(
+                    $timeout === null ? null : max(0.0, $timeout - ((hrtime(true) - $start) / 1e9)),
+                );
             }
         } finally {
             unset($this->queue->awaiting[spl_object_id($this->settlement)]);
@@ -82,7 +84,9 @@ final class GuzzleWait
         $read = static fn(string $name): mixed => (new \ReflectionProperty(Promise::class, $name))->getValue($promise);
         $wait = $read('waitFn');
         if ($wait === null) {
-            foreach ($read('waitList') ?? [$read('result')] as $earlier) {
+            /** @var list<mixed> $list */
+            $list = $read('waitList') ?? [$read('result')];
+            foreach ($list as $earlier) {
                 if ($this->startWork($earlier)) {
                     return true;
                 }

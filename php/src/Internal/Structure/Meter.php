@@ -64,7 +64,7 @@ final class Meter
         return (($seconds * 1_000_000) + $usage['ru_utime.tv_usec'] + $usage['ru_stime.tv_usec']) * 1000;
     }
 
-    /** Call this, while it is on, whenever another scope gets the CPU. Null is the loop. */
+    /** While it is on, call this whenever another scope gets the CPU. Null is the loop. */
     public function enter(?Scope $scope): void
     {
         $now = (int) \hrtime(true);
@@ -79,7 +79,7 @@ final class Meter
         if ($this->scope !== null) {
             $this->charge($this->scope, $used);
         }
-        $this->scope = $scope;
+        $this->scope = $this->isOn ? $scope : null;
         $this->since = $now;
     }
 

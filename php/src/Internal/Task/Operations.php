@@ -137,7 +137,9 @@ final class Operations
         $source instanceof WaitQueue ? $source->leave($ticket) : $this->io->unwatch($task, $source, $ticket);
         if ($outcome instanceof Wake) {
             $wait = $source instanceof WaitQueue ? Wait::COROUTINE : Wait::STREAM;
-            throw $outcome === Wake::Cancelled ? Wake::cancellation() : Interruptions::timeout($task, Wait::DESCRIPTIONS[$wait]);
+            throw $outcome === Wake::Cancelled
+                ? Wake::cancellation()
+                : Interruptions::timeout($task, Wait::DESCRIPTIONS[$wait]);
         }
         return match (true) {
             $op->subject instanceof Fiber, $op->subject instanceof Task => $this->handles->outcome($op->subject),

@@ -39,6 +39,9 @@ final class TaskCoroutine extends Member
     {
         $stack = parent::stack();
         $generators = [...($stack === [] ? [$this->generator] : []), ...array_reverse($this->callers)];
-        return array_merge($stack, ...array_map(Stack::ofGenerator(...), array_filter($generators)));
+        foreach (array_filter($generators) as $generator) {
+            $stack = [...$stack, ...Stack::ofGenerator($generator)];
+        }
+        return $stack;
     }
 }
