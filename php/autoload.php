@@ -19,7 +19,7 @@ declare(strict_types=1);
         class_alias(phasync\Internal\Sync\NativeReceiver::class, phasync\Internal\Sync\Receiver::class);
         class_alias(phasync\Internal\Sync\NativeSender::class, phasync\Internal\Sync\Sender::class);
     } else {
-        $load('Internal/', 'Core/Timers Core/PhpCore Spawner Sync/Receiver Sync/Sender');
+        $load('Internal/', 'Core/Timers Core/Buffer Core/Buffers Core/PhpCore Spawner Sync/Receiver Sync/Sender');
         $load('', 'Uninterruptible');
     }
     $load(

@@ -7,9 +7,10 @@ zend.exception_ignore_args=1
 <?php
 require __DIR__ . '/../support/setup.php';
 require __DIR__ . '/../../php/src/Internal/Core/Timers.php';
+require __DIR__ . '/../../php/src/Internal/Core/Buffers.php';
 require __DIR__ . '/../../php/src/Internal/Core/PhpCore.php';
 
-use phasync\Internal\Core\{Core, Coroutine, PhpCore, Status, Wait, Wake};
+use phasync\Internal\Core\{Buffers, Core, Coroutine, PhpCore, Status, Wait, Wake};
 use phasync\Internal\Loop;
 use phasync\Op;
 
@@ -143,7 +144,7 @@ function library_program(Random\Randomizer $random): array
     return $events;
 }
 
-$cores = [Loop::$core, new PhpCore(Loop::$current->roots->refuseWait(...))];
+$cores = [Loop::$core, new PhpCore(Loop::$current->roots->refuseWait(...), new Buffers(fn() => true))];
 $loops = array_map(fn($core) => [Loop::$core = $core, Loop::replace()], $cores);
 echo implode(' against ', array_map(fn($core) => (new ReflectionClass($core))->getShortName(), $cores)), "\n";
 [$from, $to] = explode('-', getenv('TWIN_SEEDS') ?: '1-300');

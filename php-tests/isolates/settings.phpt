@@ -45,6 +45,18 @@ show('settings', in_isolates(3, function ($me) {
 isolated(fn() => ini_set('open_basedir', '/nowhere'));
 show('open_basedir', ini_get('open_basedir'), is_file(__FILE__));
 
+show('regular expressions of mbstring', in_isolates(2, function ($me) {
+    $me === 1 && [mb_regex_encoding('EUC-JP'), mb_regex_set_options('i')]; phasync::yield();
+    return [mb_regex_encoding(), mb_ereg('a', 'A')];
+}), mb_regex_encoding());
+class Spy { public $context; function url_stat() { return []; } function stream_open() { $GLOBALS['seen'] = stream_context_get_options($this->context); return false; } }
+stream_wrapper_register('spy', Spy::class);
+show("libxml's stream context", in_isolates(2, function ($me) {
+    $me === 1 && libxml_set_streams_context(stream_context_create(['spy' => ['user' => 'ann']])); phasync::yield();
+    @simplexml_load_file('spy://');
+    return $GLOBALS['seen'];
+}));
+
 date_default_timezone_set('UTC');
 umask(0o22);
 setlocale(LC_ALL, 'C');
@@ -84,6 +96,8 @@ a class that it loads: true true false
 exception handler: [["strlen","trim"],["strlen","md5"]] "strlen"
 settings: [["3.14","3",false],["3.1415926535898","14",false],["3.1416","5",true]] "3.1416"
 open_basedir: "" true
+regular expressions of mbstring: [["EUC-JP",true],["UTF-8",false]] "UTF-8"
+libxml's stream context: [{"spy":{"user":"ann"}},[]]
 defaults: [["Asia/Tokyo",1,"ISO-8859-1",["UTF-8"],{"http":{"timeout":1}},"C.UTF-8"],["Europe/Oslo",2,"UTF-16",["ASCII"],{"http":{"timeout":2}},"C"]] ["UTC",18,"UTF-8",[],"C"]
 seeds: true true true true
 wrappers and filters: [[["own"],["outer","own"],true,true],[["outer","own"],["outer","own"],true,true]] [["outer"],["outer"]] true true

@@ -36,9 +36,11 @@ final class RandomProgram
             class Box {
                 public \$n = 1; public static \$unit = 1, \$seen = [];
                 function __get(\$name) { for (\$i = 0; \$i < 3; \$i++) { \$this->n += \$i; } return \$this->n % 5; }
+                function __call(\$name, \$probe) { nap(\$probe[0]); return \$this->n; }
                 function add(\$v, ...\$more) { return \$this->n = (\$this->n + (int) \$v + \\count(\$more)) % 1009; }
             }
             function tally(\$v) { static \$sum = 0; global \$total; \$total = (\$total + \$sum) % 991; return \$sum = (\$sum + (int) \$v) % 983; }
+            function nap(\$probe, \$result = 0) { \$probe->waits && ((\$probe->fuel & 15) ? \phasync::yield() : usleep(1)); return \$result; }
             function bump(&\$v) { return \$v = ((int) \$v + 1) % 997; }\n";
         for ($this->function = 0; $this->function < self::FUNCTIONS; ++$this->function) {
             $result = 'crc32(json_encode([$a, $b, $c, $d, $s, $list, $box->n])) % 1000';
@@ -146,14 +148,25 @@ final class RandomProgram
     private function stateful(int $depth, Closure $block): string
     {
         $key = $this->number(3);
-        return match ($this->number($depth > 0 ? 8 : 5)) {
+        return match ($this->number($depth > 0 ? 14 : 10)) {
             0 => "Box::\$unit = (int) {$this->expression(1)} % 89;",
             1 => "Box::\$seen[{$key}] = tally({$this->expression(1)});",
             2 => "\$GLOBALS['total'] = (int) ((\$GLOBALS['total'] ?? 0) + {$this->expression(0)}) % 991;",
             3 => "echo (int) {$this->expression(0)}; @trigger_error(\$s); echo error_get_last()['message'] ?? '';",
             4, 5 => '$probe->waits && \phasync::yield();',
-            6, 7 => "ob_start(); try { {$block()} } finally { \$s = substr(md5(ob_get_clean()), 0, 5); }",
-            8 => "set_error_handler(fn() => print({$key})); try { {$block()} } finally { restore_error_handler(); }",
+            6
+                => '$sorted = [$a, $b, $d]; usort($sorted, fn($x, $y) => nap($probe, $a > $d ? $x <=> $y : $y <=> $x)); $b = (int) $sorted[0];',
+            7
+                => '$s = substr(preg_replace_callback("/[a-d]/", fn($found) => nap($probe, ord($found[0]) % 7), $s), -8);',
+            8 => 'strtok("$a $d", " "); json_decode($s); $box->slow($probe); echo strtok(" "), json_last_error();',
+            9 => '$probe->waits ? \phasync::await(\phasync::go(fn() => print(nap($probe, $s)))) : print($s);',
+            10
+                => '$was = error_reporting((int) $a & E_NOTICE); try { nap($probe); echo error_reporting(); } finally { error_reporting($was); }',
+            13
+                => "ob_start(fn(\$text) => nap(\$probe, \"{$key}\$text\")); try { {$block()} } finally { ob_end_flush(); }",
+            11, 12 => "ob_start(); try { {$block()} } finally { \$s = substr(md5(ob_get_clean()), 0, 5); }",
+            14
+                => "set_error_handler(fn() => print(nap(\$probe, {$key}))); try { {$block()} } finally { restore_error_handler(); }",
         };
     }
 

@@ -11,6 +11,13 @@ function in_isolates(int $count, Closure $fn): array
     return phasync::run(static fn(): array => array_map(phasync::await(...), array_map($start, range(1, $count))));
 }
 
+/** The results of $fn(1) to $fn($count), each in a coroutine of its own, all at once. */
+function together(int $count, Closure $fn): array
+{
+    $start = static fn(int $me): Fiber => phasync::go($fn, [$me]);
+    return phasync::run(static fn(): array => array_map(phasync::await(...), array_map($start, range(1, $count))));
+}
+
 function isolated(Closure $fn): mixed
 {
     return (new phasync\Isolate())->run($fn);

@@ -1,5 +1,5 @@
 //! What a function of PHP sets for the rest of the request: the exception handler, the time zone, the locale, the
-//! stream context, wrappers and filters, mbstring's and mysqli's defaults, and the generator behind mt_rand().
+//! stream contexts, wrappers and filters, mbstring's and mysqli's defaults, and the generator behind mt_rand().
 
 use std::ffi::c_void;
 use std::ptr::NonNull;

@@ -31,11 +31,6 @@ impl<'a> Script<'a> {
         // SAFETY: a script owns its name.
         unsafe { bytes(self.0.filename) }
     }
-
-    /// Differs from that of every other inclusion that is under way.
-    pub fn id(self) -> usize {
-        std::ptr::from_ref(self.0).addr()
-    }
 }
 
 /// Both are called on the Fiber that includes the file, and must not throw.

@@ -7,6 +7,7 @@ namespace phasync\Internal;
 use Closure;
 use Fiber;
 use phasync\ext\LoopCode;
+use phasync\Internal\Core\Buffers;
 use phasync\Internal\Core\Core;
 use phasync\Internal\Core\NativeCore;
 use phasync\Internal\Core\PhpCore;
@@ -113,7 +114,7 @@ final class Loop
             $roots = new Roots();
             self::$core = \extension_loaded('phasync')
                 ? new NativeCore($roots->refuseWait(...))
-                : new PhpCore($roots->refuseWait(...));
+                : new PhpCore($roots->refuseWait(...), new Buffers($roots->hasOneFiber(...)));
             self::$current = new self($roots);
         }
     }
@@ -235,7 +236,9 @@ final class Loop
     private function body(Closure $fn, array $args): mixed
     {
         $result = $this->runs->runBody($fn, $args);
-        if (\extension_loaded('phasync')) {
+        if (self::$core instanceof PhpCore) {
+            self::$core->buffers->publish();
+        } else {
             \phasync\ext\state_publish();
         }
         return $result;

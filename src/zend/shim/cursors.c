@@ -79,6 +79,7 @@ typedef struct {
 	void *encodings[3];
 	HashTable patterns;
 	mb_search search;
+	void *options[2];
 } mb_regex_globals;
 
 /* The globals of a module that is not loaded are these, which stay empty. */
@@ -153,6 +154,22 @@ void phasync_find_cursors(void)
 }
 
 #define EXCHANGE(a, b) do { __typeof__(a) was = (a); (a) = (b); (b) = was; } while (0)
+
+/* ---- Defaults of two of those modules, for an isolate ---- */
+
+zval *phasync_xml_context(void)
+{
+	return &of.libxml->context;
+}
+
+/* Those of mb_regex_encoding() and mb_regex_set_options(). */
+void phasync_move_mb_regex_defaults(void *kept[4], bool saving)
+{
+	void **places[] = { &of.mb_regex->encodings[1], &of.mb_regex->encodings[2], &of.mb_regex->options[0], &of.mb_regex->options[1] };
+	for (int i = 0; i < 4; i++) {
+		*(saving ? &kept[i] : places[i]) = saving ? *places[i] : kept[i];
+	}
+}
 
 /* ---- mbstring's compiled patterns. Another use of the same text, with other options, frees one ---- */
 

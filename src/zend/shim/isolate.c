@@ -119,6 +119,8 @@ typedef struct {
 	HashTable *wrappers, *filters, *user_filters;
 	uint32_t inherited_filters;
 	int mysqli_report_mode;
+	zval xml_context;
+	void *mb_regex[4];
 #ifdef KNOWS_MBSTRING
 	const mbfl_encoding *internal_encoding, *output_encoding, **detect_order;
 	size_t detect_order_size;
@@ -134,6 +136,9 @@ typedef struct {
 	zend_class_entry *class;
 	zend_resource *resource;
 } user_wrapper;
+
+zval *phasync_xml_context(void);
+void phasync_move_mb_regex_defaults(void *kept[4], bool saving);
 
 static zend_date_globals *date;
 static void *mbstring, *mysqli;
@@ -166,6 +171,9 @@ void phasync_defaults_move(defaults *kept, bool saving)
 	EXCHANGE(FG(stream_wrappers), kept->wrappers);
 	EXCHANGE(FG(stream_filters), kept->filters);
 	EXCHANGE(BG(user_filter_map), kept->user_filters);
+	zval *xml_context = phasync_xml_context();
+	EXCHANGE(*xml_context, kept->xml_context);
+	phasync_move_mb_regex_defaults(kept->mb_regex, saving);
 #ifdef KNOWS_MBSTRING
 	zend_mbstring_globals *mb = mbstring;
 	if (mb) {
@@ -238,6 +246,7 @@ defaults *phasync_defaults_copy(defaults *source)
 {
 	defaults *copy = memcpy(emalloc(sizeof(defaults)), source, sizeof(defaults));
 	Z_TRY_ADDREF(copy->exception_handler);
+	Z_TRY_ADDREF(copy->xml_context);
 	zend_stack_init(&copy->exception_handlers, sizeof(zval));
 	copy->time_zone = source->time_zone ? estrdup(source->time_zone) : NULL;
 	zend_string_addref(copy->locale);
@@ -269,6 +278,7 @@ void phasync_defaults_each_value(defaults *kept, void (*found)(void *, zval *), 
 void phasync_defaults_free(defaults *kept)
 {
 	zval_ptr_dtor(&kept->exception_handler);
+	zval_ptr_dtor(&kept->xml_context);
 	zend_stack_clean(&kept->exception_handlers, (void (*)(void *)) ZVAL_PTR_DTOR, true);
 	kept->time_zone ? efree(kept->time_zone) : (void) 0;
 	kept->locale ? zend_string_release(kept->locale) : (void) 0;

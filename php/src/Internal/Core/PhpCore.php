@@ -53,6 +53,7 @@ final class PhpCore implements Core
     /** @param Closure(): never $refuseWait says why the running code cannot wait */
     public function __construct(
         private readonly Closure $refuseWait,
+        public readonly Buffers $buffers,
     ) {
         $this->raise = static fn(Wake $wake, int $wait) => $wake->raise($wait);
         $this->ready = new SplQueue();
@@ -69,6 +70,9 @@ final class PhpCore implements Core
         if ($caller->cancellation === Coroutine::CANCELLED) {
             ($this->raise)(Wake::Cancelled, Wait::NONE);
         }
+        if (\ob_get_level() !== $this->buffers->quiet) {
+            $this->buffers->requireMovable();
+        }
         return $caller;
     }
 
@@ -82,22 +86,19 @@ final class PhpCore implements Core
     public function start(Coroutine $coroutine, Closure $fn, array $args): Status
     {
         $coroutine->fiber = $fiber = new Fiber($fn);
-        $this->current = $coroutine;
-        $status = $fiber->start(...$args);
-        return $status instanceof Status ? $status : self::statusOf($fiber);
+        return $this->switchTo($coroutine, $fiber, $args);
     }
 
     #[\Override]
     public function resume(Coroutine $coroutine): Status
     {
-        $this->current = $coroutine;
         $fiber = $coroutine->fiber;
         if ($fiber === null) {
+            $this->current = $coroutine;
             return Status::NoFiber;
         }
         ++$coroutine->turns;
-        $status = $fiber->resume();
-        return $status instanceof Status ? $status : self::statusOf($fiber);
+        return $this->switchTo($coroutine, $fiber, null);
     }
 
     #[\Override]
@@ -311,8 +312,29 @@ final class PhpCore implements Core
         $this->parked = $this->polled = [];
     }
 
-    private static function statusOf(Fiber $fiber): Status
+    /** @param ?array<array-key, mixed> $args null if it has started */
+    private function switchTo(Coroutine $coroutine, Fiber $fiber, ?array $args): Status
     {
+        $buffers = $this->buffers;
+        $starter = null;
+        if (\ob_get_level() !== $buffers->quiet) {
+            // A coroutine that resumes another has just started it.
+            $starter = $this->inCoroutine() ? $this->current : null;
+            $buffers->enterFrom($starter, $coroutine);
+        }
+        $this->current = $coroutine;
+        try {
+            $status = $args === null ? $fiber->resume() : $fiber->start(...$args);
+        } finally {
+            if ($starter !== null || \ob_get_level() !== $buffers->quiet) {
+                /** @var ?Coroutine $left null after a step of a task */
+                $left = $this->current;
+                $buffers->giveBack($left ?? $coroutine, $fiber, $starter);
+            }
+        }
+        if ($status instanceof Status) {
+            return $status;
+        }
         return $fiber->isTerminated() ? Status::Ended : Status::Yielded;
     }
 

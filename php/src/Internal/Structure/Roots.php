@@ -62,6 +62,18 @@ final class Roots
         $this->active = null;
     }
 
+    /** Whether the running coroutine is the only one, apart from the callers of its run(). */
+    public function hasOneFiber(): bool
+    {
+        foreach (Member::under($this->active) as $member) {
+            // One that is being started has a Fiber that has not run.
+            if ($member->fiber !== Fiber::getCurrent() && $member->fiber?->isStarted() !== false) {
+                return false;
+            }
+        }
+        return true;
+    }
+
     public function refuseStart(string $function): never
     {
         $this->endIfAbandoned();

@@ -9,6 +9,7 @@ use Generator;
 use phasync\ext\LoopCode;
 use phasync\Internal\Core\Core;
 use phasync\Internal\Core\Coroutine;
+use phasync\Internal\Core\PhpCore;
 use phasync\Internal\Core\Status;
 use phasync\Internal\Structure\Coroutines;
 use phasync\Internal\Structure\Member;
@@ -209,7 +210,9 @@ final class Tasks
     private function end(TaskCoroutine $task, mixed $result, ?Throwable $error): void
     {
         try {
-            if ($this->hasExtension) {
+            if ($this->core instanceof PhpCore) {
+                $this->core->buffers->flush();
+            } else {
                 \phasync\ext\state_flush();
             }
         } catch (Throwable $fromHandler) {
