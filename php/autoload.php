@@ -30,7 +30,7 @@ declare(strict_types=1);
     $load('Internal/Io/', 'Listener Io GuardedHandler Signals');
     $load('Internal/Task/', 'TaskCoroutine TaskRecords Handles Operations Tasks');
     $load('Internal/Sync/', 'Channel Flags Select');
-    $load('Internal/Driver/', 'Chores Gauges Tree Dump Deadlock Overtaking Dispatcher Rounds Driver');
+    $load('Internal/Driver/', 'Chores Gauges Tree Dump Deadlock Overtaking Dispatcher Rounds AbandonedQueries Driver');
     $load('Internal/', 'Loop Flow/Race Flow/Mapping Flow/Mapped Flow/Retry Pools/Places Pools/Shelf');
     $load('Internal/', 'Promises/Settlement Promises/Promises Inspect/Stats');
     $load('Internal/Topics/', 'Outlet Ticket Backlog Line Subscription Link Registry');

@@ -38,6 +38,8 @@ const SETTINGS: &[Setting] = &[
     },
     Setting { name: c"phasync.no_preempt", default: c"", at_run_time: true, apply: preempt::configure_exempt },
     Setting { name: c"phasync.disable_hooks", default: c"", at_run_time: true, apply: hooks::configure },
+    Setting { name: c"phasync.stop_queries", default: c"1", at_run_time: true, apply: hooks::configure_stops },
+    Setting { name: c"phasync.warn_blocking", default: c"0", at_run_time: true, apply: hooks::configure_warnings },
     Setting { name: c"phasync.stack_pool", default: c"1", at_run_time: false, apply: stacks::configure },
 ];
 
@@ -72,6 +74,7 @@ impl Module for Phasync {
         stacks::install(php);
         state::isolate::install(php);
         state::coroutine::install(php);
+        hooks::wrap_fetching(php);
     }
 
     fn start_request(php: &mut Php) {
@@ -102,6 +105,7 @@ impl Observer for Phasync {
     #[inline]
     fn switching(php: &Php, switch: &Switch) {
         preempt::note_switch(php, switch);
+        hooks::note_switch(php);
         state::isolate::note_switch(php, switch);
     }
 }

@@ -331,6 +331,36 @@ namespace phasync\ext {
     function manage(\Closure $task, Poller $poller, \Closure $sleep, string $timeoutException): mixed {}
 
     /**
+     * How many calls of set_error_handler() have yet to be undone.
+     *
+     * @internal
+     */
+    function error_handler_depth(): int {}
+
+    /**
+     * Has $fn called for each query that is left on a server: with false when its call is cancelled, and with true when
+     * its connection of pgsql is freed. $fn cannot switch Fibers, and must not throw.
+     *
+     * @internal
+     * @param (\Closure(bool): mixed)|null $fn
+     */
+    function on_abandoned_query(?\Closure $fn): void {}
+
+    /**
+     * Asks a server to stop the next query whose call was cancelled. False if there is none.
+     *
+     * @internal
+     */
+    function stop_query(): bool {}
+
+    /**
+     * Waits for the query of the next connection that was freed, and closes that.
+     *
+     * @internal
+     */
+    function finish_query(): void {}
+
+    /**
      * The $minInterval that set_preempt_function() was last given.
      *
      * @internal

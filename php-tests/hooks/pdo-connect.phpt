@@ -1,5 +1,5 @@
 --TEST--
-Connecting with PDO parks unless the connection is persistent, also through PDO::connect()
+Connecting with PDO parks, also through PDO::connect()
 --FILE--
 <?php
 require __DIR__ . '/../support/hooks.php';
@@ -19,4 +19,4 @@ foreach (['private' => [], 'persistent' => [PDO::ATTR_PERSISTENT => true]] as $n
 ?>
 --EXPECT--
 private parks: true
-persistent does not park: true
+persistent parks: true

@@ -41,7 +41,7 @@ disturb('closed once it was ready', fn () => fgets($near), function () use ($nea
 
 [$near, $far] = socket_pair();
 disturb('the writer', fn () => fwrite($near, str_repeat('x', 4 << 20)), function ($writer) use ($near) {
-    show_error(fn () => fwrite($near, 'x'));
+    phasync::go(fn () => print('the next writer: ' . strtok(outcome(fn () => fwrite($near, 'x')), ':') . "\n"));
     $reader = phasync::go(fn () => fgets($near));
     fclose($near);
     phasync::await($writer);
@@ -148,9 +148,9 @@ bool(false)
 closed, and another opened: Error: fgets(): the stream or socket was closed by another coroutine while this call waited
 the peer sees the end: ["",true]
 closed once it was ready: Error: fgets(): the stream or socket was closed by another coroutine while this call waited
-LogicException: fwrite(): the stream is in use by another coroutine: give each coroutine its own, or share it through a phasync\Pool or phasync\Semaphore
 the writer: Error: fwrite(): the stream or socket was closed by another coroutine while this call waited
 Error: fgets(): the stream or socket was closed by another coroutine while this call waited
+the next writer: TypeError
 a copy whose source is closed: Error: stream_copy_to_stream(): the stream or socket was closed by another coroutine while this call waited
 a copy whose target is closed: Error: stream_copy_to_stream(): the stream or socket was closed by another coroutine while this call waited
 a listener that is closed: Error: stream_socket_accept(): the stream or socket was closed by another coroutine while this call waited

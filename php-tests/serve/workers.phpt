@@ -50,6 +50,9 @@ foreach (['one', 'two', 'six'] as $word) {
     wait_until(fn () => $server->get('/') === "200 $word");
 }
 say('watched');
+file_put_contents("$server->directory/word.php", '<?php pcntl_sigtimedwait([SIGUSR2], $_, 0, 150_000_000); return "slow";');
+wait_until(fn () => $server->get('/') === '200 slow');
+say($server->program->expect('phasync: (pcntl\S+ held up the loop)'));
 $server->stop();
 ?>
 --EXPECTF--
@@ -74,3 +77,4 @@ worker 0 (process %d) called exit()
 
 500 Internal Server Error (last), 500 Internal Server Error (last), 200
 watched
+pcntl_sigtimedwait() held up the loop

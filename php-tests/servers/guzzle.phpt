@@ -37,6 +37,18 @@ foreach ($fetches as $name => [$handler, $fetch]) {
         echo '  20 at once: ', json_encode(array_map(phasync::await(...), $bodies) === $paths), "\n";
     });
 }
+
+// Where wait() fails: the callbacks park, and any coroutine may run any of them.
+phasync::run(function () {
+    [[$server, $address], $client] = [listen(), new Client(['proxy' => []])];
+    $serving = phasync::go(fn () => serve_http($server, fn ($path) => $path));
+    $bodies = array_map(fn ($number) => phasync::go(function () use ($client, $address, $number) {
+        usleep($number * 500);
+        return phasync::await($client->getAsync("http://$address/$number")->then(fn ($reply) => [usleep($number * 3571 % 9000), "{$reply->getBody()}"][1]));
+    }), range(1, 60));
+    echo 'await(): ', json_encode(array_map(phasync::await(...), $bodies) === array_map(fn ($number) => "/$number", range(1, 60))), "\n";
+    phasync::cancel($serving);
+});
 ?>
 --EXPECT--
 the default client parks: ["found",404]
@@ -49,3 +61,4 @@ CurlMultiHandler parks: ["found",404]
   20 at once: true
 Utils::all parks: ["found",404]
   20 at once: true
+await(): true

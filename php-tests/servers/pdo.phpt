@@ -86,8 +86,8 @@ a prepared statement parks: [true,3]
 an error parks: "42S02"
 a server that hangs up parks: 2006
 50 in the server at once: true
-persistent: blocks
-ATTR_PERSISTENT => true: blocks
+persistent: parks
+ATTR_PERSISTENT => true: parks
 ATTR_PERSISTENT => false: parks
 turned off: blocks
 -- pgsql
@@ -97,7 +97,7 @@ a prepared statement parks: [true,3]
 an error parks: "42P01"
 a server that hangs up parks: 7
 50 in the server at once: true
-persistent: blocks
-ATTR_PERSISTENT => true: blocks
+persistent: parks
+ATTR_PERSISTENT => true: parks
 ATTR_PERSISTENT => false: parks
 turned off: blocks

@@ -91,4 +91,4 @@ the first user: "mine"
 its cursor is replaced: [["k"],7]
 cancelled: phasync\CancelledException: The coroutine was cancelled
 the next command: "fresh"
-__wakeup: blocks
+__wakeup: parks

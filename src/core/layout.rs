@@ -35,6 +35,7 @@ pub const CHANNEL_READ: i64 = 8;
 pub const LOAD: i64 = 30;
 /// As in its class Coroutine.
 pub const CANCELLED: i64 = 1;
+pub const SHIELD: i64 = 2;
 
 pub const MISMATCH: &str =
     "This version of the phasync library does not fit the extension: install both from one release";

@@ -322,6 +322,15 @@ impl Core {
         self.set_current(None);
     }
 
+    /// Runs `action`, whose waits no cancellation ends. None outside a coroutine.
+    pub fn shielded<T>(&self, php: &mut Php, action: impl FnOnce(&mut Php) -> T) -> Option<T> {
+        let (caller, field) = (self.running()?, self.layout.fields.cancellation);
+        caller.set_int(field, caller.get(field).int() + layout::SHIELD);
+        let result = action(php);
+        caller.set_int(field, caller.get(field).int() - layout::SHIELD);
+        Some(result)
+    }
+
     /// The library's wait of the poller on a new `slot`. False if the time ran out.
     pub fn wait_for_poller(&self, php: &mut Php, slot: i64, timeout: Option<f64>) -> Result<bool> {
         let caller = self.caller(php)?;

@@ -15,7 +15,7 @@ use crate::sys::redirect::connections::{self, Connections};
 use crate::sys::{Errno, Result, socket};
 
 pub fn install() {
-    redirect(&connections::connections::<Hooks>(), &["sockets.so", "openssl.so"]);
+    redirect(&connections::connections::<Hooks>(), &["sockets.so", "openssl.so", "ftp.so", "libpq.", "libldap"]);
 }
 
 struct Hooks;

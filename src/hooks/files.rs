@@ -12,13 +12,13 @@ use super::libc::family::Family;
 use super::libc::manager::{WaitError, Waited};
 use super::libc::roles::Role;
 use super::libc::{Hooked, redirect};
-use super::transfers;
 use super::wait::{self, Interest};
-use crate::reactor::{Events, READ, WRITE};
+use super::{pipes, transfers};
+use crate::reactor::READ;
 use crate::sys::file::{self, Buffer};
 use crate::sys::redirect::Handled;
 use crate::sys::redirect::files::{self, Files};
-use crate::sys::{Errno, Result, descriptor};
+use crate::sys::{Errno, Result, descriptor, socket};
 use crate::zend::stream::Stream;
 use crate::zend::{Php, connection, stream_hooks};
 
@@ -27,8 +27,8 @@ const MAX_JOB_SIZE: usize = 4 << 20;
 
 pub fn install(php: &Php) {
     stream_hooks::wrap_files(php, may_map);
-    redirect(&files::all_but_writes::<Hooks>(), &[]);
-    redirect(&files::writes::<Hooks>(), &["sockets.so"]);
+    redirect(&files::all_but_transfers::<Hooks>(), &[]);
+    redirect(&files::transfers::<Hooks>(), &["sockets.so", "liblber"]);
 }
 
 /// A copy can park with its source mapped, and would get SIGBUS if another coroutine cut that file short.
@@ -75,9 +75,9 @@ impl Files for Hooks {
     fn read(fd: RawFd, buffer: Buffer) -> Handled<usize> {
         transfer(|hooked, source| match source {
             Source::Pipe { owner } if hooked.is_enabled(Family::Processes) => {
-                let now = || file::read_now(fd, buffer);
-                transfer_on_pipe(hooked, Interest { fd, events: READ, owner }, now, || file::read(fd, buffer))
+                read_pipe(hooked, Interest { fd, events: READ, owner }, buffer)
             }
+            Source::Other if is_on_socket(hooked, fd) => Some(transfers::receive_some(hooked, fd, buffer)),
             Source::File { id, is_plain } if hooked.is_enabled(Family::Files) => {
                 Some(read_file(hooked, id, is_plain, fd, buffer))
             }
@@ -86,25 +86,20 @@ impl Files for Hooks {
     }
 
     fn write(fd: RawFd, data: &[u8]) -> Handled<usize> {
-        transfer(|hooked, source| match source {
-            Source::Pipe { owner } if hooked.is_enabled(Family::Processes) => {
-                // A pipe that is writable takes this much without blocking.
-                let once_ready = || file::write(fd, &data[..data.len().min(libc::PIPE_BUF)]);
-                transfer_on_pipe(
-                    hooked,
-                    Interest { fd, events: WRITE, owner },
-                    || file::write_now(fd, data),
-                    once_ready,
-                )
-            }
-            // socket_write() calls write().
-            Source::Other if hooked.is_enabled(Family::Sockets) => {
-                let socket =
-                    hooked.call.object(1).and_then(|socket| connection::socket_descriptor(hooked.php, &socket));
-                (socket == Some(fd)).then(|| transfers::send_all(hooked, fd, data, 0))
-            }
-            _ => None,
-        })
+        Php::enter(|php| {
+            let Some(is_to_pipe) = stream_hooks::transferring(php).map(|stream| !stream.is_seekable()) else {
+                let sent = Hooked::on(php, |hooked| {
+                    is_on_socket(hooked, fd).then(|| transfers::send_all(hooked, fd, data, 0))
+                });
+                return sent
+                    .or_else(|| if fd <= libc::STDERR_FILENO { pipes::write_output(php, fd, data) } else { None });
+            };
+            let written = transfer(|hooked, source| match source {
+                Source::Pipe { owner } if hooked.is_enabled(Family::Processes) => pipes::write(hooked, fd, owner, data),
+                _ => None,
+            });
+            written.or_else(|| if is_to_pipe { pipes::write_blocking(php, fd, data) } else { None })
+        })?
     }
 
     fn open(path: &CStr, flags: c_int, attempt: impl Fn(c_int) -> Result<OwnedFd>) -> Handled<OwnedFd> {
@@ -137,21 +132,26 @@ fn handled<T>(waited: Waited<Result<T>>) -> Handled<T> {
     }
 }
 
-/// PHP's streams go on after a short write, so one that does not block is enough. `once_ready` is for a
-/// descriptor on which the kernel cannot do `now`.
-fn transfer_on_pipe(
-    hooked: &mut Hooked,
-    interest: Interest,
-    now: impl Fn() -> Result<usize>,
-    once_ready: impl FnOnce() -> Result<usize>,
-) -> Handled<usize> {
-    let flag = |events: Events| if events == READ { libc::POLLIN } else { libc::POLLOUT };
+/// socket_write() calls write(), and libldap that and read().
+fn is_on_socket(hooked: &Hooked, fd: RawFd) -> bool {
+    let is_own = |socket| connection::socket_descriptor(hooked.php, &socket) == Some(fd);
+    let is_socket = match hooked.role {
+        Role::Ldap => socket::is_stream(fd) && fd > libc::STDERR_FILENO,
+        Role::Socket(access) => access.writes() && hooked.call.object(1).is_some_and(is_own),
+        _ => false,
+    };
+    is_socket && hooked.is_enabled(Family::Sockets)
+}
+
+fn read_pipe(hooked: &mut Hooked, interest: Interest, buffer: Buffer) -> Handled<usize> {
+    let fd = interest.fd;
     loop {
-        match now() {
+        match file::read_now(fd, buffer) {
             Ok(count) => return Some(Ok(count)),
-            Err(_) if !descriptor::is_blocking(interest.fd) => return None,
+            Err(_) if !descriptor::is_blocking(fd) => return None,
             Err(Errno(libc::EAGAIN)) => {}
-            Err(_) if descriptor::is_ready(interest.fd, flag(interest.events)) => return Some(once_ready()),
+            // The kernel cannot do that on this descriptor.
+            Err(_) if descriptor::is_ready(fd, libc::POLLIN) => return Some(file::read(fd, buffer)),
             Err(_) => {}
         }
         match wait::descriptors(hooked, &[interest], None, None) {
@@ -222,7 +222,7 @@ fn open(
         wait::retry(hooked, || Some(attempt(flags | libc::O_NONBLOCK)).filter(|opened| !has_no_reader(opened)));
     let opened = opened.and_then(|opened| {
         let Ok(file) = &opened else { return Ok(opened) };
-        let kind = file::kind(file);
+        let kind = file::kind(file.as_raw_fd());
         if kind == libc::S_IFIFO && flags & libc::O_ACCMODE == libc::O_RDONLY {
             wait::retry(hooked, || file::has_had_writer(file).then_some(()))?;
         }

@@ -7,21 +7,32 @@ use ext_php_rs::types::Zval;
 
 use super::libc::manager::{self, Manager};
 use super::libc::{abort, closing};
-use super::{guard, multi_select};
+use super::{guard, multi_select, pipes};
 use crate::core::Core;
 use crate::poller::Poller;
 use crate::runtime::on;
-use crate::zend::{Call, Php, Result, bailout, handler, running};
+use crate::zend::{Call, Php, Result, bailout, handler, inherited, running};
 
 on!(RequestEnd, abandon_all);
 
-pub fn functions() -> [FunctionBuilder<'static>; 1] {
-    [FunctionBuilder::new("phasync\\ext\\manage", handler!(manage))
-        .arg(Arg::new("task", DataType::object("Closure")))
-        .arg(Arg::new("poller", DataType::object("phasync\\ext\\Poller")))
-        .arg(Arg::new("sleep", DataType::object("Closure")))
-        .arg(Arg::new("timeoutException", DataType::String))
-        .returns(DataType::Mixed, false, false)]
+pub fn functions() -> [FunctionBuilder<'static>; 2] {
+    [
+        FunctionBuilder::new("phasync\\ext\\error_handler_depth", handler!(error_handler_depth)).returns(
+            DataType::Long,
+            false,
+            false,
+        ),
+        FunctionBuilder::new("phasync\\ext\\manage", handler!(manage))
+            .arg(Arg::new("task", DataType::object("Closure")))
+            .arg(Arg::new("poller", DataType::object("phasync\\ext\\Poller")))
+            .arg(Arg::new("sleep", DataType::object("Closure")))
+            .arg(Arg::new("timeoutException", DataType::String))
+            .returns(DataType::Mixed, false, false),
+    ]
+}
+
+fn error_handler_depth(php: &mut Php, _: Call) -> Result<i64> {
+    Ok(inherited::handler_depth(php))
 }
 
 fn manage(php: &mut Php, call: Call) -> Result<Zval> {
@@ -44,6 +55,7 @@ fn abandon_all(php: &mut Php) {
     let managers = manager::take_all(php);
     abort::forget(php);
     multi_select::forget(php);
+    pipes::forget(php);
     guard::abandon_all(php);
     drop(managers);
 }

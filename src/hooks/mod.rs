@@ -5,6 +5,7 @@
 //! which has `guard` keep other coroutines off what the call is using, and `libc` call the loop's closures.
 //! `functions` puts the guard's checks around each PHP function under which that may happen.
 
+mod abandoned;
 mod connections;
 mod files;
 mod functions;
@@ -13,23 +14,34 @@ mod libc;
 mod manage;
 mod multi_select;
 mod names;
+mod pipes;
 mod processes;
 mod read_prediction;
+mod redis;
 mod select;
 mod sleep;
+mod slow_calls;
 mod sockets;
 mod transfers;
 mod wait;
 
-pub use manage::functions;
+pub use abandoned::configure as configure_stops;
+use ext_php_rs::builders::FunctionBuilder;
+pub use functions::wrap_fetching;
+pub use slow_calls::{configure as configure_warnings, note_switch};
 
 pub use self::libc::family::{configure, describe};
-use crate::zend::{Php, connection, connection_hooks};
+use crate::zend::{Php, connection, connection_hooks, servers};
+
+pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {
+    manage::functions().into_iter().chain(abandoned::functions())
+}
 
 /// For start-up, once every module has been loaded.
 pub fn install(php: &Php) {
     connection::find_classes(php);
-    connection_hooks::before_iterating(php, guard::admit_iteration);
+    connection_hooks::wrap_iteration(php, functions::around_step);
+    functions::note_headers(php, servers::observe_mysql(php) && connection::knows_pdo(php));
     functions::wrap_all(php);
     sleep::install();
     sockets::install();
@@ -39,8 +51,10 @@ pub fn install(php: &Php) {
     names::install();
     processes::install();
     files::install(php);
+    pipes::install(php);
 }
 
 pub fn start_request(php: &Php) {
+    slow_calls::start_request(php);
     connection_hooks::on_driver_method(php, functions::wrap_driver_method);
 }

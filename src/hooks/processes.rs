@@ -13,7 +13,7 @@ use super::guard;
 use super::libc::family::Family;
 use super::libc::manager::WaitError;
 use super::libc::roles::Role;
-use super::libc::{Hooked, abort, redirect};
+use super::libc::{Hooked, redirect};
 use super::wait::{self, Interest};
 use crate::reactor::READ;
 use crate::runtime::{on, state};
@@ -95,8 +95,7 @@ pub fn wait_by_kind(php: &mut Php, wrapped: Wrapped) {
         let options = if call.count() < 4 { libc::WEXITED } else { call.coerce_int(hooked.php, 4)? as _ };
         wait::retry(hooked, || (!process::would_wait(kind, id, options)).then_some(())).ok()
     });
-    guard::call_ended(php, wrapped.call, Role::Free);
-    abort::call_ended(php, wrapped.call);
+    guard::end_call(php, wrapped.call, Role::Free);
     if exception::check().is_ok() {
         wrapped.proceed(php);
     }

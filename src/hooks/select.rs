@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use libc::pollfd;
 
 use super::guard;
+use super::libc::Hooked;
 use super::libc::family::Family;
 use super::libc::manager::{WaitError, Waited};
 use super::libc::roles::Role;
-use super::libc::{Hooked, abort};
 use super::wait::{self, Interest};
 use crate::reactor::{Events, READ, URGENT, WRITE};
 use crate::runtime::state;
@@ -50,8 +50,7 @@ pub fn sockets(php: &mut Php, wrapped: Wrapped) {
 fn select(php: &mut Php, mut wrapped: Wrapped, elements_of: ElementsOf) {
     let waited =
         Hooked::on(php, |hooked| hooked.is_enabled(Family::Select).then(|| parked_select(hooked, elements_of)));
-    guard::call_ended(php, wrapped.call, Role::Awaits);
-    abort::call_ended(php, wrapped.call);
+    guard::end_call(php, wrapped.call, Role::Awaits);
     match waited {
         Some(Ok(count)) => wrapped.result().set_long(count as i64),
         _ if exception::check().is_err() => {}

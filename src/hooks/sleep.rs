@@ -9,7 +9,7 @@ use super::wait;
 use crate::sys::redirect::sleep::{self, Sleep};
 
 pub fn install() {
-    redirect(&sleep::sleeps::<Hooks>(), &["redis.so", "pgsql.so"]);
+    redirect(&sleep::sleeps::<Hooks>(), &["redis.so", "pgsql.so", "libsqlite3."]);
 }
 
 struct Hooks;

@@ -14,7 +14,7 @@ use super::libc::manager::{WaitError, Waited};
 use super::libc::roles::{Access, Role};
 use super::libc::{Hooked, abort, redirect};
 use super::wait::{self, Interest, deadline_after, deadline_after_milliseconds};
-use super::{multi_select, read_prediction};
+use super::{abandoned, multi_select, pipes, read_prediction};
 use crate::poller;
 use crate::reactor::{Events, READ, WRITE};
 use crate::runtime::state;
@@ -22,7 +22,7 @@ use crate::sys::descriptor::{self, probe};
 use crate::sys::redirect::Handled;
 use crate::sys::redirect::polling::{self, Poll};
 use crate::sys::{self, Errno, socket};
-use crate::zend::Php;
+use crate::zend::{Php, connection};
 
 /// C code that polls this often after its call was aborted is ignoring the result, as PHP's TLS does.
 const MAX_WAITS_AFTER_ABORT: u32 = 8;
@@ -34,7 +34,18 @@ state! {
 }
 
 pub fn install() {
-    let libraries = ["sockets.so", "openssl.so", "redis.so", "pdo_pgsql.so", "pgsql.so", "libpq.", "libcurl"];
+    let libraries = [
+        "sockets.so",
+        "openssl.so",
+        "redis.so",
+        "pdo_pgsql.so",
+        "pgsql.so",
+        "libpq.",
+        "libcurl",
+        "ftp.so",
+        "libldap",
+        "liblber",
+    ];
     redirect(&polling::polls::<Hooks>(), &libraries);
 }
 
@@ -44,7 +55,19 @@ pub fn kernel_deadline(fd: RawFd, events: Events) -> Option<Instant> {
 }
 
 /// A query that is given up half way leaves its reply to the next one, so its connection must end.
-pub fn abandon(hooked: &Hooked, fd: RawFd) {
+pub fn abandon(hooked: &mut Hooked, fd: RawFd) {
+    match hooked.role {
+        Role::Database | Role::Pgsql if abort::waits(hooked.php) == 0 => abandoned::note_cut(hooked, fd),
+        // `fd` may be that of the data.
+        Role::Ftp => {
+            _ = hooked
+                .call
+                .object(1)
+                .and_then(|ftp| connection::ftp_descriptor(&ftp))
+                .map(|control| queries::disconnect(hooked.php, control))
+        }
+        _ => {}
+    }
     if hooked.role.is_database() || abort::waits(hooked.php) > MAX_WAITS_AFTER_ABORT {
         queries::disconnect(hooked.php, fd);
     }
@@ -66,7 +89,10 @@ impl Poll for Hooks {
     }
 
     fn before_close(fd: RawFd) {
-        Php::enter(|php| poller::closing(php, fd));
+        Php::enter(|php| {
+            pipes::note_close(php, fd);
+            poller::closing(php, fd);
+        });
     }
 }
 

@@ -13,13 +13,14 @@ use super::sockets::{abandon, kernel_deadline, park};
 use super::wait::Interest;
 use crate::reactor::{Events, READ, WRITE};
 use crate::sys::descriptor::is_blocking;
+use crate::sys::file::Buffer;
 use crate::sys::redirect::Handled;
 use crate::sys::redirect::transfers::{self, Transfers};
 use crate::sys::{Errno, Result, socket};
 use crate::zend::Php;
 
 pub fn install() {
-    redirect(&transfers::transfers::<Hooks>(), &["sockets.so", "openssl.so"]);
+    redirect(&transfers::transfers::<Hooks>(), &["sockets.so", "openssl.so", "ftp.so", "libpq."]);
 }
 
 struct Hooks;
@@ -119,6 +120,10 @@ fn transfer_all(
             return Ok(done);
         }
     }
+}
+
+pub fn receive_some(hooked: &mut Hooked, fd: RawFd, buffer: Buffer) -> Result<usize> {
+    transfer(hooked, fd, READ, 0, |flags| socket::receive(fd, buffer, flags))
 }
 
 pub fn send_all(hooked: &mut Hooked, fd: RawFd, data: &[u8], flags: c_int) -> Result<usize> {

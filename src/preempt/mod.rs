@@ -17,5 +17,6 @@ mod timer;
 pub use exempt::configure as configure_exempt;
 pub use functions::{after_startup, configure_interval, describe, functions, start};
 pub use rule::is_loop_code;
+pub use rule::may_switch;
 pub use search::look_again;
 pub use slice::{is_preempt_function, note_switch};

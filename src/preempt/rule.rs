@@ -35,6 +35,11 @@ pub fn judge_switch<'a>(php: &Php, top: Frame<'a>) -> Verdict<'a> {
     )
 }
 
+/// Whether preemption could suspend it in `top`.
+pub fn may_switch(php: &Php, top: Frame) -> bool {
+    matches!(judge_switch(php, top), Verdict::Allowed)
+}
+
 /// Whether an exception may be thrown between two iterations of a loop in `top`. That takes no switch.
 pub fn judge_stop<'a>(php: &Php, top: Frame<'a>) -> Verdict<'a> {
     let forbids = |frame: Frame| is_uninterruptible(php, frame);

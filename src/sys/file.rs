@@ -11,7 +11,7 @@ use super::errno::{Result, check, check_size, own};
 /// Memory of a C caller's that is to be read into. It may be uninitialised.
 #[derive(Clone, Copy)]
 pub struct Buffer<'a> {
-    start: *mut u8,
+    pub(super) start: *mut u8,
     size: usize,
     caller: PhantomData<&'a ()>,
 }
@@ -81,13 +81,38 @@ pub fn anonymous() -> Result<OwnedFd> {
     unsafe { own(libc::memfd_create(c"phasync".as_ptr(), libc::MFD_CLOEXEC)) }
 }
 
-/// One of the `S_IF` constants, or 0.
-pub fn kind(file: &OwnedFd) -> libc::mode_t {
+fn status(fd: RawFd) -> libc::stat {
     // SAFETY: the status is plain data, and stays zero on a failure.
     unsafe {
         let mut status: libc::stat = std::mem::zeroed();
-        libc::fstat(file.as_raw_fd(), &mut status);
-        status.st_mode & libc::S_IFMT
+        libc::fstat(fd, &mut status);
+        status
+    }
+}
+
+/// One of the `S_IF` constants, or 0.
+pub fn kind(fd: RawFd) -> libc::mode_t {
+    status(fd).st_mode & libc::S_IFMT
+}
+
+/// A pipe, socket or terminal, whatever descriptor it is reached by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Pipe(libc::dev_t, libc::ino_t);
+
+impl Pipe {
+    pub fn of(fd: RawFd) -> Option<Self> {
+        let status = status(fd);
+        let can_fill = match status.st_mode & libc::S_IFMT {
+            // SAFETY: takes no pointer.
+            libc::S_IFCHR => (unsafe { libc::isatty(fd) }) == 1,
+            kind => kind == libc::S_IFIFO || kind == libc::S_IFSOCK,
+        };
+        can_fill.then_some(Self(status.st_dev, status.st_ino))
+    }
+
+    /// Seldom the same for two.
+    pub fn number(self) -> usize {
+        (self.0 << 40 ^ self.1) as usize
     }
 }
 
@@ -104,10 +129,19 @@ pub fn flock(fd: RawFd, operation: c_int) -> Result {
     check(unsafe { libc::flock(fd, operation) }).map(drop)
 }
 
-/// Sets the record lock on the file's first byte to `kind`, such as `F_WRLCK`, without waiting.
-pub fn lock_first_byte(fd: RawFd, kind: c_int) -> Result {
+fn set_lock(fd: RawFd, command: c_int, kind: c_int) -> Result {
     let first_byte =
         libc::flock { l_type: kind as c_short, l_whence: libc::SEEK_SET as c_short, l_start: 0, l_len: 1, l_pid: 0 };
-    // SAFETY: F_SETLK reads one `flock`.
-    check(unsafe { libc::fcntl(fd, libc::F_SETLK, &first_byte) }).map(drop)
+    // SAFETY: both commands read one `flock`.
+    check(unsafe { libc::fcntl(fd, command, &first_byte) }).map(drop)
+}
+
+/// Sets the record lock on the file's first byte to `kind`, such as `F_WRLCK`, without waiting.
+pub fn lock_first_byte(fd: RawFd, kind: c_int) -> Result {
+    set_lock(fd, libc::F_SETLK, kind)
+}
+
+/// Blocks until it has that lock, for writing.
+pub fn await_first_byte(fd: RawFd) -> Result {
+    set_lock(fd, libc::F_SETLKW, libc::F_WRLCK)
 }

@@ -162,15 +162,17 @@ pub unsafe fn overwrite(place: *mut usize, value: usize) -> bool {
     images().iter().any(|image| unsafe { image.write(place, value) })
 }
 
-/// The address of a function of a library that an extension has loaded. The library is never unloaded afterwards.
-pub fn find(name: &CStr) -> Option<std::ptr::NonNull<c_void>> {
+/// A function or variable of a library that an extension has loaded. The library is never unloaded afterwards.
+///
+/// # Safety
+/// `T` is a pointer to what has that name.
+pub unsafe fn find<T: Copy>(name: &CStr) -> Option<T> {
     // SAFETY: the name is a C string, the result of dladdr() is plain data, and nothing is loaded.
     unsafe {
-        let (address, mut image) =
-            (std::ptr::NonNull::new(libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()))?, std::mem::zeroed());
-        if libc::dladdr(address.as_ptr(), &mut image) != 0 {
+        let (address, mut image) = (libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()), std::mem::zeroed());
+        (!address.is_null() && libc::dladdr(address, &mut image) != 0).then(|| {
             libc::dlopen(image.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE);
-        }
-        Some(address)
+            std::mem::transmute_copy(&address)
+        })
     }
 }

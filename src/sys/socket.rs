@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::errno::{Errno, Result, check_size};
+use super::file::Buffer;
 
 /// # Safety
 /// Any bytes are a valid `T`.
@@ -76,4 +77,15 @@ pub fn local_address(fd: RawFd) -> Option<LocalAddress> {
         Ok(address) => Some(LocalAddress::Port(address.port())),
         Err(_) => Some(LocalAddress::Path(unix.local_addr().ok()?.as_pathname()?.into())),
     }
+}
+
+/// None unless `fd` is connected over IP.
+pub fn peer_address(fd: RawFd) -> Option<std::net::SocketAddr> {
+    // SAFETY: it is not dropped, and only asks the kernel for an address.
+    ManuallyDrop::new(unsafe { TcpStream::from_raw_fd(fd) }).peer_addr().ok()
+}
+
+pub fn receive(fd: RawFd, buffer: Buffer, flags: c_int) -> Result<usize> {
+    // SAFETY: the buffer has that many bytes.
+    check_size(unsafe { libc::recv(fd, buffer.start.cast(), buffer.size(), flags) })
 }

@@ -43,10 +43,8 @@ impl Array {
         self.zval().array().into_iter().flat_map(|array| array.values())
     }
 
-    /// False if the element is missing, null, false or 0.
-    pub fn may_be_true(&self, index: i64) -> bool {
-        let value = self.zval().array().and_then(|array| array.get_index(index)).map(Zval::dereference);
-        value.is_some_and(|value| !value.is_null() && !value.is_false() && value.long() != Some(0))
+    pub fn objects(&self) -> impl Iterator<Item = Object> {
+        self.values().map(Zval::dereference).filter_map(Object::of)
     }
 
     /// None if an element is not a stream that has a descriptor. May run a userland wrapper.

@@ -244,6 +244,36 @@ impl<'a> Call<'a> {
         unsafe { phasync_coerce_int(self.slot(number)?, number) }.then(|| self.value(number)?.long())?
     }
 
+    /// Calls another method, in lower case, of the class that declares this one. It passes over what overrides that.
+    pub fn call_sibling<const N: usize>(self, _: &mut Php, name: &str, mut arguments: [Zval; N]) -> Result<Zval> {
+        let mut result = Zval::new();
+        // SAFETY: a method has a class, whose table holds pointers to functions. The engine copies the arguments.
+        unsafe {
+            if let Some((class, this)) = self.0.function().common.scope.as_ref().zip(self.this())
+                && let Some(method) = super::raw::find(&class.function_table, name)
+            {
+                let (count, none) = (N as u32, std::ptr::null_mut());
+                ffi::zend_call_known_function(
+                    method.as_ptr(),
+                    this.as_ptr(),
+                    this.class(),
+                    &mut result,
+                    count,
+                    arguments.as_mut_ptr(),
+                    none,
+                );
+            }
+        }
+        exception::check().map(|()| result)
+    }
+
+    /// Whether an argument names a wrapper, and none is an object, whose state other code could reach.
+    pub fn has_url_and_no_object(self) -> bool {
+        let arguments = || (1..=self.count()).filter_map(|number| self.value(number));
+        let is_url = |text: &[u8]| memchr::memmem::find(text, b"://").is_some();
+        arguments().filter_map(Zval::zend_str).any(|text| is_url(text.as_bytes())) && !arguments().any(Zval::is_object)
+    }
+
     /// What a parameter of type int would make of the argument, if it took it. Runs nothing. 0 if it is missing.
     pub fn as_int(self, number: u32) -> i64 {
         // SAFETY: the argument is live.

@@ -21,6 +21,7 @@ struct Pdo {
     handle: *mut c_void,
     is_persistent: bool,
     driver_name: *const c_char,
+    server: *mut c_void,
     /// These two are a statement's.
     driver_data: *mut c_void,
     bound_parameters: *mut HashTable,
@@ -45,6 +46,7 @@ struct PgsqlStatement {
 // Those that return a bool say false if the extension was built without the header.
 unsafe extern "C" {
     fn phasync_read_pdo(object: *mut zend_object, is_statement: bool, pdo: *mut Pdo) -> bool;
+    safe fn phasync_knows_pdo() -> bool;
     fn phasync_bound_value(parameter: *mut c_void) -> *const Zval;
     fn phasync_read_mysqli(link: *mut zend_object, connection: *mut *mut c_void, has_host: *mut bool) -> bool;
     fn phasync_read_mysqli_statement(statement: *mut zend_object, connection: *mut *mut c_void) -> bool;
@@ -62,11 +64,14 @@ pub(super) enum Kind {
     Pgsql,
     PgsqlLob,
     PgsqlResult,
+    Sqlite,
+    SqliteStatement,
+    SqliteResult,
     Socket,
 }
 
 /// In the order of `Kind`.
-const CLASSES: [(Kind, &str); 9] = [
+const CLASSES: [(Kind, &str); 12] = [
     (Kind::Pdo, "pdo"),
     (Kind::PdoStatement, "pdostatement"),
     (Kind::Mysqli, "mysqli"),
@@ -75,6 +80,9 @@ const CLASSES: [(Kind, &str); 9] = [
     (Kind::Pgsql, "pgsql\\connection"),
     (Kind::PgsqlLob, "pgsql\\lob"),
     (Kind::PgsqlResult, "pgsql\\result"),
+    (Kind::Sqlite, "sqlite3"),
+    (Kind::SqliteStatement, "sqlite3stmt"),
+    (Kind::SqliteResult, "sqlite3result"),
     (Kind::Socket, "socket"),
 ];
 
@@ -88,10 +96,19 @@ pub fn find_classes(php: &Php) {
     LOADED.set(php, CLASSES.map(|(_, name)| unsafe { find(compiler_globals.class_table, name) }));
 }
 
+/// False if PDO is loaded, and its header was missing when this was built.
+pub fn knows_pdo(php: &Php) -> bool {
+    Kind::Pdo.class(php).is_none() || phasync_knows_pdo()
+}
+
 impl Kind {
     /// None if its extension is not loaded.
     pub(super) fn class(self, php: &Php) -> Option<NonNull<zend_class_entry>> {
         LOADED.get(php)[self as usize]
+    }
+
+    fn of(php: &Php, object: &Object) -> Option<Self> {
+        CLASSES.iter().map(|class| class.0).find(|kind| kind.includes(php, object))
     }
 
     fn includes(self, php: &Php, object: &Object) -> bool {
@@ -106,7 +123,7 @@ pub enum Connection {
     Exclusive(NonZeroUsize),
     /// One that it uses and does not keep alive.
     Borrowed(NonZeroUsize),
-    /// One that other code reaches unseen, as a constructor elsewhere does a persistent one.
+    /// One that other code reaches unseen, as pg_pconnect() elsewhere does a persistent one.
     Shared,
 }
 
@@ -127,17 +144,16 @@ unsafe fn read_pdo(object: *mut zend_object, is_statement: bool) -> Option<Pdo> 
 }
 
 impl Connection {
-    /// None unless it is an object of PDO, mysqli or pgsql that can use a connection.
+    /// None unless it is an object of PDO, mysqli, pgsql or SQLite3 that can use a connection.
     pub fn of(php: &Php, object: &Object) -> Option<Self> {
-        let kind = CLASSES.iter().map(|class| class.0).find(|kind| kind.includes(php, object))?;
+        let kind = Kind::of(php, object)?;
         let (raw, mut connection) = (object.as_ptr(), null_mut());
         // SAFETY: the object is of that kind. Without a header, a connection cannot be told apart from others.
         let is_shared = unsafe {
             match kind {
-                Kind::Pdo | Kind::PdoStatement => read_pdo(raw, kind == Kind::PdoStatement).is_none_or(|pdo| {
-                    connection = pdo.handle;
-                    pdo.is_persistent
-                }),
+                Kind::Pdo | Kind::PdoStatement => {
+                    read_pdo(raw, kind == Kind::PdoStatement).map(|pdo| connection = pdo.handle).is_none()
+                }
                 Kind::Mysqli => {
                     // While it connects again, its properties say that they can be read, and point nowhere.
                     let mut has_host = true;
@@ -150,15 +166,81 @@ impl Connection {
                     connection = (*link).connection;
                     kind == Kind::Pgsql && (*link).is_persistent
                 }
+                // A result starts with a pointer to its database, and a statement has one next.
+                Kind::Sqlite | Kind::SqliteStatement | Kind::SqliteResult => {
+                    let start = start_of::<*mut c_void>(object);
+                    connection = if kind == Kind::Sqlite {
+                        start.cast()
+                    } else {
+                        *start.add((kind == Kind::SqliteStatement).into())
+                    };
+                    false
+                }
                 Kind::Socket => return None,
             }
         };
-        Some(match NonZeroUsize::new(connection.addr()) {
+        Some(match NonZeroUsize::new(connection.expose_provenance()) {
             _ if is_shared => Self::Shared,
             Some(id) if matches!(kind, Kind::PgsqlLob | Kind::PgsqlResult) => Self::Borrowed(id),
             Some(id) => Self::Exclusive(id),
             None => Self::None,
         })
+    }
+}
+
+/// What a client library knows a connection by, or something of that library's.
+pub(super) enum Driver {
+    Mysql(NonNull<c_void>),
+    Postgres(NonNull<c_void>),
+}
+
+fn pdo_of(php: &Php, object: &Object) -> Option<(Pdo, &'static CStr)> {
+    let kind = [Kind::Pdo, Kind::PdoStatement].into_iter().find(|kind| kind.includes(php, object))?;
+    // SAFETY: the object is of that kind, and a driver's name is static.
+    unsafe {
+        let pdo = read_pdo(object.as_ptr(), kind == Kind::PdoStatement)?;
+        let driver = if pdo.driver_name.is_null() { c"" } else { CStr::from_ptr(pdo.driver_name) };
+        Some((pdo, driver))
+    }
+}
+
+pub(super) fn driver_of(php: &Php, object: &Object) -> Option<Driver> {
+    if let Some((pdo, driver)) = pdo_of(php, object) {
+        let server = NonNull::new(pdo.server)?;
+        return match driver.to_bytes() {
+            b"pgsql" => Some(Driver::Postgres(server)),
+            // SAFETY: a handle of mysqlnd starts with its connection. With another client library no call parks.
+            b"mysql" => NonNull::new(unsafe { server.cast::<*mut c_void>().read() }).map(Driver::Mysql),
+            _ => None,
+        };
+    }
+    let Connection::Exclusive(id) = Connection::of(php, object)? else { return None };
+    let connection = NonNull::new(std::ptr::with_exposed_provenance_mut(id.get()))?;
+    match Kind::of(php, object)? {
+        Kind::Pgsql => Some(Driver::Postgres(connection)),
+        Kind::Mysqli | Kind::MysqliStatement | Kind::MysqliResult => Some(Driver::Mysql(connection)),
+        _ => None,
+    }
+}
+
+/// Where a PgSql\Connection keeps its connection, if that is open and ends with it.
+pub(super) fn own_pgsql(php: &Php, link: &Object) -> Option<*mut *mut c_void> {
+    let is_own = Kind::Pgsql.includes(php, link) && matches!(Connection::of(php, link)?, Connection::Exclusive(_));
+    is_own.then(|| start_of(link))
+}
+
+/// Whether it is of SQLite, or of a persistent connection of PDO.
+pub fn is_sqlite_or_persistent(php: &Php, object: &Object) -> bool {
+    matches!(Kind::of(php, object), Some(Kind::Sqlite | Kind::SqliteStatement | Kind::SqliteResult))
+        || pdo_of(php, object).is_some_and(|(pdo, driver)| pdo.is_persistent || driver == c"sqlite")
+}
+
+/// The control connection of an FTP\Connection that is open.
+pub fn ftp_descriptor(object: &Object) -> Option<RawFd> {
+    // SAFETY: a live object has a class with a name. This one starts with a pointer to what starts with the descriptor.
+    unsafe {
+        (bytes((*object.class()).name) == b"FTP\\Connection")
+            .then(|| start_of::<*const c_int>(object).read().as_ref().copied())?
     }
 }
 

@@ -12,9 +12,9 @@ use ext_php_rs::ffi::{
 use ext_php_rs::types::Zval;
 
 use super::connection::Kind;
-use super::exception::Result;
 use super::object::Object;
 use super::php::{Global, Php};
+use super::stand_in::StandIn;
 use super::wrap::Function;
 use crate::sys::imports;
 
@@ -55,7 +55,7 @@ pub fn on_driver_method(php: &Php, found: OnMethod) {
 }
 
 type Destructor = unsafe extern "C" fn(*mut zend_object);
-type OnDestroy = fn(&Php, &Object);
+type OnDestroy = fn(&mut Php, &Object);
 
 static ON_DESTROY: Global<Cell<Option<OnDestroy>>> = Global::new(Cell::new(None));
 static DESTRUCTORS: Global<RefCell<Vec<(*const zend_object_handlers, Destructor)>>> =
@@ -67,16 +67,27 @@ pub fn on_destroy(php: &Php, destroying: OnDestroy) {
     unsafe extern "C" fn destroy(object: *mut zend_object) {
         // SAFETY: the engine holds a reference while it calls this, and frees the object only if no other is left.
         unsafe {
-            let php = &Php::assume();
+            let php = &mut Php::assume();
             let original = DESTRUCTORS.borrow(php).iter().find(|known| known.0 == (*object).handlers).copied();
             original.inspect(|original| original.1(object));
-            ON_DESTROY.get(php).inspect(|destroying| destroying(php, &Object::share(NonNull::new_unchecked(object))));
+            if let Some(destroying) = ON_DESTROY.get(php) {
+                destroying(php, &Object::share(NonNull::new_unchecked(object)));
+            }
         }
     }
     if ON_DESTROY.replace(php, Some(destroying)).is_some() {
         return;
     }
-    let kinds = [Kind::PdoStatement, Kind::Mysqli, Kind::MysqliStatement, Kind::MysqliResult];
+    let kinds = [
+        Kind::Pdo,
+        Kind::PdoStatement,
+        Kind::Mysqli,
+        Kind::MysqliStatement,
+        Kind::MysqliResult,
+        Kind::Pgsql,
+        Kind::SqliteStatement,
+        Kind::SqliteResult,
+    ];
     for class in kinds.into_iter().filter_map(|kind| kind.class(php)) {
         // SAFETY: these classes make their own objects, and `destroy` calls the function that it replaces.
         unsafe {
@@ -90,7 +101,8 @@ pub fn on_destroy(php: &Php, destroying: OnDestroy) {
     }
 }
 
-type Check = fn(&Php, &Object) -> Result;
+/// Takes the rows, a method of theirs that fetches, and the step, which it may leave out if it throws.
+type AroundStep = fn(&mut Php, &Object, StandIn, &mut dyn FnMut());
 type GetIterator = unsafe extern "C" fn(*mut zend_class_entry, *mut Zval, c_int) -> *mut zend_object_iterator;
 
 /// An iterator points at `checked`, and so finds the rest.
@@ -99,23 +111,25 @@ struct Iteration {
     checked: zend_object_iterator_funcs,
     original: *const zend_object_iterator_funcs,
     get_iterator: GetIterator,
-    check: Check,
+    fetch: StandIn,
+    around: AroundStep,
 }
 
-const ITERABLE: [Kind; 2] = [Kind::PdoStatement, Kind::MysqliResult];
+const ITERABLE: [(Kind, &str, &str); 2] =
+    [(Kind::PdoStatement, "pdostatement", "fetch"), (Kind::MysqliResult, "mysqli_result", "fetch_assoc")];
 
 static ITERATIONS: [Global<Cell<*mut Iteration>>; 2] = [const { Global::new(Cell::new(null_mut())) }; 2];
 
-/// Lets `check` refuse each step of an iteration over a PDOStatement or a mysqli_result. For start-up.
-pub fn before_iterating(php: &Php, check: Check) {
+/// Puts `around` around each step of an iteration over a PDOStatement or a mysqli_result. For start-up.
+pub fn wrap_iteration(php: &Php, around: AroundStep) {
     let replacements: [GetIterator; 2] = [checked_iterator::<0>, checked_iterator::<1>];
-    for ((kind, iteration), ours) in ITERABLE.into_iter().zip(&ITERATIONS).zip(replacements) {
-        let Some(class) = kind.class(php) else { continue };
+    for (((kind, name, fetch), iteration), ours) in ITERABLE.into_iter().zip(&ITERATIONS).zip(replacements) {
+        let Some((class, fetch)) = kind.class(php).zip(StandIn::method(php, name, fetch)) else { continue };
         // SAFETY: nothing has inherited from the class yet, and a table of functions is plain data.
         unsafe {
             if let Some(get_iterator) = (*class.as_ptr()).get_iterator.filter(|other| *other as usize != ours as usize)
             {
-                let made = Iteration { checked: std::mem::zeroed(), original: null_mut(), get_iterator, check };
+                let made = Iteration { checked: std::mem::zeroed(), original: null_mut(), get_iterator, fetch, around };
                 iteration.set(php, Box::into_raw(Box::new(made)));
                 (*class.as_ptr()).get_iterator = Some(ours);
             }
@@ -125,9 +139,14 @@ pub fn before_iterating(php: &Php, check: Check) {
 
 /// # Safety
 /// This is PHP's thread, `iteration` is one of `ITERATIONS`, and `rows` is a live value.
-unsafe fn passes(iteration: *const Iteration, rows: *const Zval) -> bool {
+unsafe fn take_step(iteration: *const Iteration, rows: *const Zval, step: &mut dyn FnMut()) {
     // SAFETY: the caller vouches for all three.
-    unsafe { Object::of(&*rows).is_none_or(|rows| ((*iteration).check)(&Php::assume(), &rows).is_ok()) }
+    unsafe {
+        match Object::of(&*rows) {
+            Some(rows) => ((*iteration).around)(&mut Php::assume(), &rows, (*iteration).fetch, step),
+            None => step(),
+        }
+    }
 }
 
 unsafe extern "C" fn checked_iterator<const INDEX: usize>(
@@ -138,10 +157,8 @@ unsafe extern "C" fn checked_iterator<const INDEX: usize>(
     // SAFETY: the engine calls this on its thread, and the original as it would have. That gives null or an iterator.
     unsafe {
         let iteration = ITERATIONS[INDEX].get(&Php::assume());
-        if !passes(iteration, rows) {
-            return null_mut();
-        }
-        let iterator = ((*iteration).get_iterator)(class, rows, by_reference);
+        let mut iterator = null_mut();
+        take_step(iteration, rows, &mut || iterator = ((*iteration).get_iterator)(class, rows, by_reference));
         if let Some(iterator) = iterator.as_mut() {
             (*iteration).original = iterator.funcs;
             (*iteration).checked = iterator.funcs.read();
@@ -159,8 +176,8 @@ unsafe extern "C" fn checked_step<const REWINDS: bool>(iterator: *mut zend_objec
         let iteration = (*iterator).funcs.cast::<Iteration>();
         let original = &*(*iteration).original;
         let step = if REWINDS { original.rewind } else { original.move_forward };
-        if let Some(step) = step.filter(|_| passes(iteration, &raw const (*iterator).data)) {
-            step(iterator);
+        if let Some(step) = step {
+            take_step(iteration, &raw const (*iterator).data, &mut || step(iterator));
         }
     }
 }

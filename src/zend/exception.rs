@@ -121,3 +121,23 @@ pub fn silently<T>(action: impl FnOnce() -> T) -> T {
     replace_error_reporting(levels);
     result
 }
+
+/// Runs `action` though an exception is pending, which stays so. What `action` throws is dropped.
+pub fn aside(php: &mut Php, action: impl FnOnce(&mut Php) -> Result) {
+    unsafe extern "C" {
+        fn phasync_with_exception_aside(action: super::raw::Callback, argument: *mut std::ffi::c_void);
+    }
+    // SAFETY: the shim calls the function with its argument, once.
+    super::raw::through_c(|| action(php), |action, argument| unsafe { phasync_with_exception_aside(action, argument) });
+}
+
+/// Throws an exception of another module's.
+pub fn throw_named(_: &Php, class: &str, message: &str) -> Thrown {
+    // SAFETY: the table holds pointers to classes, and for null the engine takes Exception. The format takes one string.
+    unsafe {
+        let class = super::raw::find(super::raw::compiler_globals.class_table, &class.to_ascii_lowercase());
+        let class = class.map_or(std::ptr::null_mut(), std::ptr::NonNull::as_ptr);
+        ffi::zend_throw_exception_ex(class, 0, c"%s".as_ptr(), c_string(message).as_ptr());
+    }
+    Thrown
+}

@@ -161,3 +161,9 @@ impl ErrorSettings {
         }
     }
 }
+
+/// How many calls of set_error_handler() have yet to be undone.
+pub fn handler_depth(_: &Php) -> i64 {
+    // SAFETY: read on PHP's thread.
+    unsafe { (*globals()).user_error_handlers.top.into() }
+}

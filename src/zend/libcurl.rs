@@ -17,8 +17,7 @@ const CURLOPT_QUICK_EXIT: c_int = 322;
 /// That thread then frees its own data, and `find` keeps its code loaded.
 pub fn leave_lookups_behind(call: Call) {
     // SAFETY: that is the function's signature.
-    static SET_OPTION: LazyLock<Option<SetOption>> =
-        LazyLock::new(|| imports::find(c"curl_easy_setopt").map(|address| unsafe { std::mem::transmute(address) }));
+    static SET_OPTION: LazyLock<Option<SetOption>> = LazyLock::new(|| unsafe { imports::find(c"curl_easy_setopt") });
     for (handle, set_option) in (1..=2).filter_map(|number| call.object(number).zip(*SET_OPTION)) {
         // SAFETY: a live object has a class with a name, and a CurlHandle starts with libcurl's. The option takes a long.
         unsafe {

@@ -111,6 +111,7 @@ fn try_start<M: Module>(php: &mut Php, kind: c_int, module_number: c_int) -> Res
     let slot = usize::try_from(unsafe { zend_get_resource_handle(c"phasync".as_ptr()) });
     let slot = slot.map_err(|_| "other extensions have taken every reserved slot of the engine")?;
     wrap::use_slot(php, slot);
+    super::every_call::reserve_slot(php);
     includes::reset(php);
     M::start(php, module_number)?;
     entry::observe_errors();

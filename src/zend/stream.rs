@@ -199,3 +199,15 @@ pub fn remove_private(php: &Php, resources: &mut Zval) {
         private.into_iter().for_each(|id| _ = all.remove_index(id));
     }
 }
+
+/// A reference to the context of libxml_set_streams_context(), under which libxml opens a URL.
+pub fn libxml_context(_: &Php) -> Option<Value> {
+    type Switch = unsafe extern "C" fn(*const Zval, *mut Zval);
+    // SAFETY: that is the function's signature.
+    static SWITCH: std::sync::LazyLock<Option<Switch>> =
+        std::sync::LazyLock::new(|| unsafe { crate::sys::imports::find(c"php_libxml_switch_context") });
+    let mut present = std::mem::ManuallyDrop::new(Zval::new());
+    // SAFETY: with no new context it only shows the present one, and takes no reference.
+    unsafe { (*SWITCH)?(std::ptr::null(), &mut *present) };
+    present.is_resource().then(|| Value::copy(&present))
+}

@@ -72,6 +72,13 @@ pub fn take_transferring(php: &Php) -> Option<Stream<'_>> {
     TRANSFERRING.replace(php, None).map(|stream| unsafe { Stream::new(stream) })
 }
 
+/// As `take_transferring`, and leaves the answer for that.
+#[inline]
+pub fn transferring(php: &Php) -> Option<Stream<'_>> {
+    // SAFETY: as above.
+    TRANSFERRING.get(php).map(|stream| unsafe { Stream::new(stream) })
+}
+
 /// Makes `take_transferring` work, and has the engine read a file, and not map it, whenever `may_map` says no.
 /// For start-up.
 pub fn wrap_files(php: &Php, may_map: fn() -> bool) {

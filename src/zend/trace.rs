@@ -14,17 +14,22 @@ unsafe extern "C" {
     fn zend_observer_error_register(observer: extern "C" fn(c_int, *mut zend_string, u32, *mut zend_string));
 }
 
+/// The file and line that it is at. None for an internal function.
+pub fn place_of(frame: Frame<'_>) -> Option<(&[u8], u32)> {
+    let code = Code::of(frame)?;
+    // SAFETY: the function is PHP code, and owns the name of its file.
+    let (file, first) = unsafe { (bytes(frame.function().op_array.filename), frame.function().op_array.line_start) };
+    Some((file, code.position().map_or(first, |at| code.ops()[at].lineno)))
+}
+
 /// A line for each frame of the running Fiber, the innermost first: `#0 FILE(LINE): FUNCTION()`, for that place in it.
 pub fn write(php: &mut Php, out: &mut impl Write) -> io::Result<()> {
     let write_all = |_: &mut Php, top: Frame| {
         top.and_callers().enumerate().try_for_each(|(depth, frame)| {
             write!(out, "#{depth} ")?;
-            if let Some(code) = Code::of(frame) {
-                // SAFETY: the function is PHP code, and owns the name of its file.
-                let (file, first) =
-                    unsafe { (bytes(frame.function().op_array.filename), frame.function().op_array.line_start) };
+            if let Some((file, line)) = place_of(frame) {
                 out.write_all(file)?;
-                write!(out, "({}): ", code.position().map_or(first, |at| code.ops()[at].lineno))?;
+                write!(out, "({line}): ")?;
             } else {
                 out.write_all(b"[internal function]: ")?;
             }

@@ -131,6 +131,20 @@ impl<'a> Function<'a> {
         unsafe { self.0.as_ref().common.fn_flags }
     }
 
+    /// The name of its module, and those of its parameters.
+    pub fn module_and_parameters(&self) -> (&[u8], Vec<&[u8]>) {
+        // SAFETY: the function is internal. Its module and the names of its parameters are static.
+        unsafe {
+            let (function, text) =
+                (&self.0.as_ref().internal_function, |text| std::ffi::CStr::from_ptr(text).to_bytes());
+            let parameters = super::raw::slice(function.arg_info, function.num_args as usize);
+            (
+                function.module.as_ref().map_or(b"", |module| text(module.name)),
+                parameters.iter().map(|one| text(one.name)).collect(),
+            )
+        }
+    }
+
     pub fn named(_: &'a Php, name: &str) -> Option<Self> {
         // SAFETY: the table holds pointers to functions.
         unsafe { Self::internal(find(compiler_globals.function_table, name)?.as_ptr()) }

@@ -125,6 +125,10 @@ final class Server
             $supervisor->stop();
         }
         if ($options->watch) {
+            if (get_cfg_var('phasync.warn_blocking') === false && ini_get('phasync.warn_blocking') === '0') {
+                // @mago-expect lint:no-ini-set
+                ini_set('phasync.warn_blocking', '0.1');
+            }
             $watcher = new Watcher($this->application->directory());
             $helpers[] = phasync::go(function () use ($watcher, $supervisor): never {
                 while (true) {

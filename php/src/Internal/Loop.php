@@ -12,6 +12,7 @@ use phasync\Internal\Core\Core;
 use phasync\Internal\Core\NativeCore;
 use phasync\Internal\Core\PhpCore;
 use phasync\Internal\Core\Wait;
+use phasync\Internal\Driver\AbandonedQueries;
 use phasync\Internal\Driver\Dispatcher;
 use phasync\Internal\Driver\Driver;
 use phasync\Internal\Driver\Gauges;
@@ -105,7 +106,22 @@ final class Loop
             $meter,
             $gauges,
         );
-        $this->driver = new Driver($core, $io, $this->rounds, $deferred, $cancellation, $failures, $this->tree);
+        $runShielded = fn(Closure $fn, ?float $timeout): mixed => $this->shield(fn(): mixed => $this->run(
+            $fn,
+            [],
+            $timeout,
+        ));
+        $queries = new AbandonedQueries($coroutines, $deferred, $runShielded);
+        $this->driver = new Driver(
+            $core,
+            $io,
+            $this->rounds,
+            $deferred,
+            $cancellation,
+            $failures,
+            $this->tree,
+            $queries,
+        );
     }
 
     public static function boot(): void

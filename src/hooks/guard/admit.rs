@@ -1,13 +1,12 @@
 //! Settles a call that is about to begin with those that are parked.
 
-use std::time::Duration;
-
 use super::parked::{parked_before_call, refuse};
+use super::turns::{self, Turn};
 use super::uses::{Id, Resource, each_use, id_of};
 use super::{claims, queries};
 use crate::hooks::libc::Hooked;
 use crate::hooks::libc::manager::WaitError;
-use crate::hooks::libc::roles::{Access, Role};
+use crate::hooks::libc::roles::{Access, Role, role_of};
 use crate::poller;
 use crate::sys::{descriptor, fork};
 use crate::zend::connection::{self, Connection};
@@ -18,7 +17,6 @@ use crate::zend::{Call, Object, Php, Result, Thrown};
 
 const IN_USE: &str = "is in use by another coroutine: \
     give each coroutine its own, or share it through a phasync\\Pool or phasync\\Semaphore";
-const TURN: Duration = Duration::from_millis(1);
 
 /// False if the call is not to run: it has its result or an exception.
 #[inline]
@@ -26,7 +24,7 @@ pub fn make_way(php: &mut Php, wrapped: &mut Wrapped, role: Role) -> bool {
     let may_be_claimed = |stream: Stream| stream.may_be_held() || connection::of_large_object(stream).is_some();
     let is_clear =
         matches!(role, Role::Stream(_) | Role::TestsEnd) && !wrapped.call.stream(php, 1).is_some_and(may_be_claimed);
-    is_clear || settle(php, wrapped, role)
+    (is_clear && !turns::any(php)) || settle(php, wrapped, role)
 }
 
 #[inline(never)]
@@ -63,37 +61,64 @@ fn close_in_use(php: &Php, call: Call) -> bool {
     true
 }
 
-/// Lets `call` begin, perhaps after a wait for its turn, or throws.
-fn admit(php: &mut Php, call: Call, role: Role) -> Result {
+/// Whether a call waits for its turn with what is in use, and is not refused.
+fn takes_turns(php: &Php, call: Call, role: Role, resource: Resource, access: Access) -> bool {
+    match (resource, role) {
+        // Whether a call on a log or a file parks is chance.
+        (Resource::Stream(stream), _) => access == Access::WRITE || (stream.is_stdio() && access != Access::READ),
+        (_, Role::Socket(_)) => access == Access::WRITE,
+        // Programs share these, or cannot help it. The user of one keeps it until it waits for something else.
+        (_, Role::Ftp | Role::Ldap) => true,
+        (_, Role::Redis) => call.frame().class_name() == b"RedisArray",
+        (_, Role::Database) => call.this().is_some_and(|this| connection::is_sqlite_or_persistent(php, &this)),
+        _ => false,
+    }
+}
+
+fn await_turn(php: &mut Php, call: Call, role: Role, turn: &mut Turn) -> Result {
+    // A filter or callback may write to the stream of the call that it is in, for which the others wait.
+    let is_outermost =
+        |php: &Php| !call.frame().and_callers().skip(1).filter_map(Call::of).any(|outer| role_of(php, outer).is_some());
     loop {
-        let mut conflict = None;
+        let mut obstacle = None;
         each_use(php, call, role, |resource, access| {
-            if resource.id().is_some_and(|id| claims::conflicts(php, id, access)) {
-                conflict = Some((resource, access));
+            let Some(id) = resource.id() else { return };
+            let is_claimed = claims::conflicts(php, id, access);
+            // Writers go in order, or one in a loop would shut the others out.
+            if is_claimed || (access == Access::WRITE && turn.is_behind(php, id) && is_outermost(php)) {
+                obstacle = Some((resource, access, id, is_claimed));
             }
         });
-        let what = match conflict {
-            None => break,
-            // Whether a call on a log or a file parks is chance, so the next one takes its turn.
-            Some((Resource::Stream(stream), access)) if stream.is_stdio() && access != Access::READ => {
-                let sleep =
-                    |hooked: &mut Hooked| Some(parked_before_call(hooked, |php, manager| manager.sleep(php, TURN)));
-                match Hooked::on(php, sleep).unwrap_or(Err(WaitError::Block)) {
-                    Ok(()) => continue,
-                    Err(WaitError::Block) if access == Access::WRITE => break,
-                    Err(WaitError::Block) => "stream",
-                    Err(_) => return Err(Thrown),
-                }
-            }
-            Some((Resource::Stream(_), _)) => "stream",
-            Some(_) if role == Role::Hashes => "hash context",
-            Some(_) if role == Role::FileObject => "file",
-            Some(_) if matches!(role, Role::Socket(_)) => "socket",
-            Some(_) if role == Role::Curl => "handle",
-            Some(_) => "connection",
+        let Some((resource, access, id, is_claimed)) = obstacle else { return Ok(()) };
+        let what = match (resource, role) {
+            (Resource::Stream(_), _) => "stream",
+            (_, Role::Hashes) => "hash context",
+            (_, Role::FileObject) => "file",
+            (_, Role::Socket(_)) => "socket",
+            (_, Role::Curl) => "handle",
+            _ => "connection",
         };
+        let is_pipe = matches!(resource, Resource::Stream(stream) if stream.is_stdio() && access == Access::WRITE);
+        if takes_turns(php, call, role, resource, access) {
+            let wait =
+                |hooked: &mut Hooked| Some(parked_before_call(hooked, |php, manager| turn.wait(php, manager, id)));
+            match Hooked::on(php, wait).unwrap_or(Err(WaitError::Block)) {
+                Ok(_) | Err(WaitError::TimedOut) => continue,
+                Err(WaitError::Block) if is_pipe || !is_claimed => return Ok(()),
+                Err(WaitError::Block) => {}
+                Err(WaitError::Abort) => return Err(Thrown),
+            }
+        }
         return Err(refuse(call, &format!("the {what} {IN_USE}"), Kind::Logic));
     }
+}
+
+/// Lets `call` begin, perhaps after a wait for its turn, or throws.
+pub fn admit(php: &mut Php, call: Call, role: Role) -> Result {
+    let mut turn = Turn::default();
+    let admitted = await_turn(php, call, role, &mut turn);
+    turn.leave(php);
+    admitted?;
     if fork::depth() > 0 {
         each_use(php, call, role, |resource, access| match resource {
             Resource::Other(id) if !matches!(role, Role::Socket(_) | Role::Curl | Role::FileObject | Role::Hashes) => {
@@ -106,9 +131,9 @@ fn admit(php: &mut Php, call: Call, role: Role) -> Result {
 }
 
 /// As `admit`, for a step of `foreach` over a statement or a result.
-pub fn admit_iteration(php: &Php, rows: &Object) -> Result {
+pub fn admit_iteration(php: &Php, rows: &Object, may_wait: bool) -> Result {
     if let Some(Connection::Exclusive(id)) = claims::any(php).then(|| Connection::of(php, rows)).flatten() {
-        if claims::conflicts(php, id, Access::WHOLE) {
+        if claims::conflicts(php, id, Access::WHOLE) && !(may_wait && connection::is_sqlite_or_persistent(php, rows)) {
             return Err(throw(Kind::Logic, &format!("foreach: the connection {IN_USE}")));
         }
         take_over_connection(php, id, Access::WHOLE);

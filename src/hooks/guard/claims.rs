@@ -12,8 +12,8 @@ use std::os::fd::RawFd;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::deferred;
 use super::uses::{ANY_PGSQL, Id, Resource};
+use super::{deferred, turns};
 use crate::hooks::libc::roles::Access;
 use crate::poller;
 use crate::runtime::state;
@@ -180,6 +180,7 @@ impl Claim {
             record.users.writers -= u32::from(self.access.writes());
         }
         record.claims -= 1;
+        turns::wake_first(php, self.id);
         if record.claims == 0
             && let Some(closed) = known.remove().stream.and_then(HeldStream::release)
         {

@@ -1,16 +1,19 @@
 //! Who may use a stream, handle or connection while a call on it is parked.
 //!
 //! `uses` says what a call uses. `parked` has it claim that for as long as it waits, and `admit` holds each
-//! other call against the `claims`. What is freed under a parked call is `deferred` until that has ended.
+//! other call against the `claims`, to refuse it or have it wait in `turns`. What is freed under a parked call is `deferred` until that has ended.
 
 mod admit;
 mod claims;
 mod deferred;
 mod parked;
+pub mod persistent;
 pub mod queries;
+mod turns;
 mod uses;
 
-pub use admit::{admit_iteration, make_way};
-pub use claims::{any as any_parked, wake_closed};
-pub use deferred::call_ended;
-pub use parked::{abandon_all, parked};
+pub use admit::{admit, admit_iteration, make_way};
+pub use claims::{any as any_parked, is_in_use, wake_closed};
+pub use parked::{abandon_all, defer_if_in_use, end_call, parked};
+pub use turns::{Turn, any as any_turns, wake_first};
+pub use uses::Id;

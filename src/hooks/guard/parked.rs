@@ -6,8 +6,9 @@ use smallvec::SmallVec;
 
 use super::claims::{self, Claim, Loss, PARKED};
 use super::uses::{Resource, each_use};
-use super::{deferred, queries};
+use super::{deferred, queries, turns};
 use crate::hooks::libc::manager::{Manager, WaitError, Waited};
+use crate::hooks::libc::obstacle::Obstacle;
 use crate::hooks::libc::roles::{Access, Role, role_of};
 use crate::hooks::libc::{Hooked, abort, closing};
 use crate::reactor::{CLOSED, Events};
@@ -17,7 +18,7 @@ use crate::zend::exception::{self, Kind, throw};
 use crate::zend::frame::Frame;
 use crate::zend::stream::Stream;
 use crate::zend::value::Value;
-use crate::zend::{Call, Object, Php, Result, Thrown, bailout, connection_hooks, fiber};
+use crate::zend::{Call, Object, Php, Result, Thrown, bailout, fiber};
 
 /// What the hooked functions on one Fiber's stack have claimed.
 #[must_use]
@@ -50,7 +51,6 @@ impl Claims {
                 add_streams(&files, Access::SHARED);
                 self.curl_files.extend(files);
             } else if role == Role::Database {
-                connection_hooks::on_destroy(php, defer_if_in_use);
                 let values = call.this().map(|this| connection::bound_values(php, &this)).unwrap_or_default();
                 add_streams(&values, Access::READ);
                 deferred::keep_values(php, call, values);
@@ -58,6 +58,7 @@ impl Claims {
             each_use(php, call, role, add);
         }
         if !is_complete {
+            Obstacle::Unclaimable.note(php);
             self.release(php, None);
         }
         is_complete
@@ -77,7 +78,15 @@ impl Claims {
     }
 }
 
-fn defer_if_in_use(php: &Php, object: &Object) {
+/// For the end of each hooked call. In this order, so that closing the pipe of an aborted one does not wait for its process.
+#[inline]
+pub fn end_call(php: &mut Php, call: Call, role: Role) {
+    deferred::call_ended(php, call, role);
+    abort::call_ended(php, call);
+}
+
+/// For an object that is being freed.
+pub fn defer_if_in_use(php: &Php, object: &Object) {
     if claims::any(php)
         && let Some(Connection::Exclusive(id)) = Connection::of(php, object)
         && claims::is_in_use(php, id)
@@ -145,8 +154,8 @@ pub fn parked(
 /// As `parked`, for a call that has not begun, and so has nothing to claim or to abort.
 pub(super) fn parked_before_call(
     hooked: &mut Hooked,
-    wait: impl FnOnce(&mut Php, &Manager) -> Result<Waited>,
-) -> Waited {
+    wait: impl FnOnce(&mut Php, &Manager) -> Result<Waited<Events>>,
+) -> Waited<Events> {
     let (manager, mut claims) = (hooked.manager()?, Claims::default());
     if !claims.take(hooked.php, hooked.call.frame().caller(), None) {
         return Err(WaitError::Block);
@@ -162,5 +171,6 @@ pub fn abandon_all(php: &mut Php) {
         connection::forget_pgsql_results(php, |connection| claims::is_in_use(php, connection));
     }
     claims::release_all(php);
+    turns::forget(php);
     deferred::free_all(php);
 }

@@ -2,10 +2,11 @@
 
 use std::num::NonZeroUsize;
 
+use super::persistent;
 use crate::hooks::libc::roles::{Access, Role};
 use crate::zend::connection::{self, Connection};
 use crate::zend::stream::Stream;
-use crate::zend::{Call, Php};
+use crate::zend::{self, Call, Php};
 
 pub type Id = NonZeroUsize;
 
@@ -37,10 +38,8 @@ fn opens_persistent(call: Call) -> bool {
 }
 
 /// PDO asks the server whether a persistent connection is alive before it gives that to the object.
-fn picks_up_persistent(call: Call) -> bool {
-    const PDO_ATTR_PERSISTENT: i64 = 12;
-    matches!(call.frame().name(), b"connect" | b"__construct")
-        && call.array(4).is_some_and(|options| options.may_be_true(PDO_ATTR_PERSISTENT))
+fn picks_up_shared(php: &Php, call: Call) -> bool {
+    zend::persistent::asked_for(call).is_some() && !persistent::is_reserved(php, call)
 }
 
 /// Shows `visit` what `call` uses.
@@ -61,6 +60,7 @@ pub fn each_use<'a>(php: &'a Php, call: Call<'a>, role: Role, mut visit: impl Fn
         Role::Free
         | Role::Awaits
         | Role::Opens
+        | Role::Fetches
         | Role::Fills
         | Role::Connects
         | Role::CurlSelect
@@ -80,6 +80,16 @@ pub fn each_use<'a>(php: &'a Php, call: Call<'a>, role: Role, mut visit: impl Fn
             stream(2, Access::READ);
             call.object(1).into_iter().for_each(|context| visit(Resource::Other(context.id()), Access::WHOLE));
         }
+        Role::Ftp | Role::Ldap => {
+            stream(2, Access::WHOLE);
+            let mut connections: Vec<_> = call.array(1).map_or_else(Vec::new, |all| all.objects().collect());
+            connections.extend(call.object(1));
+            connections.iter().for_each(|connection| visit(Resource::Other(connection.id()), Access::WHOLE));
+            // SASL has locks of its own.
+            if call.frame().name() == b"ldap_sasl_bind" {
+                visit(Resource::Unclaimable, Access::SHARED);
+            }
+        }
         Role::Copies => {
             stream(1, Access::READ);
             stream(2, Access::WRITE);
@@ -90,7 +100,7 @@ pub fn each_use<'a>(php: &'a Php, call: Call<'a>, role: Role, mut visit: impl Fn
         Role::Curl => (1..=2)
             .filter_map(|number| call.object(number))
             .for_each(|handle| visit(Resource::Other(handle.id()), Access::WHOLE)),
-        Role::Database if picks_up_persistent(call) => visit(Resource::Unclaimable, Access::SHARED),
+        Role::Database if picks_up_shared(php, call) => visit(Resource::Unclaimable, Access::SHARED),
         Role::Database | Role::Pgsql => {
             let connection = connection_of(php, call);
             if role == Role::Pgsql {

@@ -39,6 +39,11 @@ fn of(php: &Php, call: Call) -> Option<Aborted> {
     ABORTED.get(php).filter(|aborted| aborted.frame == call.frame().id())
 }
 
+#[inline]
+pub fn is_aborted(php: &Php, call: Call) -> bool {
+    of(php, call).is_some()
+}
+
 pub fn any(php: &Php) -> bool {
     ABORTED.get(php).is_some()
 }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use super::obstacle::Obstacle;
 use crate::runtime::state;
 use crate::zend::{Php, settings};
 
@@ -29,7 +30,11 @@ state! {
 impl Family {
     #[inline]
     pub fn is_enabled(self, php: &Php) -> bool {
-        DISABLED.get(php) & 1 << self as u8 == 0
+        let is_enabled = DISABLED.get(php) & 1 << self as u8 == 0;
+        if !is_enabled {
+            Obstacle::Disabled.note(php);
+        }
+        is_enabled
     }
 }
 

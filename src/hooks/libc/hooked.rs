@@ -2,6 +2,7 @@
 
 use super::family::Family;
 use super::manager::{self, Manager, WaitError, Waited};
+use super::obstacle::Obstacle;
 use super::roles::{Role, role_of};
 use super::{abort, rule};
 use crate::zend::frame::Frame;
@@ -46,6 +47,11 @@ impl Hooked<'_> {
     pub fn is_enabled(&self, family: Family) -> bool {
         match self.role {
             Role::Curl | Role::CurlSelect => Family::Curl.is_enabled(self.php),
+            Role::Fetches => {
+                matches!(family, Family::Sockets | Family::Dns)
+                    && family.is_enabled(self.php)
+                    && self.call.has_url_and_no_object()
+            }
             role if role.is_database() => {
                 Family::Databases.is_enabled(self.php) && (family == Family::Sockets || family.is_enabled(self.php))
             }
@@ -65,6 +71,9 @@ impl Hooked<'_> {
         }
         let may_park =
             |manager: &Manager| !manager.poller.is_inherited() && rule::may_park(self.php, self.call.frame());
-        manager::innermost(self.php).filter(may_park).ok_or(WaitError::Block)
+        manager::innermost(self.php).filter(may_park).ok_or_else(|| {
+            if fiber::switch_is_forbidden() { Obstacle::SwitchForbidden } else { Obstacle::Place }.note(self.php);
+            WaitError::Block
+        })
     }
 }

@@ -72,6 +72,11 @@ pub fn innermost(php: &Php) -> Option<Manager> {
 }
 
 impl Manager {
+    /// None for any loop but the library's.
+    pub fn core(&self, php: &Php) -> Option<Core> {
+        Core::behind(php, &self.sleep)
+    }
+
     /// Parks on the wait that `begin` makes for a slot. Returns what fired it, which is nothing if the loop
     /// ended the wait for a reason of its own.
     #[inline]

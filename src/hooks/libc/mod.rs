@@ -7,6 +7,7 @@ pub mod closing;
 pub mod family;
 mod hooked;
 pub mod manager;
+pub mod obstacle;
 pub mod pools;
 pub mod roles;
 mod rule;

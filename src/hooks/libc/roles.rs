@@ -32,6 +32,8 @@ pub enum Role {
     Awaits,
     /// Opens a stream, which only it can reach, with a context, which others can.
     Opens,
+    /// Opens a stream for itself, in the middle of other work. It parks only on the network.
+    Fetches,
     /// Keeps a pointer into an argument that is passed by reference, as exec() does.
     Fills,
     /// Uses the Socket that is its first argument.
@@ -59,10 +61,19 @@ pub enum Role {
     /// As `Database`, with the default connection if it is given none.
     Pgsql,
     Connects,
+    /// Uses the connection that is its first argument, and any stream that is its second.
+    Ftp,
+    /// Uses the connection that is its first argument, or each in that array.
+    Ldap,
 }
 
 /// A role's tag is its place here, plus one. An alias is a function of its own.
-const ROLES: [(Role, &str); 23] = [
+const ROLES: [(Role, &str); 26] = [
+    (
+        Role::Fetches,
+        "domdocument::load domdocument::loadHTMLFile simplexmlelement::__construct xmlreader::open \
+         xmlreader::fromUri dom\\xmldocument::createFromFile dom\\htmldocument::createFromFile",
+    ),
     (
         Role::Free,
         "sleep usleep time_nanosleep time_sleep_until gethostbyname gethostbynamel gethostbyaddr \
@@ -102,14 +113,19 @@ const ROLES: [(Role, &str); 23] = [
     (Role::RemovesFilter, "stream_filter_remove"),
     (Role::TestsEnd, "feof gzeof"),
     (Role::FileObject, "splfileobject::"),
-    (Role::Redis, "redis:: rediscluster:: redissentinel::"),
-    (Role::Connects, "pg_connect mysqli_connect"),
+    (Role::Redis, "redis:: redisarray:: rediscluster:: redissentinel::"),
+    (Role::Connects, "pg_connect mysqli_connect phasync\\ext\\stop_query phasync\\ext\\finish_query"),
+    (Role::Ftp, "ftp_*"),
+    (Role::Ldap, "ldap_*"),
     (
         Role::Curl,
         "curl_exec curl_setopt curl_setopt_array curl_reset curl_pause curl_upkeep curl_copy_handle curl_close \
          curl_multi_add_handle curl_multi_remove_handle curl_multi_exec curl_multi_setopt curl_multi_close",
     ),
-    (Role::Database, "pdo:: pdostatement:: mysqli:: mysqli_stmt:: mysqli_result:: mysqli_*"),
+    (
+        Role::Database,
+        "pdo:: pdostatement:: mysqli:: mysqli_stmt:: mysqli_result:: mysqli_* sqlite3:: sqlite3stmt:: sqlite3result::",
+    ),
 ];
 
 /// The functions of pgsql that work on a result, or on nothing.
@@ -129,6 +145,11 @@ const PGSQL_OFFLINE: [&str; 12] = [
 ];
 /// Those among them that ask the server all the same.
 const PGSQL_ONLINE: [&[u8]; 3] = [b"pg_field_type", b"pg_fieldtype", b"pg_field_table"];
+/// The bundled modules whose functions keep nothing in a global while they open or read a stream of their own.
+const FETCHING_MODULES: &str = "standard hash zlib bz2 exif fileinfo gd SimpleXML tidy xmlwriter";
+/// All but these, which run the engine's scanners.
+const SCANNERS: [&[u8]; 4] = [b"highlight_file", b"show_source", b"php_strip_whitespace", b"parse_ini_file"];
+const FETCHES_TAG: u32 = 1;
 /// For a function that is wrapped for another purpose.
 pub const NO_TAG: u32 = 0;
 pub const DATABASE_TAG: u32 = ROLES.len() as u32;
@@ -145,7 +166,7 @@ impl Role {
     }
 
     pub fn is_database(self) -> bool {
-        matches!(self, Self::Database | Self::Pgsql | Self::Redis | Self::Connects | Self::MysqliPoll)
+        matches!(self, Self::Database | Self::Pgsql | Self::Redis | Self::Connects | Self::MysqliPoll | Self::Ldap)
     }
 
     /// Whether its C code is not under way while it is parked.
@@ -155,7 +176,7 @@ impl Role {
 
     /// Whether what it uses has insides that cannot be held, or checked after a wait, as a stream's can.
     pub fn keeps_unknown_state(self) -> bool {
-        matches!(self, Self::Database | Self::Pgsql | Self::Redis | Self::Curl | Self::Hashes)
+        matches!(self, Self::Database | Self::Pgsql | Self::Redis | Self::Curl | Self::Hashes | Self::Ftp | Self::Ldap)
     }
 
     /// Whether it waits on a stream or Socket of the program's, and not for the end of an exchange that it began.
@@ -194,4 +215,19 @@ pub fn each_listed(php: &Php, visit: impl Fn(Function, u32)) {
             visit(function, PGSQL_TAG);
         }
     }
+}
+
+/// As `each_listed`, for the functions that no list names.
+pub fn each_fetching(php: &Php, visit: impl Fn(Function, u32)) {
+    Function::all(php).into_iter().filter(may_fetch).for_each(|function| visit(function, FETCHES_TAG));
+}
+
+/// Whether it takes the name of a file, and so a URL.
+fn may_fetch(function: &Function) -> bool {
+    let (module, parameters) = function.module_and_parameters();
+    let takes_name = parameters.contains(&&b"filename"[..])
+        || matches!(parameters[..], [b"file" | b"uri" | b"directory" | b"from", ..]);
+    takes_name
+        && FETCHING_MODULES.split(' ').any(|name| name.as_bytes() == module)
+        && !SCANNERS.contains(&function.name())
 }

@@ -20,13 +20,13 @@ pub trait Files {
     fn sync(fd: RawFd, sync: fn(&File) -> io::Result<()>) -> Handled;
 }
 
-pub fn writes<H: Files>() -> [Redirect; 1] {
-    redirects!["write" => write::<H>]
+pub fn transfers<H: Files>() -> [Redirect; 2] {
+    redirects!["read" => read::<H>, "write" => write::<H>]
 }
 
-pub fn all_but_writes<H: Files>() -> [Redirect; 6] {
+pub fn all_but_transfers<H: Files>() -> [Redirect; 5] {
     redirects![
-        "read" => read::<H>, "open" => open::<H>, "open64" => open::<H>, "flock" => flock::<H>,
+        "open" => open::<H>, "open64" => open::<H>, "flock" => flock::<H>,
         "fsync" => fsync::<H>, "fdatasync" => fdatasync::<H>,
     ]
 }

@@ -214,3 +214,41 @@ zend_long phasync_scalar_to_int(zval *value)
 {
 	return Z_TYPE_P(value) <= IS_STRING ? zval_get_long(value) : 0;
 }
+
+void phasync_in_frame(zend_function *function, zend_object *this, void (*action)(void *), void *argument)
+{
+	zend_execute_data *caller = EG(current_execute_data);
+	zend_execute_data *frame = zend_vm_stack_push_call_frame(this ? ZEND_CALL_HAS_THIS : 0, function, 0, this);
+	bool had_exception = EG(exception) != NULL;
+	frame->prev_execute_data = caller;
+	EG(current_execute_data) = frame;
+	action(argument);
+	EG(current_execute_data) = caller;
+	zend_vm_stack_free_call_frame(frame);
+	if (EG(exception) && !had_exception && caller && caller->func && ZEND_USER_CODE(caller->func->type)) {
+		zend_rethrow_exception(caller);
+	}
+}
+
+zend_function *phasync_renamed(zend_function *function, const char *name)
+{
+	zend_function *copy = memcpy(pecalloc(1, sizeof(zend_function), true), function, sizeof(zend_internal_function));
+	copy->common.function_name = zend_string_init_interned(name, strlen(name), true);
+	return copy;
+}
+
+/* As the engine calls a destructor. What `action` throws is dropped. */
+void phasync_with_exception_aside(void (*action)(void *), void *argument)
+{
+	zend_object *pending = EG(exception);
+	zend_execute_data *frame = EG(current_execute_data);
+	const zend_op *thrown_at = EG(opline_before_exception), *position = frame ? frame->opline : NULL;
+	EG(exception) = NULL;
+	action(argument);
+	zend_clear_exception();
+	EG(exception) = pending;
+	EG(opline_before_exception) = thrown_at;
+	if (frame) {
+		frame->opline = position;
+	}
+}

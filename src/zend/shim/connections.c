@@ -15,9 +15,19 @@ typedef struct {
 	void *handle;
 	bool is_persistent;
 	const char *driver_name;
+	void *server;
 	void *driver_data;
 	HashTable *bound_parameters;
 } pdo_fields;
+
+bool phasync_knows_pdo(void)
+{
+#ifdef KNOWS_PDO
+	return true;
+#else
+	return false;
+#endif
+}
 
 /* These leave alone what the object does not have. */
 bool phasync_read_pdo(zend_object *object, bool is_statement, pdo_fields *fields)
@@ -29,6 +39,8 @@ bool phasync_read_pdo(zend_object *object, bool is_statement, pdo_fields *fields
 		fields->handle = handle;
 		fields->is_persistent = handle->is_persistent;
 		fields->driver_name = handle->driver ? handle->driver->driver_name : NULL;
+		/* The data of the drivers for MySQL and PostgreSQL starts with their client's connection. */
+		fields->server = handle->driver && handle->driver_data ? *(void **) handle->driver_data : NULL;
 	}
 	if (statement) {
 		fields->driver_data = statement->driver_data;
@@ -47,6 +59,47 @@ zval *phasync_bound_value(void *parameter)
 #else
 	return NULL;
 #endif
+}
+
+#define ATTR_PERSISTENT 12
+
+/* The option, if it asks for a persistent connection as PDO reads it. */
+zval *phasync_persistence(zval *options)
+{
+	zval *option = Z_TYPE_P(options) == IS_ARRAY ? zend_hash_index_find_deref(Z_ARRVAL_P(options), ATTR_PERSISTENT) : NULL;
+	if (!option || Z_TYPE_P(option) > IS_STRING) {
+		return option && zend_is_true(option) ? option : NULL;
+	}
+	bool is_key = Z_TYPE_P(option) == IS_STRING && Z_STRLEN_P(option) > 0
+		&& !is_numeric_string(Z_STRVAL_P(option), Z_STRLEN_P(option), NULL, NULL, false);
+	return is_key || zval_get_long(option) ? option : NULL;
+}
+
+void phasync_set_persistence(zval *options, const char *key, size_t length)
+{
+	if (Z_TYPE_P(options) == IS_ARRAY) {
+		zval option;
+		if (length) {
+			ZVAL_STRINGL(&option, key, length);
+		} else {
+			ZVAL_FALSE(&option);
+		}
+		SEPARATE_ARRAY(options);
+		zend_hash_index_update(Z_ARRVAL_P(options), ATTR_PERSISTENT, &option);
+	}
+}
+
+/* Null unless the entry of the persistent list is a connection of PDO that an object holds. */
+const char *phasync_held_pdo_key(zend_resource *entry, size_t *length)
+{
+#ifdef KNOWS_PDO
+	pdo_dbh_t *handle = entry->ptr;
+	if (handle && entry->type == zend_fetch_list_dtor_id("PDO persistent database") && handle->refcount > 1) {
+		*length = handle->persistent_id_len;
+		return handle->persistent_id;
+	}
+#endif
+	return NULL;
 }
 
 #ifdef KNOWS_MYSQLI

@@ -37,6 +37,7 @@ final class Driver
         private readonly Cancellation $cancellation,
         private readonly Failures $failures,
         private readonly Tree $tree,
+        private readonly AbandonedQueries $queries,
     ) {}
 
     /** @param Closure(): void $queueBody */
@@ -55,6 +56,7 @@ final class Driver
         };
         $poller = $this->io->poller();
         if ($poller instanceof ext\Poller && $this->core instanceof ext\Core) {
+            ext\on_abandoned_query($this->queries->listenerFor($root));
             $this->withExtension(fn() => $this->runRounds($root, $queueBody, null), $this->core, $poller, $divert);
         } else {
             $this->runRounds($root, $queueBody, \function_exists('pcntl_async_signals') ? $divert : null);
@@ -95,7 +97,7 @@ final class Driver
         $this->rounds->gauges->start();
         $queueBody();
         $hasWrapped = false;
-        while ($root->members) {
+        while ($root->members !== [] || $this->queries->start($root)) {
             try {
                 if ($divert !== null && pcntl_async_signals()) {
                     $hasWrapped = true;
@@ -132,6 +134,7 @@ final class Driver
             ext\manage($task, $poller, $core->sleep(...), TimeoutException::class);
         } finally {
             ext\set_signal_error_function(null);
+            ext\on_abandoned_query(null);
             if ($interval > 0.0) {
                 ext\set_stop_function(null);
                 ext\set_preempt_function($previous, $previousInterval);

@@ -77,11 +77,16 @@ final class Runs
         /** @var Member $body */
         $body = $this->core->current;
         $group = $body->group;
+        $handlers = \extension_loaded('phasync') ? \phasync\ext\error_handler_depth() : null;
         try {
             $group->result = $fn(...$args);
         } catch (Throwable $error) {
             if (Failures::isCancellation($body, $error)) {
                 $group->bodyCancelledBy = $error;
+                // Libraries set a handler around a call that they take never to throw.
+                while ($handlers !== null && \phasync\ext\error_handler_depth() > $handlers) {
+                    restore_error_handler();
+                }
             } else {
                 $this->failures->fail($group, $error);
             }
