@@ -109,6 +109,9 @@ impl Http2 {
         let waker = Waker::from(self.woken.clone());
         let context = &mut Context::from_waker(&waker);
         // The streams come after what the connection reads for them, and before what it writes for them.
+        if self.woken.get() && self.pipe.0.borrow().input.is_empty() {
+            self.poll_streams(all, context);
+        }
         for _ in 0..3 {
             self.poll_connection(link, all, context);
             self.woken.set(false);

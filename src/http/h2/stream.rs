@@ -135,10 +135,12 @@ impl Stream {
 
     fn read(&mut self, totals: &mut Totals, all: &mut Exchanges, context: &mut Context) -> Result<(), h2::Error> {
         while let Some(receive) = self.receive.as_mut().filter(|_| !self.refused && all.has_room(self.id)) {
-            let polled = receive.poll_data(context)?;
+            let polled = if receive.is_end_stream() { Poll::Ready(None) } else { receive.poll_data(context)? };
             let data = if let Poll::Ready(Some(data)) = &polled { &data[..] } else { &[] };
             totals.received += data.len() as u64;
-            receive.flow_control().release_capacity(data.len())?;
+            if !data.is_empty() {
+                receive.flow_control().release_capacity(data.len())?;
+            }
             let end = matches!(polled, Poll::Ready(None));
             match all.receive(self.id, data, end) {
                 Err(status) => self.refuse(status, all),

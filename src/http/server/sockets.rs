@@ -129,15 +129,20 @@ impl Server {
                 continue;
             };
             exchange.sent += broadcast.frames.len() as u64;
-            self.with_connection_of(id, |connection, all, _| {
-                let is_short = all.buffered > all.limits.max_buffered;
-                let most = if is_short { all.limits.max_backlog.min(HIGH_WATER) } else { all.limits.max_backlog };
-                if connection.backlog(id) > most {
-                    connection.abort(all);
-                } else {
-                    connection.link.transport.write(&[IoSlice::new(&broadcast.frames)]);
+            let Some(connection) = exchange.connection.and_then(|id| self.connections.get_mut(id)) else { continue };
+            let (all, transport) = (&mut self.all, &mut connection.link.transport);
+            let is_short = all.buffered > all.limits.max_buffered;
+            let most = if is_short { all.limits.max_backlog.min(HIGH_WATER) } else { all.limits.max_backlog };
+            if transport.backlog() > most {
+                connection.abort(all);
+            } else {
+                transport.write(&[IoSlice::new(&broadcast.frames)]);
+                // A write that the kernel took whole has changed nothing that needs settling.
+                if transport.backlog() == 0 && !transport.is_broken() {
+                    continue;
                 }
-            });
+            }
+            self.with_connection_of(id, |_, _, _| {});
         }
         self.broadcasts.put_back(broadcast);
     }
