@@ -41,6 +41,21 @@ phasync::run(function () {
     }
     echo json_encode([array_count_values(array_map(phasync::await(...), $readers)), memory_get_usage() - $before < 20 << 20]), "\n";
     show_error(fn () => take($idler, 1));
+
+    // A cancelled publisher gets its last words out, and is stopped if it goes on.
+    $words = Topic::subscribe('d');
+    $leaving = phasync::go(function () {
+        try {
+            phasync::sleep(10);
+        } finally {
+            array_map(fn ($n) => Topic::publish('d', str_pad("$n", 70_000)), range(1, 16));
+            echo "last words\n";
+            for ($n = 0; $n < 1000; $n++) Topic::publish('e', '');
+            echo "never stopped\n";
+        }
+    });
+    phasync::cancel($leaving);
+    echo (int) take($words, 16)[15], "\n";
 });
 show_leftovers();
 
@@ -66,6 +81,8 @@ phasync\Workers::run(2, function (int $index) {
 [["one",""],[""]]
 [{"1999":99},true]
 phasync\SubscriberDroppedException: A subscriber of "c" fell too far behind, and was dropped
+last words
+16
 loop empty
 true
 true

@@ -25,6 +25,9 @@ final class Registry
     /** A publisher gives way after this much, where a message counts for a sixteenth of it at least. */
     private const BURST = 65_536;
 
+    /** How many waits a publisher that is cancelled may skip. */
+    private const LAST_WORDS = 16;
+
     private static ?self $instance = null;
 
     /** How many bytes a subscriber, or a process that has stalled, may fall behind. */
@@ -37,6 +40,8 @@ final class Registry
     private array $links = [];
     private int $burst = 0;
     private readonly Line $line;
+    /** @var \WeakMap<object, int> how many waits each cancelled publisher has skipped */
+    private readonly \WeakMap $excused;
 
     /** @var \Closure(string): void one for all the subscriptions */
     private readonly \Closure $remove;
@@ -45,6 +50,7 @@ final class Registry
         private readonly Loop $loop,
     ) {
         $this->line = new Line(Loop::$core);
+        $this->excused = new \WeakMap();
         $this->remove = function (string $name): void {
             unset($this->topics[$name]);
         };
@@ -78,8 +84,14 @@ final class Registry
             foreach ($links as $link) {
                 $link->awaitRoom();
             }
-        } catch (CancelledException|\LogicException|\FiberError) {
-            return; // The message is out. A caller that may not wait need not, and one that is cancelled stays so.
+        } catch (CancelledException $cancelled) {
+            // A `finally` may say goodbye, but a loop has to end.
+            $caller = Loop::$core->current ?? $this;
+            if (($this->excused[$caller] = ($this->excused[$caller] ?? 0) + 1) > self::LAST_WORDS) {
+                throw $cancelled;
+            }
+        } catch (\LogicException|\FiberError) {
+            return; // The message is out, and a caller that may not wait need not.
         }
     }
 
