@@ -14,10 +14,12 @@ $app = <<<'PHP'
     });
     return function (Request $request) use ($perFiber, &$kept) {
         $seen = [ob_get_level(), set_error_handler(null), restore_error_handler() && error_reporting() === LEVELS, $perFiber[Fiber::getCurrent()] ?? null, $kept === Fiber::getCurrent()];
+        (error_get_last() || json_last_error() || @strtok(' ')) && $seen[] = 'a last error or cursor';
         match ($request->path) {
             '/buffer' => ob_start() && print('left in the buffer'),
             '/handler' => set_error_handler(fn () => true),
             '/reporting' => error_reporting(0),
+            '/errors' => [@trigger_error('x'), json_decode('{'), strtok('a b', ' ')],
             '/weak' => $perFiber[Fiber::getCurrent()] = 'of another user',
             '/keep' => $kept = Fiber::getCurrent(),
             '/cancel' => phasync::cancel(Fiber::getCurrent()),
@@ -32,7 +34,7 @@ $app = <<<'PHP'
     };
     PHP;
 $server = new Served($app, '--timeout', '0.3');
-$paths = ['/buffer', '/handler', '/reporting', '/weak', '/keep', '/cancel', '/wait', '/'];
+$paths = ['/buffer', '/handler', '/reporting', '/errors', '/weak', '/keep', '/cancel', '/wait', '/'];
 $client = $server->send(implode('', array_map(fn ($path) => "GET $path HTTP/1.1\r\nHost: a\r\n\r\n", $paths)));
 say(json_encode(array_count_values(array_map(fn () => reply($client), $paths))));
 
@@ -72,7 +74,7 @@ say("$right right");
 echo $server->stop();
 ?>
 --EXPECT--
-{"200 [0,null,true,null,false]":8}
+{"200 [0,null,true,null,false]":9}
 504 Gateway Timeout | Stopped at the timeout of 0.3 s | 200 [0,null,true,null,false]
 504 Gateway Timeout | Stopped at the timeout of 0.3 s | 200 [0,null,true,null,false]
 200 ["test",true,null]

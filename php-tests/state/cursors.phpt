@@ -9,7 +9,7 @@ $cases = [
     'error_get_last' => [fn($me) => @trigger_error("$me"), fn() => error_get_last()['message'] ?? null],
     'json_last_error' => [fn($me) => json_decode($me === 1 ? 'x' : '[[1]]', depth: 1), json_last_error_msg(...)],
     'preg_last_error' => [fn($me) => preg_match('/./u', $me === 1 ? "\xff" : 'é', $match, 0, $me - 1), preg_last_error(...)],
-    'strtok' => [fn($me) => strtok("first second$me", ' '), fn() => strtok(' ')],
+    'strtok' => [fn($me) => strtok("first second$me", ' '), fn() => @strtok(' ')],
     'DateTime' => [fn($me) => date_create($me === 1 ? '2020-02-31' : 'no date at all'), DateTime::getLastErrors(...)],
     'posix' => [fn($me) => $me === 1 ? posix_access('/no/such/file') : posix_kill(getmypid(), 999), posix_get_last_error(...)],
     'pcntl' => [fn($me) => $me === 1 ? pcntl_waitpid(1, $status, WNOHANG) : @pcntl_exec('/no/such/file'), pcntl_get_last_error(...)],

@@ -136,11 +136,11 @@ final class Buffers
         return $this->public + (int) $this->isCollecting;
     }
 
+    /** @mago-expect analysis:docblock-type-mismatch */
     private function areMovable(): bool
     {
-        /** @var mixed $stack */
-        $stack = ob_get_status(true);
         /** @var list<array{name: string, chunk_size: int, flags: int}> $stack */
+        $stack = ob_get_status(true);
         foreach (\array_slice($stack, $this->base()) as $index => $status) {
             $known = $this->own[$index] ?? null;
             $isPlain =
