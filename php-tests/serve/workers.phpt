@@ -33,7 +33,7 @@ $server->stop();
 
 $server = new Served($app, '--watchdog', '0.8');
 say('a hog is not stuck: ' . json_encode($server->get('/') === $server->get('/hog')));
-foreach (['in_one_call', 'crash', 'overflow', 'exhaust', 'leave'] as $name) {
+foreach (['in_one_call', 'crash', 'exhaust', 'leave'] as $name) {
     $bystander = $server->ask('/wait');
     $server->program->expect('waiting');
     $client = $server->ask("/$name");
@@ -41,6 +41,10 @@ foreach (['in_one_call', 'crash', 'overflow', 'exhaust', 'leave'] as $name) {
     say($name === 'leave' ? '' : $server->program->expect("^    #\\d+ \\S+ ($name\\(\\))"));
     say(reply($client) . ', ' . reply($bystander) . ', ' . substr($server->get('/'), 0, 3));
 }
+// From PHP 8.3, a Fiber's stack that overflows is an Error, and no crash.
+[$answer, $cause] = PHP_VERSION_ID < 80300 ? ['closed', 'was killed by signal 11'] : ['500 Internal Server Error', 'Maximum call stack size'];
+say('overflow: ' . json_encode([$server->get('/overflow') === $answer, str_contains($server->program->expect('^\S+ \[\d+] (.*)'), $cause)]));
+say($server->program->expect('^    #\d+ \S+ (overflow\(\))') . ', ' . substr($server->get('/'), 0, 3));
 $client = $bystander = null;
 $server->stop();
 
@@ -67,14 +71,13 @@ closed, closed, 200
 worker 0 (process %d) was killed by signal 11
 crash()
 closed, closed, 200
-worker 0 (process %d) %r(was killed by signal 11|XXX)%r
-overflow()
-closed, closed, 200
 worker 0 (process %d) had a fatal error: Allowed memory size of 16777216 bytes exhausted %s
 exhaust()
 500 Internal Server Error (last), 500 Internal Server Error (last), 200
 worker 0 (process %d) called exit()
 
 500 Internal Server Error (last), 500 Internal Server Error (last), 200
+overflow: [true,true]
+overflow(), 200
 watched
 pcntl_sigtimedwait() held up the loop
