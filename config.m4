@@ -12,8 +12,12 @@ dnl Absolute, since cargo runs from the source folder, and sudo has another PATH
 PHP_CONFIG=$(realpath -s "$(command -v "$PHP_CONFIG")")
 AC_PATH_PROG([CARGO], [cargo], [cargo], [$PATH:$HOME/.cargo/bin])
 
+dnl Scripts are run through it by name, since PIE unpacks a zip, which has no run bits.
+AC_CHECK_PROG([phasync_has_bash], [bash], [yes])
+AS_IF([test -z "$phasync_has_bash"], [AC_MSG_ERROR([The build needs bash. On Alpine: apk add bash])])
+
 AC_MSG_CHECKING([for what phasync needs])
-AS_IF([phasync_lack=$(PHP_CONFIG=$PHP_CONFIG CARGO=$CARGO LIBCLANG_PATH=$LIBCLANG_PATH "$abs_srcdir/packaging/check" 2>&1)],
+AS_IF([phasync_lack=$(PHP_CONFIG=$PHP_CONFIG CARGO=$CARGO LIBCLANG_PATH=$LIBCLANG_PATH bash "$abs_srcdir/packaging/check" 2>&1)],
   [AC_MSG_RESULT([yes])],
   [AC_MSG_RESULT([no])
    AC_MSG_ERROR([$phasync_lack])])

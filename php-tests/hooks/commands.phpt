@@ -15,7 +15,7 @@ echo run_php(sprintf('phasync::run(function () {
     $sender = phasync::go(fn () => mail("to@localhost", "subject", str_repeat("body\n", 100_000)));
     file_put_contents(%s, "0\n");
     var_dump(phasync::await($sender), substr_count(file_get_contents(%s), "body\n"));
-    $sender = phasync::go(fn () => mail("to@localhost", "subject", "body"));
+    $sender = phasync::go(fn () => @mail("to@localhost", "subject", "body"));
     file_put_contents(%1$s, "1\n");
     var_dump(phasync::await($sender));
 }, timeout: 60);', var_export($gate, true), var_export($letter, true)), '-d', "sendmail_path='read status <$gate; cat >$letter; exit \$status'")[0];

@@ -42,6 +42,23 @@ foreach ($queries as $name => $query) {
 outcome(fn () => phasync::run(fn () => array_map(fn () => phasync::go($queries['pgsql'], [$slow['pgsql']]), range(1, 20)), timeout: 1));
 echo '20 at the timeout of the outermost run(): ', $until(fn () => !$running['pgsql']()) ? 'stopped' : 'STILL RUNNING', "\n";
 
+// The relay passes on one connection, and leaves the next without an answer.
+foreach (['MYSQL' => fn ($port) => connect_mysqli($port)->query('DO SLEEP(5)'), 'PGSQL' => fn ($port) => pg_query(connect_pgsql($port), 'SELECT pg_sleep(5)')] as $server => $query) {
+    [$relay, $address] = listen();
+    phasync::run(function () use ($relay, $address, $server, $query, &$second) {
+        $caller = phasync::go($query, [(int) explode(':', $address)[1]]);
+        [$near, $far] = [stream_socket_accept($relay), stream_socket_client('tcp://127.0.0.1:' . port_of($server))];
+        $back = phasync::go(fn () => stream_copy_to_stream($far, $near));
+        do {
+            fwrite($far, $sent = fread($near, 8192));
+        } while (stripos($sent, 'sleep') === false);
+        phasync::cancel($caller);
+        $second = stream_socket_accept($relay, 60);
+        echo "$server does not answer, and others run\n";
+        phasync::cancel($back);
+    });
+}
+
 ini_set('phasync.stop_queries', 'Off');
 $cancel('pgsql', $queries['pgsql']);
 usleep(100_000);
@@ -84,6 +101,8 @@ mysqli, with a password and TLS: stopped
 PDO pgsql: stopped
 pgsql: stopped
 20 at the timeout of the outermost run(): stopped
+MYSQL does not answer, and others run
+PGSQL does not answer, and others run
 phasync.stop_queries=Off: 1 left
 execute_query: no leak
 store_result: no leak

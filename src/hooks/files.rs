@@ -1,5 +1,6 @@
 //! Files, pipes and terminals.
 
+use std::cell::Cell;
 use std::ffi::{CStr, OsStr, c_int};
 use std::fs::File;
 use std::io::{self, Seek};
@@ -15,6 +16,7 @@ use super::libc::{Hooked, redirect};
 use super::wait::{self, Interest};
 use super::{pipes, transfers};
 use crate::reactor::READ;
+use crate::runtime::state;
 use crate::sys::file::{self, Buffer};
 use crate::sys::redirect::Handled;
 use crate::sys::redirect::files::{self, Files};
@@ -24,6 +26,12 @@ use crate::zend::{Php, connection, stream_hooks};
 
 /// A job reads no more at once, so that a large read is not held twice in memory.
 const MAX_JOB_SIZE: usize = 4 << 20;
+
+state! {
+    /// PHP asks for the status of a file right after it has opened it, and `open` has asked already.
+    #[until(RequestEnd)]
+    static JUST_OPENED: Cell<Option<(RawFd, libc::stat)>> = Cell::new(None);
+}
 
 pub fn install(php: &Php) {
     stream_hooks::wrap_files(php, may_map);
@@ -105,6 +113,10 @@ impl Files for Hooks {
     fn open(path: &CStr, flags: c_int, attempt: impl Fn(c_int) -> Result<OwnedFd>) -> Handled<OwnedFd> {
         let waits_for_peer = flags & libc::O_NONBLOCK == 0 && flags & libc::O_ACCMODE != libc::O_RDWR;
         Hooked::of(Family::Files, |hooked| if waits_for_peer { open(hooked, path, flags, attempt) } else { None })
+    }
+
+    fn status(fd: RawFd) -> Option<libc::stat> {
+        Php::enter(|php| JUST_OPENED.replace(php, None))?.filter(|opened| opened.0 == fd).map(|opened| opened.1)
     }
 
     /// Not on a thread: one that got the lock after its caller was cancelled would hold it for nobody.
@@ -222,7 +234,8 @@ fn open(
         wait::retry(hooked, || Some(attempt(flags | libc::O_NONBLOCK)).filter(|opened| !has_no_reader(opened)));
     let opened = opened.and_then(|opened| {
         let Ok(file) = &opened else { return Ok(opened) };
-        let kind = file::kind(file.as_raw_fd());
+        let status = file::status(file.as_raw_fd());
+        let kind = status.st_mode & libc::S_IFMT;
         if kind == libc::S_IFIFO && flags & libc::O_ACCMODE == libc::O_RDONLY {
             wait::retry(hooked, || file::has_had_writer(file).then_some(()))?;
         }
@@ -231,6 +244,8 @@ fn open(
             || !matches!(hooked.call.frame().name(), b"file_get_contents" | b"file_put_contents" | b"file")
         {
             descriptor::set_non_blocking(file.as_raw_fd(), false);
+        } else {
+            JUST_OPENED.set(hooked.php, Some((file.as_raw_fd(), status)));
         }
         Ok(opened)
     });

@@ -152,6 +152,7 @@ impl Drop for Timer {
 }
 
 fn count(shared: &Shared, fire: fn()) {
+    thread::give_up_descriptors();
     let mut times = [Instant::now(); HISTORY as usize];
     let mut control = shared.control.lock();
     loop {

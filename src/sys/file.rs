@@ -1,6 +1,6 @@
 //! Calls on files and pipes.
 
-use std::ffi::{c_int, c_short, c_void};
+use std::ffi::{c_int, c_long, c_short, c_void};
 use std::marker::PhantomData;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::sync::LazyLock;
@@ -52,18 +52,28 @@ pub fn write(fd: RawFd, data: &[u8]) -> Result<usize> {
     check_size(unsafe { libc::write(fd, data.as_ptr().cast(), data.len()) })
 }
 
+/// Not through libc's wrappers: musl has them only from 1.2.5, and glibc's make each call a point of cancellation.
+///
+/// # Safety
+/// `call` is preadv2 or pwritev2, and may use `part`.
+unsafe fn without_waiting(call: c_long, fd: RawFd, part: &libc::iovec) -> Result<usize> {
+    let [fd, count, position, high, flags] = [fd, 1, -1, 0, libc::RWF_NOWAIT].map(c_long::from);
+    // SAFETY: the caller vouches for the part.
+    check_size(unsafe { libc::syscall(call, fd, part, count, position, high, flags) } as isize)
+}
+
 /// Reads what can be had without waiting for a disk or a writer. Fails with EOPNOTSUPP where the kernel cannot tell.
 pub fn read_now(fd: RawFd, buffer: Buffer) -> Result<usize> {
     let part = libc::iovec { iov_base: buffer.start.cast(), iov_len: buffer.size };
     // SAFETY: the one part has that many bytes.
-    check_size(unsafe { libc::preadv2(fd, &part, 1, -1, libc::RWF_NOWAIT) })
+    unsafe { without_waiting(libc::SYS_preadv2, fd, &part) }
 }
 
 /// As `read_now`.
 pub fn write_now(fd: RawFd, data: &[u8]) -> Result<usize> {
     let part = libc::iovec { iov_base: data.as_ptr().cast_mut().cast(), iov_len: data.len() };
     // SAFETY: the one part has that many bytes, which are only read.
-    check_size(unsafe { libc::pwritev2(fd, &part, 1, -1, libc::RWF_NOWAIT) })
+    unsafe { without_waiting(libc::SYS_pwritev2, fd, &part) }
 }
 
 /// On Linux 5.9 and 5.10, `read_now` can return 0 before the end of the file.
@@ -81,18 +91,13 @@ pub fn anonymous() -> Result<OwnedFd> {
     unsafe { own(libc::memfd_create(c"phasync".as_ptr(), libc::MFD_CLOEXEC)) }
 }
 
-fn status(fd: RawFd) -> libc::stat {
+pub fn status(fd: RawFd) -> libc::stat {
     // SAFETY: the status is plain data, and stays zero on a failure.
     unsafe {
         let mut status: libc::stat = std::mem::zeroed();
         libc::fstat(fd, &mut status);
         status
     }
-}
-
-/// One of the `S_IF` constants, or 0.
-pub fn kind(fd: RawFd) -> libc::mode_t {
-    status(fd).st_mode & libc::S_IFMT
 }
 
 /// A pipe, socket or terminal, whatever descriptor it is reached by.

@@ -22,3 +22,11 @@ pub fn spawn(name: &str, main: impl FnOnce() + Send + 'static) -> io::Result<Joi
         thread
     }
 }
+
+/// For a thread that uses no descriptor. While two share a table of them, each system call on one takes a reference
+/// to it, and a lock on a file's position. Before Linux 5.9 this does nothing.
+pub fn give_up_descriptors() {
+    let [first, last, flags] = [0, u32::MAX, libc::CLOSE_RANGE_UNSHARE].map(libc::c_ulong::from);
+    // SAFETY: takes no pointer, and closes only this thread's own copies.
+    unsafe { libc::syscall(libc::SYS_close_range, first, last, flags) };
+}

@@ -116,7 +116,8 @@ impl Unfinished {
         let (place, libpq) = (connection::own_pgsql(php, link)?, LIBPQ.as_ref()?);
         // SAFETY: the place holds a live connection, which is the object's alone. The new one fails on its syntax.
         unsafe {
-            ((libpq.is_busy)(place.read()) != 0).then_some(())?;
+            // The engine and `link` hold it. In a cycle or at the exit there are more, and a destructor may still use it.
+            ((*link.as_ptr()).gc.refcount <= 2 && (libpq.is_busy)(place.read()) != 0).then_some(())?;
             let connection = place.replace(NonNull::new((libpq.connect_start)(c"-".as_ptr()))?.as_ptr());
             (libpq.set_notice_processor)(connection, ignore, null_mut());
             Some(Self(connection, libpq))

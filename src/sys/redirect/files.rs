@@ -1,4 +1,4 @@
-//! read(), write(), open(), flock() and fsync().
+//! read(), write(), open(), fstat(), flock() and fsync().
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::fs::File;
@@ -15,6 +15,8 @@ pub trait Files {
     fn write(fd: RawFd, data: &[u8]) -> Handled<usize>;
     /// `attempt` takes the flags.
     fn open(path: &CStr, flags: c_int, attempt: impl Fn(c_int) -> Result<OwnedFd>) -> Handled<OwnedFd>;
+    /// What fstat() would say, if that is known.
+    fn status(fd: RawFd) -> Option<libc::stat>;
     fn flock(fd: RawFd, operation: c_int) -> Handled;
     /// `sync` is the call that was made.
     fn sync(fd: RawFd, sync: fn(&File) -> io::Result<()>) -> Handled;
@@ -24,10 +26,10 @@ pub fn transfers<H: Files>() -> [Redirect; 2] {
     redirects!["read" => read::<H>, "write" => write::<H>]
 }
 
-pub fn all_but_transfers<H: Files>() -> [Redirect; 5] {
+pub fn all_but_transfers<H: Files>() -> [Redirect; 7] {
     redirects![
         "open" => open::<H>, "open64" => open::<H>, "flock" => flock::<H>,
-        "fsync" => fsync::<H>, "fdatasync" => fdatasync::<H>,
+        "fstat" => fstat::<H>, "fstat64" => fstat::<H>, "fsync" => fsync::<H>, "fdatasync" => fdatasync::<H>,
     ]
 }
 
@@ -49,6 +51,11 @@ unsafe extern "C" fn open<H: Files>(path: *const c_char, flags: c_int, mode: lib
             if path.is_null() { None } else { H::open(CStr::from_ptr(path), flags, |flags| own(native(flags))) };
         finish(handled, OwnedFd::into_raw_fd, || native(flags))
     }
+}
+
+unsafe extern "C" fn fstat<H: Files>(fd: c_int, status: *mut libc::stat) -> c_int {
+    // SAFETY: the caller passes a place for the result, which on a 64-bit system is the same for both names.
+    unsafe { finish(H::status(fd).map(Ok), |known| (status.write(known), 0).1, || libc::fstat(fd, status)) }
 }
 
 extern "C" fn flock<H: Files>(fd: c_int, operation: c_int) -> c_int {

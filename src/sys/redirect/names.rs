@@ -21,6 +21,22 @@ pub fn host_lookups<H: Names>() -> [Redirect; 3] {
     ]
 }
 
+#[cfg(target_env = "musl")]
+pub fn record_lookups<H: Names>() -> [Redirect; 1] {
+    unsafe extern "C" fn search<H: Names>(
+        name: *const c_char,
+        class: c_int,
+        kind: c_int,
+        answer: *mut u8,
+        size: c_int,
+    ) -> c_int {
+        // SAFETY: the same call. The shim uses no state here.
+        unsafe { search_records::<H>(null_mut(), name, class, kind, answer, size) }
+    }
+    redirects!["res_search" => search::<H>]
+}
+
+#[cfg(not(target_env = "musl"))]
 pub fn record_lookups<H: Names>() -> [Redirect; 2] {
     redirects!["res_nsearch" => search_records::<H>, "__res_nsearch" => search_records::<H>]
 }

@@ -5,6 +5,7 @@
 #include <resolv.h>
 #include <string.h>
 
+#ifdef __GLIBC__
 /* res_nsearch() with a state of its own, as PHP makes one for each query. Safe on any thread. */
 int phasync_search_records(const char *name, int class, int type, unsigned char *answer, int size, int *error)
 {
@@ -29,3 +30,22 @@ void phasync_set_resolver_error(res_state state, int error)
 {
 	state->res_h_errno = error;
 }
+#else
+/* musl has no such state. Its res_search() is safe on any thread. */
+int phasync_search_records(const char *name, int class, int type, unsigned char *answer, int size, int *error)
+{
+	int length = res_search(name, class, type, answer, size);
+	*error = h_errno;
+	return length;
+}
+
+int phasync_search_records_with(void *state, const char *name, int class, int type, unsigned char *answer, int size)
+{
+	return res_search(name, class, type, answer, size);
+}
+
+void phasync_set_resolver_error(void *state, int error)
+{
+	h_errno = error;
+}
+#endif

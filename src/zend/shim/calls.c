@@ -245,7 +245,9 @@ void phasync_with_exception_aside(void (*action)(void *), void *argument)
 	const zend_op *thrown_at = EG(opline_before_exception), *position = frame ? frame->opline : NULL;
 	EG(exception) = NULL;
 	action(argument);
-	zend_clear_exception();
+	if (EG(exception)) {
+		zend_clear_exception();
+	}
 	EG(exception) = pending;
 	EG(opline_before_exception) = thrown_at;
 	if (frame) {
