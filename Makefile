@@ -4,7 +4,7 @@ PHP_CONFIG ?= php-config
 CARGO ?= cargo
 export PHP_CONFIG
 
-.PHONY: all install dist demo test lint bench conformance memcheck soak fuzz clean
+.PHONY: all install dist demo test test-revolt lint bench conformance memcheck soak fuzz clean
 
 all modules/phasync.so:
 	@CARGO="$(CARGO)" scripts/build
@@ -25,6 +25,11 @@ test:
 	@scripts/require build test
 	@$(MAKE) --no-print-directory all
 	@scripts/test
+
+test-revolt:
+	@scripts/require build test revolt
+	@$(MAKE) --no-print-directory all
+	@scripts/test-revolt
 
 lint:
 	@scripts/require build lint

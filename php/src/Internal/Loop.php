@@ -155,6 +155,26 @@ final class Loop
         return ($this->roots->wasCutShort() ? self::replace() : $this)->outermost($fn, $args, $timeout);
     }
 
+    /**
+     * Runs an outermost run() that has no body, until it is paused or empty. It can be resumed again.
+     * Nothing is preempted, since starting the timer's thread would cost more than most such runs do.
+     *
+     * @param Closure(): void $start
+     */
+    public function resume(Group $root, Closure $start): void
+    {
+        if ($this->roots->wasCutShort()) {
+            self::replace();
+            return;
+        }
+        $this->io->noticeFork();
+        try {
+            $this->roots->during($root, fn() => $this->driver->drive($root, $start, 0.0));
+        } finally {
+            self::$core->current = null;
+        }
+    }
+
     /** @param ?int $isolate null for that of the caller */
     public function scope(Closure $fn, ?int $isolate = null, ?string $name = null): mixed
     {

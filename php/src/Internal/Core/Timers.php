@@ -60,7 +60,10 @@ final class Timers
         unset($this->owners[$key]);
         if (\count($this->heap) > ((2 * --$this->count) + self::SPARE_KEYS)) {
             $this->heap = new SplMinHeap();
-            foreach ($this->owners as $live => $_) {
+            // PHP never shrinks an array.
+            [$owners, $this->owners] = [$this->owners, []];
+            foreach ($owners as $live => $other) {
+                $this->owners[$live] = $other;
                 $this->heap->insert($live);
             }
         }

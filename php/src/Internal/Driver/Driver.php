@@ -28,6 +28,9 @@ use Throwable;
 #[LoopCode]
 final class Driver
 {
+    /** @var array<string, Closure(): void> called about once a millisecond during a loop that cannot be preempted */
+    public array $onStall = [];
+
     /** @mago-expect lint:excessive-parameter-list */
     public function __construct(
         private readonly Core $core,
@@ -40,8 +43,11 @@ final class Driver
         private readonly AbandonedQueries $queries,
     ) {}
 
-    /** @param Closure(): void $queueBody */
-    public function drive(Group $root, Closure $queueBody): void
+    /**
+     * @param Closure(): void $queueBody
+     * @param ?float $interval the seconds of a slice, or 0 for no preemption; null for the setting
+     */
+    public function drive(Group $root, Closure $queueBody, ?float $interval = null): void
     {
         /** @var \SplQueue<Throwable> $diverted */
         $diverted = new \SplQueue();
@@ -57,7 +63,7 @@ final class Driver
         $poller = $this->io->poller();
         if ($poller instanceof ext\Poller && $this->core instanceof ext\Core) {
             ext\on_abandoned_query($this->queries->listenerFor($root));
-            $this->withExtension(fn() => $this->runRounds($root, $queueBody, null), $this->core, $poller, $divert);
+            $this->withExtension(fn() => $this->runRounds($root, $queueBody, null), $this->core, $poller, $divert, $interval);
         } else {
             $this->runRounds($root, $queueBody, \function_exists('pcntl_async_signals') ? $divert : null);
         }
@@ -86,6 +92,9 @@ final class Driver
     {
         /** @var ?Member $running */
         $running = $this->core->current;
+        foreach ($atBoundary ? [] : $this->onStall as $onStall) {
+            $onStall();
+        }
         $isDue = $running !== null && $this->cancellation->isDue($running);
         return $isDue && $atBoundary ? throw Wake::cancellation() : $isDue;
     }
@@ -97,7 +106,7 @@ final class Driver
         $this->rounds->gauges->start();
         $queueBody();
         $hasWrapped = false;
-        while ($root->members !== [] || $this->queries->start($root)) {
+        while (!$root->isPaused && ($root->members !== [] || $this->queries->start($root))) {
             try {
                 if ($divert !== null && pcntl_async_signals()) {
                     $hasWrapped = true;
@@ -119,9 +128,9 @@ final class Driver
     }
 
     /** @param Closure(Throwable): void $divert */
-    private function withExtension(Closure $task, ext\Core $core, ext\Poller $poller, Closure $divert): void
+    private function withExtension(Closure $task, ext\Core $core, ext\Poller $poller, Closure $divert, ?float $interval): void
     {
-        $interval = ext\preempt_interval();
+        $interval ??= ext\preempt_interval();
         $previousInterval = ext\preempt_function_interval();
         $previous = null;
         if ($interval > 0.0) {

@@ -43,11 +43,7 @@ final class Signals
         if ($signals === []) {
             throw new \ValueError('Name at least one signal, such as SIGTERM');
         }
-        foreach ($signals as $signal) {
-            if ($signal < 1 || $signal > 64 || \in_array($signal, [SIGKILL, SIGSTOP, 32, 33], strict: true)) {
-                throw new \ValueError("Signal {$signal} cannot be caught: name one such as SIGTERM");
-            }
-        }
+        array_map(self::requireCatchable(...), $signals);
         $caller = $this->core->caller();
         $joined = [];
         try {
@@ -62,6 +58,13 @@ final class Signals
                 $waiters->leave($ticket);
             }
         }
+    }
+
+    /** The queue that $signal wakes. It is caught for as long as somebody waits there. */
+    public function waitersOf(int $signal): WaitQueue
+    {
+        self::requireCatchable($signal);
+        return $this->catch($signal);
     }
 
     /** @return float how many seconds the loop may block */
@@ -100,6 +103,13 @@ final class Signals
             if (self::handlerOf($signal) === $entry['handler'] || $signal > 32) {
                 pcntl_signal($signal, $entry['previous']);
             }
+        }
+    }
+
+    private static function requireCatchable(int $signal): void
+    {
+        if ($signal < 1 || $signal > 64 || \in_array($signal, [SIGKILL, SIGSTOP, 32, 33], strict: true)) {
+            throw new \ValueError("Signal {$signal} cannot be caught: name one such as SIGTERM");
         }
     }
 

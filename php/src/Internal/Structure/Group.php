@@ -29,6 +29,9 @@ final class Group
     /** The body of the run() has ended, so no failure waits for an await() any longer. */
     public bool $closing = false;
 
+    /** @var bool for an outermost one: the loop is to return, although it has members */
+    public $isPaused = false;
+
     public mixed $result = null;
     public ?Throwable $bodyCancelledBy = null;
 

@@ -11,7 +11,7 @@ use Closure;
  *
  * @internal
  */
-final class Trigger extends Member
+class Trigger extends Member
 {
     /** @param Closure(self): void $fire runs between coroutines, and so must not wait */
     public function __construct(
