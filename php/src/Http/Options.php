@@ -121,6 +121,14 @@ final class Options
         public readonly int $maxBufferedHard = 512 << 20,
         #[Flag(Flag::SIZE, "How much of a request's body arrives before its handler starts", 0)]
         public readonly int $bodyBuffer = 64 << 10,
+        #[Flag('ADDRESS', 'Where to serve statistics for Prometheus, with no TLS and no password')]
+        public readonly ?string $metrics = null,
+        #[Flag(
+            'DIR',
+            'For the sockets of phasync top and phasync dump, or off',
+            default: 'phasync-UID in the temporary directory',
+        )]
+        public readonly ?string $control = null,
     ) {
         foreach (Flag::allOf(self::class) as $name => [$flag, $parameter]) {
             $flag->check($name, get_object_vars($this)[$parameter->name]);
@@ -132,10 +140,21 @@ final class Options
                 => '--listen https://... needs --tls-cert',
             $workers === 0 && ($watch || $maxRequests !== null || $maxMemory !== null)
                 => '--watch, --max-requests and --max-memory replace workers, so --workers must be 1 or more',
+            $metrics !== null && !$this->hasControl()
+                => '--metrics asks the workers through their sockets, so --control cannot be off',
             default => null,
         };
         if ($fault !== null) {
             throw new \ValueError($fault);
         }
+    }
+
+    /** @internal */
+    public function hasControl(): bool
+    {
+        return (
+            $this->control === null
+            || filter_var($this->control, FILTER_VALIDATE_BOOL, FILTER_NULL_ON_FAILURE) !== false
+        );
     }
 }

@@ -7,8 +7,11 @@ namespace phasync\Http;
 use Closure;
 use phasync;
 use phasync\Http\Internal\Application;
+use phasync\Http\Internal\Control;
+use phasync\Http\Internal\ControlDirectory;
 use phasync\Http\Internal\ErrorLog;
 use phasync\Http\Internal\Listener;
+use phasync\Http\Internal\Metrics;
 use phasync\Http\Internal\RedisBridge;
 use phasync\Http\Internal\Requirements;
 use phasync\Http\Internal\Service;
@@ -26,7 +29,13 @@ final class Server
     /** @var list<string> where it listens, such as `http://127.0.0.1:8080` or `unix:/run/app.sock` */
     public readonly array $urls;
 
+    /** Null without the option. */
+    public readonly ?string $metricsUrl;
+
     private readonly Application $application;
+    private readonly ?ControlDirectory $directory;
+    private readonly ?Metrics $metrics;
+    private int $process = 0;
     private readonly ErrorLog $log;
     private readonly ?RedisBridge $redis;
     /** @var list<Listener> */
@@ -48,6 +57,12 @@ final class Server
         $this->log = new ErrorLog($options->errorLog, $options->logFormat === 'json');
         $this->redis = $options->topics === null ? null : new RedisBridge($options->topics, $this->log->write(...));
         new Service($options, [], $this->log); // Only to hear now of what each worker would fail on.
+        $this->directory = $options->hasControl() ? $this->makeDirectory() : null;
+        $this->metrics =
+            $options->metrics === null || $this->directory === null
+                ? null
+                : new Metrics($options->metrics, $this->directory);
+        $this->metricsUrl = $this->metrics?->listener->url(null);
         $this->listeners = Listener::openAll((array) $options->listen);
         $this->urls = array_map(static fn(Listener $it): string => $it->url($options->tlsCert), $this->listeners);
     }
@@ -71,11 +86,16 @@ final class Server
         try {
             $this->redis?->connect();
             $helpers = $this->redis === null ? [] : [phasync::go($this->redis->run(...), [Loop::$current])];
+            $this->process = (int) getmypid();
+            if ($this->metrics !== null) {
+                $helpers[] = phasync::go($this->metrics->run(...));
+            }
             $onReady ??= static fn(): null => null;
             $this->options->workers === 0 ? $this->serveHere($onReady, $helpers) : $this->supervise($onReady, $helpers);
         } finally {
             array_map(phasync::cancel(...), $helpers);
             $this->removeListeners();
+            $this->metrics?->listener->remove();
         }
     }
 
@@ -89,7 +109,7 @@ final class Server
     /** @param list<\Fiber> $helpers */
     private function serveHere(Closure $onReady, array &$helpers): void
     {
-        $this->running = $service = new Service($this->options, $this->listeners, $this->log);
+        $this->running = $service = $this->service(0);
         if ($this->isStopped) {
             $service->stop();
         }
@@ -143,13 +163,40 @@ final class Server
     private function work(int $index, WorkerSide $side): void
     {
         $this->log->reopenIfPossible();
-        $service = new Service($this->options, $this->listeners, $this->log);
+        $this->metrics?->listener->close();
+        $service = $this->service($index);
         $service->onRetire = function (string $why) use ($index, $side): void {
             $side->retire();
             $this->log->write("worker {$index} retires: {$why}");
         };
         $side->onDeath($service->abandon(...));
         $service->run($this->load(...), $side->announceReady(...));
+    }
+
+    private function service(int $index): Service
+    {
+        $service = new Service($this->options, $this->listeners, $this->log);
+        $service->control = $this->directory === null
+            ? null
+            : new Control($this->directory, $this->process, $index, $this->urls);
+        return $service;
+    }
+
+    /** A server can do without it, unless it was asked for. */
+    private function makeDirectory(): ?ControlDirectory
+    {
+        $isDefault = $this->options->control === null || filter_var($this->options->control, FILTER_VALIDATE_BOOL);
+        $directory = new ControlDirectory($isDefault ? null : $this->options->control);
+        try {
+            $directory->make();
+            return $directory;
+        } catch (\RuntimeException $error) {
+            if ($this->options->control !== null || $this->options->metrics !== null) {
+                throw $error;
+            }
+            $this->log->write("phasync top and phasync dump will not see this server: {$error->getMessage()}");
+            return null;
+        }
     }
 
     private function load(): Closure

@@ -17,6 +17,8 @@ final class Command
     private const USAGE = <<<'TEXT'
         Usage: phasync serve FILE [FLAG...]    FILE returns a handler: fn (Request $request): Response
                phasync serve DIR [FLAG...]     the static files of DIR
+               phasync top [PID]               the workers and requests of a running server, live
+               phasync dump [PID]              the stacks of all its coroutines
 
         SIGHUP reloads the code and the certificate, and SIGTERM lets the requests in hand finish.
         A SIZE is bytes, or such as 64K or 10M. With 0 SECONDS there is no limit. Limits are those of each worker.
@@ -27,7 +29,7 @@ final class Command
     public static function main(array $words): int
     {
         if (array_intersect($words, ['--help', '-h']) !== [] || ($words[0] ?? 'help') === 'help') {
-            echo self::USAGE, "\n", Arguments::help();
+            echo self::USAGE, "\n", Arguments::help(), "\n", Inspector::HELP;
             return $words === [] ? 2 : 0;
         }
         if ($words[0] === '--version') {
@@ -36,7 +38,11 @@ final class Command
             return 0;
         }
         try {
-            if (($command = array_shift($words)) !== 'serve') {
+            $command = array_shift($words);
+            if ($command === 'top' || $command === 'dump') {
+                return (new Inspector($command, $words))->run();
+            }
+            if ($command !== 'serve') {
                 throw new \ValueError("There is no command {$command}. Try: phasync serve app.php");
             }
             self::serve(new Arguments($words));
@@ -64,6 +70,7 @@ final class Command
                 foreach ($server->urls as $url) {
                     echo "Listening on {$url}\n";
                 }
+                echo $server->metricsUrl === null ? '' : "Metrics on {$server->metricsUrl}\n";
             });
         } catch (\Throwable $error) {
             // One of the library's own says it all. Of the application's, the place matters.

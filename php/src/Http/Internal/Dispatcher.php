@@ -91,6 +91,7 @@ final class Dispatcher
         if ($job->request !== null) {
             $this->end($job, $job->request->id);
         }
+        unset($job->group); // Its scope holds the job.
     }
 
     /** Leaves a request in the job if its scope has to end first. */
@@ -102,6 +103,10 @@ final class Dispatcher
         /** @var Member $body */
         $body = $this->core->current;
         $job->group = $group = $body->group;
+        $job->since = $this->core->now;
+        $group->scope->name = $job;
+        // While turns are timed, each request has a scope of its own to be charged to.
+        $isTimed = $this->loop->meter->isOn;
         $marks = state_renew();
         $exchanges = $this->exchanges;
         $server = $this->server;
@@ -127,6 +132,7 @@ final class Dispatcher
             }
             if (
                 $job->hasPaused
+                || $isTimed
                 || \count($group->members) > 1
                 || \count($group->undecided) > 0
                 || $group->cancelled

@@ -13,7 +13,7 @@ use phasync\Internal\Structure\Group;
  *
  * @internal
  */
-final class Job
+final class Job implements \Stringable
 {
     /** @var ?Request */
     public $request = null;
@@ -25,4 +25,16 @@ final class Job
 
     /** @var bool the Fiber has waited or been preempted, and another has gone on with the turn */
     public $hasPaused = false;
+
+    /** @var int the start of the round in which it began, in nanoseconds */
+    public $since = 0;
+
+    /** The name of its scope, made only when somebody asks. The query is left out, since it may hold secrets. */
+    #[\Override]
+    public function __toString(): string
+    {
+        return $this->request === null
+            ? 'phasync: server'
+            : $this->request->method . ' ' . substr($this->request->path, 0, 200);
+    }
 }

@@ -13,6 +13,7 @@ use phasync\ext\LoopCode;
 use phasync\Http\Options;
 use phasync\Http\Request;
 use phasync\Internal\Loop;
+use phasync\Internal\Structure\Member;
 use phasync\Internal\Topics\Registry;
 
 /**
@@ -30,7 +31,10 @@ final class Service
     /** @var ?Closure(string): void told why this worker should be replaced, as it stops accepting */
     public ?Closure $onRetire = null;
 
+    public ?Control $control = null;
+
     private readonly HttpServer $server;
+    private ?Dispatcher $dispatcher = null;
     /** @var list<Fiber> */
     private array $acceptors = [];
     private float $drain;
@@ -61,6 +65,10 @@ final class Service
      */
     public function run(Closure $load, Closure $onReady): void
     {
+        $control = $this->control === null ? null : phasync::go($this->control->run(...), [
+                $this->counts(...),
+                $this->log,
+            ]);
         $serving = phasync::go(function () use ($load, $onReady): void {
             try {
                 phasync::run(function () use ($load, $onReady): void {
@@ -77,7 +85,13 @@ final class Service
                 phasync::awaitFlag($this);
             }
         } finally {
-            phasync::shield(fn() => $this->finish($serving));
+            try {
+                phasync::shield(fn() => $this->finish($serving));
+            } finally {
+                if ($control !== null) {
+                    phasync::cancel($control);
+                }
+            }
         }
     }
 
@@ -97,10 +111,32 @@ final class Service
         }
     }
 
+    /** @return array<string, int> */
+    private function counts(): array
+    {
+        try {
+            [$connections, , $queued, $running, $longLived] = $this->server->counts();
+        } catch (\Error) {
+            $connections = $queued = $running = $longLived = 0; // It is asked in the middle of a call of the server.
+        }
+        return [
+            'requests' => $this->dispatcher === null
+                ? 0
+                : ($this->options->maxRequests ?? 0) - $this->dispatcher->requestsLeft,
+            'connections' => $connections,
+            'queued' => $queued,
+            'running' => $running,
+            'long_lived' => $longLived,
+        ];
+    }
+
     private function serve(Closure $handler, Closure $onReady): void
     {
+        /** @var Member $self */
+        $self = Loop::$current->running();
+        $self->group->scope->name = 'phasync: server';
         $exchanges = new Exchanges(Loop::$current, $this->server, (int) (min($this->options->timeout, 1e9) * 1e9));
-        $dispatcher = new Dispatcher($exchanges, $handler, $this->log, fn() => $this->retire(
+        $this->dispatcher = $dispatcher = new Dispatcher($exchanges, $handler, $this->log, fn() => $this->retire(
             'it has served --max-requests',
         ));
         $dispatcher->requestsLeft = $this->options->maxRequests ?? 0;

@@ -71,18 +71,26 @@ final class Interruptions
         return new TimeoutException("Timed out waiting for run() to end {$where}{$group->progress}");
     }
 
+    /** The coroutine that best says what $group is at. One that awaits another is seldom that. */
+    public static function focus(Group $group, int &$others = 0): ?Member
+    {
+        $first = null;
+        foreach (Member::under($group) as $member) {
+            if ($member->nested === null && !$member instanceof Trigger) {
+                $others += (int) ($first !== null);
+                $isBetter =
+                    $first?->wait === Wait::COROUTINE || $first?->wait !== Wait::NONE && $member->wait === Wait::NONE;
+                $first = $first === null || $isBetter ? $member : $first;
+            }
+        }
+        return $first;
+    }
+
     /** What the coroutines of $group are at, for the timeout of its run(). */
     public static function progress(Group $group): string
     {
-        $first = null;
-        $others = -1;
-        foreach (Member::under($group) as $member) {
-            if ($member->nested === null && !$member instanceof Trigger) {
-                // One that awaits another is seldom the cause.
-                $first = $first === null || $first->wait === Wait::COROUTINE ? $member : $first;
-                ++$others;
-            }
-        }
+        $others = 0;
+        $first = self::focus($group, $others);
         if ($first === null) {
             return '';
         }
