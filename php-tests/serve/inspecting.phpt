@@ -34,7 +34,7 @@ $grep('wait"|app.php|secret', $run('dump'));
 say(json_encode(array_keys(json_decode($run('dump', '--json', (string) $server->program->id), true)[0])));
 
 $text = output_of(['curl', '-s', '--noproxy', '*', "$metrics/metrics"]);
-$grep('up|requests_(total|running)\{|pool_lent\{', $text = str_replace(' used up ', ' ', $text));
+$grep('worker_up|requests_(total|running)\{|pool_lent\{', $text);
 $sample = '/^(# (HELP|TYPE) \w+ .+|\w+\{pid="\d+"(,\w+="([^"\\\\]|\\\\.)*")?\} [\d.e+-]+|)$/';
 say('malformed: ' . json_encode(preg_grep($sample, explode("\n", $text), PREG_GREP_INVERT)));
 say(output_of(['curl', '-s', '--noproxy', '*', "$metrics/other"]));
@@ -75,3 +75,44 @@ foreach ([['--control', $control], ['--control', 'off', '--metrics', '0'], ['--m
 }
 ?>
 --EXPECTF--
+200 Timed out waiting for a flag at %s/app.php:10, in scope "GET /timeout"
+700 600
+2 scopes #%d "GET /wait", #%d "GET /wait"
+2 coroutines #%d, #%d: waiting for the end of a sleep for %s s, at %s/app.php:6
+sleep() at %s/app.php:6
+phasync\Pool->with() at %s/app.php:6
+["server","pid","scope"]
+# HELP phasync_worker_up Whether the worker has answered in time.
+# TYPE phasync_worker_up gauge
+phasync_worker_up{pid="%d"} 1
+phasync_http_requests_total{pid="%d"} 1
+phasync_http_requests_running{pid="%d"} 2
+phasync_pool_lent{pid="%d",pool="a \"pool\"\n"} 2
+malformed: []
+The metrics are at /metrics
+
+Server %d on http://127.0.0.1:%d
+%f%c GET /hog
+%d %f s GET /hog preempted, in a loop at %s/app.php:7
+%d %f s GET /wait waiting for the end of a sleep, in sleep() at %s/app.php:6
+%d %f s GET /wait waiting for the end of a sleep, in sleep() at %s/app.php:6
+scope #%d "GET /hog"
+a loop at %s/app.php:7
+Server %d on http://127.0.0.1:%d
+%f%c GET /stubborn
+%d %f s GET /stubborn running, in a loop at %s/app.php:3
+%d %f s GET /wait waiting for the end of a sleep, in sleep() at %s/app.php:6
+%d %f s GET /wait waiting for the end of a sleep, in sleep() at %s/app.php:6
+scope #%d "GET /stubborn"
+a loop at %s/app.php:3
+%f%c GET /brief
+%d does not answer: it is stopped
+Process %d of server %d:
+1 socket
+0 sockets
+phasync: No server has a socket in %s/control. Run this as the server's user, and with its --control (exit code 1)
+phasync: phasync dump does not take --once. See --help (exit code 2)
+phasync: --interval must be from 0.1 to 10 seconds (exit code 2)
+phasync: %s/control is open to other users, and needs mode 700. Name another directory with --control (exit code 1)
+phasync: --metrics asks the workers through their sockets, so --control cannot be off (exit code 2)
+phasync: --metrics takes HOST:PORT, PORT, :PORT, [::1]:PORT or unix:PATH, not "a:b" (exit code 2)

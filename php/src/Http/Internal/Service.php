@@ -114,11 +114,7 @@ final class Service
     /** @return array<string, int> */
     private function counts(): array
     {
-        try {
-            [$connections, , $queued, $running, $longLived] = $this->server->counts();
-        } catch (\Error) {
-            $connections = $queued = $running = $longLived = 0; // It is asked in the middle of a call of the server.
-        }
+        [$connections, , $queued, $running, $longLived] = $this->server->counts();
         return [
             'requests' => $this->dispatcher === null
                 ? 0

@@ -63,7 +63,13 @@ final class Driver
         $poller = $this->io->poller();
         if ($poller instanceof ext\Poller && $this->core instanceof ext\Core) {
             ext\on_abandoned_query($this->queries->listenerFor($root));
-            $this->withExtension(fn() => $this->runRounds($root, $queueBody, null), $this->core, $poller, $divert, $interval);
+            $this->withExtension(
+                fn() => $this->runRounds($root, $queueBody, null),
+                $this->core,
+                $poller,
+                $divert,
+                $interval,
+            );
         } else {
             $this->runRounds($root, $queueBody, \function_exists('pcntl_async_signals') ? $divert : null);
         }
@@ -128,8 +134,13 @@ final class Driver
     }
 
     /** @param Closure(Throwable): void $divert */
-    private function withExtension(Closure $task, ext\Core $core, ext\Poller $poller, Closure $divert, ?float $interval): void
-    {
+    private function withExtension(
+        Closure $task,
+        ext\Core $core,
+        ext\Poller $poller,
+        Closure $divert,
+        ?float $interval,
+    ): void {
         $interval ??= ext\preempt_interval();
         $previousInterval = ext\preempt_function_interval();
         $previous = null;
