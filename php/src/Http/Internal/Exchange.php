@@ -8,6 +8,7 @@ use Closure;
 use Generator;
 use phasync\CancelledException;
 use phasync\ext\HttpServer;
+use phasync\ext\LoopCode;
 use phasync\Http\RequestException;
 use phasync\Internal\Core\Wait;
 use phasync\Internal\Loop;
@@ -22,6 +23,7 @@ use phasync\Internal\Structure\Member;
  * @internal
  * @mago-expect lint:too-many-methods
  */
+#[LoopCode]
 final class Exchange
 {
     /** For begin(): the handler's time stops while the reply is open; it goes on; or the reply is an event stream. */
