@@ -258,7 +258,11 @@ final class Supervisor
     {
         $deadline = ((int) hrtime(true) / 1e9) + $seconds;
         try {
-            while (!$condition()) {
+            // Not the loop's condition: a preemption may follow that, and a change before the wait is missed.
+            while (true) {
+                if ($condition()) {
+                    break;
+                }
                 $this->changes->wait(Wait::FLAG, Argument::timeout(max(0.0, $deadline - ((int) hrtime(true) / 1e9))));
             }
         } catch (TimeoutException) {
