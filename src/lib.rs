@@ -11,6 +11,7 @@ mod http;
 mod poller;
 mod preempt;
 mod reactor;
+mod request;
 mod runtime;
 mod server;
 mod stacks;
@@ -52,7 +53,8 @@ pub extern "C" fn get_module() -> *mut ModuleEntry {
         .chain(child::functions())
         .chain(state::coroutine::functions())
         .chain(state::isolate::functions())
-        .chain(server::functions());
+        .chain(server::functions())
+        .chain(request::functions());
     zend::module::declare::<Phasync>(functions.fold(ModuleBuilder::new("phasync", VERSION), ModuleBuilder::function))
 }
 
@@ -74,6 +76,7 @@ impl Module for Phasync {
         stacks::install(php);
         state::isolate::install(php);
         state::coroutine::install(php);
+        request::install(php);
         hooks::wrap_fetching(php);
     }
 

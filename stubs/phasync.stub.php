@@ -544,4 +544,84 @@ namespace phasync\ext {
 
     /** @internal */
     function close_on_exec(mixed $socket): void {}
+
+    /** @internal Makes PHP_SAPI say "phasync" in code that is compiled from now on. */
+    function sapi_rename(): void {}
+
+    /**
+     * @internal
+     * @param array<string, string> $settings what each request starts from
+     * @param string $library the folder of the library's code
+     */
+    function request_configure(array $settings, string $library): void {}
+
+    /**
+     * Puts the running coroutine in a new request and its isolate, and returns the number of that.
+     *
+     * @internal
+     * @param array<string, string> $server
+     * @param ?string $directory that of the script; null for a closure
+     * @mago-expect lint:excessive-parameter-list
+     */
+    function request_begin(
+        mixed $page,
+        string $head,
+        bool $isSecure,
+        array $server,
+        mixed $body,
+        int $length,
+        mixed $directory,
+    ): int {}
+
+    /** @internal Runs a closure, a script, or for null the shutdown functions. True if that has exited or failed. */
+    function request_run(mixed $code): bool {}
+
+    /** @internal */
+    function request_has_shutdown_functions(): bool {}
+
+    /**
+     * Ends the output, and gives what is left of the reply. Null if that has been done.
+     *
+     * @internal
+     * @return ?array{?array{int, list<string>, string, int}, string}
+     */
+    function request_finish(): mixed {}
+
+    /**
+     * The same, and ends the request.
+     *
+     * @internal
+     * @return ?array{?array{int, list<string>, string, int}, string}
+     */
+    function request_end(): mixed {}
+
+    /** @internal */
+    function request_page(): mixed {}
+
+    /**
+     * @internal
+     * @return list<object> the pages whose time has run out
+     */
+    function requests_overdue(): array {}
+
+    /** @internal Takes the seconds between two looks at a file. Below 0 is never. */
+    function scripts_configure(int $interval): void {}
+
+    /**
+     * @internal
+     * @return ?string a file that has changed, and that only a new worker can load again
+     */
+    function script_changed(): mixed {}
+
+    /** @internal Compiled code calls it, as it does the next three. */
+    function exiting(mixed $status): mixed {}
+
+    /** @internal */
+    function script_declares(string $name, int $isClass, int $line): bool {}
+
+    /** @internal */
+    function script_remembers(string $constants): void {}
+
+    /** @internal */
+    function script_name(mixed $name): mixed {}
 }

@@ -51,7 +51,7 @@ proc_terminate($process);
 say((string) proc_close($process));
 ?>
 --EXPECTF--
-38 flags
+39 flags
 phasync %d.%d.%d, PHP 8.%s
 phasync: Name one file that returns a handler, or one directory: phasync serve app.php (exit code 2)
 phasync: There is no command sevre. Try: phasync serve app.php (exit code 2)

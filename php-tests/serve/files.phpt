@@ -57,6 +57,7 @@ ftruncate(fopen("$root/long.bin", 'r+'), 10);
 say(json_encode([strlen(stream_get_contents($client)) < 200 << 20, feof($client)]));
 echo $server->stop();
 
+unlink("$root/index.php"); // Or it would get these paths.
 $server = new Served($root);
 say($server->get('/x.jpg') . ', ' . $server->get('/.env') . ', ' . $server->curl('/x.jpg', '-X', 'DELETE'));
 echo $server->stop();

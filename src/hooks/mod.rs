@@ -10,6 +10,7 @@ mod connections;
 mod files;
 mod functions;
 mod guard;
+mod in_output;
 mod libc;
 mod manage;
 mod multi_select;
@@ -28,6 +29,7 @@ mod wait;
 pub use abandoned::configure as configure_stops;
 use ext_php_rs::builders::FunctionBuilder;
 pub use functions::wrap_fetching;
+pub use in_output::wait_in_output;
 pub use slow_calls::{configure as configure_warnings, note_switch};
 
 pub use self::libc::family::{configure, describe};

@@ -37,9 +37,10 @@ mod transport;
 mod websocket;
 
 pub use exchange::Event;
+pub use fields::Fields;
 pub use limits::Limits;
 pub use log::AccessLog;
-pub use origin::Proxies;
+pub use origin::{Proxies, ip};
 pub use reply::{Invalid, Reply};
 pub use server::{Begun, Failed, Incoming, Input, Options, Server, Streaming};
 pub use table::Id;

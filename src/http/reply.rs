@@ -66,6 +66,11 @@ impl Reply {
         Ok(())
     }
 
+    /// Whether `add` would.
+    pub fn takes(name: &[u8], value: &[u8]) -> bool {
+        value_of(name, value).is_ok()
+    }
+
     pub fn add(&mut self, name: &[u8], value: &[u8]) -> Result<(), Invalid> {
         let value = value_of(name, value)?;
         // By the length first: this runs for every header of every reply.

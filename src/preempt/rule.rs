@@ -70,7 +70,7 @@ fn forbids_switch(php: &Php, frame: Frame) -> bool {
         // C code keeps its state where a switch would expose it. These keep none.
         Entry::Internal => {
             !matches!(frame.class_name(), b"Generator" | b"phasync\\ext\\Spawner")
-                && frame.name() != b"phasync\\ext\\manage"
+                && !matches!(frame.name(), b"phasync\\ext\\manage" | b"phasync\\ext\\request_run")
         }
         // The function written in C below it speaks for it.
         Entry::Callback | Entry::Direct => is_magic_call(frame.name()) || is_uninterruptible(php, frame),

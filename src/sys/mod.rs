@@ -2,6 +2,7 @@
 
 pub mod crash;
 pub mod descriptor;
+pub mod environment;
 pub mod epoll;
 pub mod errno;
 pub mod eventfd;

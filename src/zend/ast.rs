@@ -1,6 +1,6 @@
 //! The syntax tree of a script, between the parser and the compiler.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_char};
 use std::marker::PhantomData;
 use std::ptr::{NonNull, null_mut};
@@ -20,6 +20,8 @@ unsafe extern "C" {
     fn phasync_ast_for(condition: *mut zend_ast, step: *mut zend_ast, body: *mut zend_ast) -> *mut zend_ast;
     fn phasync_ast_append(list: *mut zend_ast, kind: u32, item: *mut zend_ast) -> *mut zend_ast;
 }
+
+type Hook = fn(&Php, Node);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -51,7 +53,12 @@ pub enum Check {
 pub struct Node<'a>(NonNull<*mut zend_ast>, PhantomData<&'a ()>);
 
 impl Node<'_> {
-    fn ast(self) -> *mut zend_ast {
+    pub(super) fn put(self, ast: *mut zend_ast) {
+        // SAFETY: the place is in the tree, which lives while the hook runs.
+        unsafe { self.0.write(ast) };
+    }
+
+    pub(super) fn ast(self) -> *mut zend_ast {
         // SAFETY: the place is in the tree, which lives while the hook runs.
         unsafe { self.0.read() }
     }
@@ -171,24 +178,27 @@ impl Node<'_> {
     }
 }
 
-/// Has `hook` see each script's statements before they are compiled. For module start-up.
-pub fn install(php: &Php, hook: fn(Node)) {
-    type Chain = (fn(Node), ffi::zend_ast_process_t);
-    static CHAIN: Global<Cell<Option<Chain>>> = Global::new(Cell::new(None));
+/// Has `hook` see each script's statements before they are compiled, after the hooks before it. For start-up.
+pub fn install(php: &Php, hook: Hook) {
+    static HOOKS: Global<RefCell<Vec<Hook>>> = Global::new(RefCell::new(Vec::new()));
+    static PREVIOUS: Global<Cell<Option<ffi::zend_ast_process_t>>> = Global::new(Cell::new(None));
     unsafe extern "C" fn process(mut root: *mut zend_ast) {
         // SAFETY: the engine compiles on its thread.
-        let Some((hook, previous)) = CHAIN.get(&unsafe { Php::assume() }) else { return };
-        if let Some(previous) = previous {
+        let php = &unsafe { Php::assume() };
+        if let Some(previous) = PREVIOUS.get(php).flatten() {
             // SAFETY: called as the engine would have called it.
             unsafe { previous(root) };
         }
         if !root.is_null() {
-            hook(Node(NonNull::from(&mut root), PhantomData));
+            HOOKS.borrow(php).iter().for_each(|hook| hook(php, Node(NonNull::from(&mut root), PhantomData)));
         }
     }
     // Apache starts its modules again on a reload, and the engine does not reset this hook.
-    if CHAIN.get(php).is_none() {
+    if PREVIOUS.get(php).is_none() {
         // SAFETY: start-up has one thread, and `process` calls the function that it replaces.
-        CHAIN.set(php, Some((hook, unsafe { (&raw mut ffi::zend_ast_process).replace(Some(process)) })));
+        PREVIOUS.set(php, Some(unsafe { (&raw mut ffi::zend_ast_process).replace(Some(process)) }));
+    }
+    if !HOOKS.borrow(php).iter().any(|known| std::ptr::fn_addr_eq(*known, hook)) {
+        HOOKS.borrow_mut(php).push(hook);
     }
 }

@@ -19,6 +19,7 @@ unsafe extern "C" {
     fn phasync_parse_int(argument: *mut Zval, number: u32, value: *mut i64) -> bool;
     fn phasync_coerce_int(argument: *mut Zval, number: u32) -> bool;
     fn phasync_scalar_to_int(value: *const Zval) -> i64;
+    fn phasync_parse_string(argument: *mut Zval, number: u32) -> *const ffi::zend_string;
     fn phasync_type_name(value: *const Zval) -> *const c_char;
     fn phasync_assign_reference(reference: *mut Zval, value: *const Zval);
     fn phasync_separate_array(array: *mut Zval);
@@ -173,6 +174,15 @@ impl<'a> Call<'a> {
         // SAFETY: the argument is live.
         let parsed = self.slot(number).is_some_and(|slot| unsafe { phasync_parse_int(slot, number, &mut value) });
         if parsed { Ok(value) } else { Err(self.wrong_type(number, "of type int")) }
+    }
+
+    /// A conversion may run PHP code.
+    pub fn text(self, _: &mut Php, number: u32) -> Result<Vec<u8>> {
+        // SAFETY: the argument is live, and the shim gives null or the string that it holds by then.
+        let text = self.slot(number).and_then(|slot| unsafe { phasync_parse_string(slot, number).as_ref() });
+        // SAFETY: the string is live.
+        text.map(|text| unsafe { super::raw::bytes(text) }.to_vec())
+            .ok_or_else(|| self.wrong_type(number, "of type string"))
     }
 
     fn duration(self, number: u32, default: f64, expected: &str) -> Result<f64> {

@@ -5,6 +5,8 @@ use std::mem::ManuallyDrop;
 use ext_php_rs::ffi::{self, zend_refcounted};
 use ext_php_rs::types::Zval;
 
+use super::object::Object;
+use super::raw::phasync_is_instance;
 use super::record::View;
 use super::value::Value;
 
@@ -106,5 +108,13 @@ impl View<'_> {
 
     pub fn bytes(&self) -> Option<&[u8]> {
         self.zval().zend_str().map(|text| text.as_bytes())
+    }
+}
+
+impl View<'_> {
+    /// None unless it is an object that can be thrown.
+    pub fn throwable(self) -> Option<Object> {
+        // SAFETY: the object is live, and the engine sets the class at start-up.
+        Object::of(self.zval()).filter(|object| unsafe { phasync_is_instance(object.as_ptr(), ffi::zend_ce_throwable) })
     }
 }

@@ -188,6 +188,11 @@ unsafe fn destructor(object: *mut zend_object) -> Option<Destructor> {
     }
 }
 
+pub fn skip_destructor(_: &Php, handle: Handle) {
+    // SAFETY: the object is live.
+    census::object(handle).inspect(|object| unsafe { (**object).gc.u.type_info |= DESTRUCTOR_CALLED });
+}
+
 /// Gets the engine's collector, or an object's destructor, to run where it sees fit.
 pub trait Collections {
     fn collect(php: &mut Php, collect: &mut dyn FnMut(&mut Php));

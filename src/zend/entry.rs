@@ -10,6 +10,7 @@ use super::frame::Frame;
 use super::php::Php;
 use super::raw::globals;
 use super::running;
+use super::scripts;
 
 const CALL_DYNAMIC: u32 = 1 << 25;
 /// On the frame of an internal function in which an error has gone to a handler. The engine reads this flag
@@ -59,7 +60,9 @@ impl Entry {
             return if may_be_handler(frame, caller.has_flag(RAISED_ERROR)) { Self::Engine } else { Self::Callback };
         };
         match site.opcode() {
-            ffi::ZEND_INCLUDE_OR_EVAL if frame.is_script() && site.includes_once() => Self::IncludedOnce,
+            ffi::ZEND_INCLUDE_OR_EVAL if frame.is_script() && site.includes_once() && !is_per_request(frame) => {
+                Self::IncludedOnce
+            }
             ffi::ZEND_INCLUDE_OR_EVAL if frame.is_script() => Self::Direct,
             // PHP unsets the error handler while it runs.
             _ if may_be_handler(frame, !has_error_handler()) => Self::Engine,
@@ -69,6 +72,12 @@ impl Entry {
             _ => Self::Engine,
         }
     }
+}
+
+/// Each request counts such a file as loaded for itself, so no other is misled while it is half way.
+fn is_per_request(script: Frame) -> bool {
+    // SAFETY: the frame is of PHP code.
+    scripts::is_per_request(unsafe { &script.function().op_array })
 }
 
 /// A destructor or an error handler can be entered from anywhere.

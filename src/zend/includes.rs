@@ -13,8 +13,10 @@ use super::exception;
 use super::frame::Frame;
 use super::php::{Global, Php};
 use super::raw::bytes;
+use super::scripts::{self, Compile, Inclusion, Wanted};
 
-type Compile = unsafe extern "C" fn(*mut zend_file_handle, c_int) -> *mut zend_op_array;
+/// Gives the script in the place of the compiler. None leaves it to that.
+pub type Provider = fn(&mut Php, &Wanted) -> Option<Inclusion>;
 
 unsafe extern "C" {
     static mut zend_compile_file: Compile;
@@ -44,6 +46,11 @@ pub struct Listener {
 
 static LISTENERS: Global<RefCell<Vec<Listener>>> = Global::new(RefCell::new(Vec::new()));
 static PREVIOUS: Global<Cell<Option<Compile>>> = Global::new(Cell::new(None));
+static PROVIDER: Global<Cell<Option<Provider>>> = Global::new(Cell::new(None));
+
+pub fn provide(php: &Php, provider: Provider) {
+    PROVIDER.set(php, Some(provider));
+}
 
 /// For start-up. Listeners hear of a beginning in the order of these calls, and of an end in the reverse.
 pub fn observe(php: &Php, listener: Listener) {
@@ -75,8 +82,11 @@ unsafe extern "C" fn compile(file: *mut zend_file_handle, kind: c_int) -> *mut z
         let php = &mut Php::assume();
         let Some(previous) = PREVIOUS.get(php) else { return std::ptr::null_mut() };
         let site = Frame::current().and_then(Code::of).filter(|code| code.opcode() == ffi::ZEND_INCLUDE_OR_EVAL);
-        let script = previous(file, kind);
-        if site.is_some() && !script.is_null() && exception::check().is_ok() {
+        let wanted = Wanted { file, kind, compile: previous, is_once: site.is_some_and(Code::includes_once) };
+        let provided = PROVIDER.get(php).and_then(|provider| provider(php, &wanted));
+        let script = provided.map_or_else(|| previous(file, kind), |inclusion| inclusion.0);
+        let is_told = |script: &zend_op_array| site.is_some() && !scripts::is_per_request(script);
+        if script.as_ref().is_some_and(is_told) && exception::check().is_ok() {
             phasync_on_script_end(script, ended);
             let count = LISTENERS.borrow(php).len();
             for index in 0..count {

@@ -13,6 +13,7 @@ use super::php::Php;
 use super::value::Value;
 
 unsafe extern "C" {
+    fn _php_stream_read(stream: *mut php_stream, buffer: *mut u8, size: usize) -> isize;
     fn phasync_stream(value: *const Zval) -> *mut php_stream;
     fn phasync_filtered_stream(value: *const Zval) -> *mut php_stream;
     static php_plain_files_wrapper: php_stream_wrapper;
@@ -210,4 +211,11 @@ pub fn libxml_context(_: &Php) -> Option<Value> {
     // SAFETY: with no new context it only shows the present one, and takes no reference.
     unsafe { (*SWITCH)?(std::ptr::null(), &mut *present) };
     present.is_resource().then(|| Value::copy(&present))
+}
+
+/// Fills `buffer` from a plain file, as far as that goes. 0 for any other value.
+pub fn read_file(php: &Php, file: &Value, buffer: &mut [u8]) -> usize {
+    let Some(stream) = Stream::of_value(php, file).filter(|stream| stream.is_plain_file()) else { return 0 };
+    // SAFETY: the stream is open, and the buffer has that much room.
+    unsafe { _php_stream_read(stream.0.as_ptr(), buffer.as_mut_ptr(), buffer.len()) }.try_into().unwrap_or(0)
 }

@@ -6,25 +6,74 @@ namespace phasync\Http;
 
 use Closure;
 use phasync\Http\Internal\DocumentRoot;
+use phasync\Http\Internal\Pages\Body;
+use phasync\Http\Internal\Pages\Booted;
+use phasync\Http\Internal\Pages\Directory;
+use phasync\Http\Internal\Pages\Forks;
+use phasync\Http\Internal\Pages\Page;
+use phasync\Http\Internal\Pages\ServerClient;
+use phasync\Http\Internal\Pages\Settings;
 use phasync\Http\Internal\Psr15;
 
 /** Ready-made handlers. */
 final class Handler
 {
     /**
+     * Runs $fn as a page: superglobals in, header() and echo out. Statics and globals are the worker's.
+     *
+     * @param Closure(): mixed $fn
+     * @return Closure(Request): ?Response null if the reply has been sent already, as after flush()
+     */
+    public static function classic(Closure $fn): Closure
+    {
+        Settings::preparePages();
+        $server = Settings::serverOf($fn);
+        return static fn(Request $request): ?Response => (new Page($request, new ServerClient($request)))->run(
+            $fn,
+            $server,
+            Body::of($request),
+        );
+    }
+
+    /**
+     * Serves a document root as nginx and PHP-FPM would: its files, its scripts, and index.php for any other path.
+     *
+     * @param string $isolation `isolate`, or `process` for a fresh fork for each request
+     * @return Closure(Request): ?Response
+     */
+    public static function directory(string $root, string $isolation = 'isolate'): Closure
+    {
+        return (new Directory($root, match ($isolation) {
+            'isolate' => null,
+            'process' => new Forks(),
+            default => throw new \ValueError("The isolation is isolate or process, not \"{$isolation}\""),
+        }))->handle(...);
+    }
+
+    /**
+     * As classic(), in an isolate that $boot has run in and that no other request has meanwhile.
+     *
+     * @param Closure(): callable $boot boots an application, and returns the page that handles a request with it
+     * @param int $maxRequests after so many, an application is dropped
+     * @param int $maxIdle how many are kept while no request has them
+     * @return Closure(Request): ?Response
+     */
+    public static function booted(Closure $boot, int $maxRequests = 1000, int $maxIdle = 256): Closure
+    {
+        Settings::preparePages();
+        return (new Booted($boot, Settings::serverOf($boot), $maxRequests, $maxIdle))->handle(...);
+    }
+
+    /**
      * Serves the files under $root, and a directory's index.html: never a dotfile, PHP source or anything outside.
      *
-     * @param ?Closure(Request): Response $otherwise takes every other request, which without it gets 404 or 405
-     * @return Closure(Request): Response
+     * @param ?Closure(Request): ?Response $otherwise takes every other request, which without it gets 404 or 405
+     * @return Closure(Request): ?Response
      */
     public static function files(string $root, ?Closure $otherwise = null): Closure
     {
         $files = new DocumentRoot($root);
-        $otherwise ??= static fn(Request $request): Response => (
-            DocumentRoot::isRead($request)
-                ? new Response("Not Found\n", 404)
-                : new Response("Method Not Allowed\n", 405, ['Allow' => 'GET, HEAD'])
-        );
+        $otherwise ??= DocumentRoot::refuse(...);
         // The Dispatcher checks what $otherwise returns, which may have answered by itself.
         return static fn(Request $request): mixed => $files->serve($request) ?? $otherwise($request);
     }

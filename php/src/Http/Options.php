@@ -129,12 +129,16 @@ final class Options
             default: 'phasync-UID in the temporary directory',
         )]
         public readonly ?string $control = null,
+        #[Flag('KIND', "What each request for a directory's script runs in: isolate, or process for a fresh fork")]
+        public readonly string $isolation = 'isolate',
     ) {
         foreach (Flag::allOf(self::class) as $name => [$flag, $parameter]) {
             $flag->check($name, get_object_vars($this)[$parameter->name]);
         }
         $fault = match (true) {
             $logFormat !== 'text' && $logFormat !== 'json' => "--log-format is text or json, not \"{$logFormat}\"",
+            $isolation !== 'isolate' && $isolation !== 'process'
+                => "--isolation is isolate or process, not \"{$isolation}\"",
             $tlsKey !== null && $tlsCert === null => '--tls-key needs --tls-cert',
             $tlsCert === null && preg_grep('~^\s*https://~i', (array) $listen) !== []
                 => '--listen https://... needs --tls-cert',

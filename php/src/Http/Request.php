@@ -222,6 +222,27 @@ final class Request
         );
     }
 
+    /**
+     * Where it came from, and its head.
+     *
+     * @internal
+     */
+    public function text(): string
+    {
+        return $this->head;
+    }
+
+    /**
+     * Keeps it from being cancelled when its client leaves. It must be undone before the request ends.
+     *
+     * @internal
+     * @mago-expect lint:no-boolean-flag-parameter
+     */
+    public function outlastClient(bool $outlasts): void
+    {
+        $this->exchanges?->outlastClient($this->id, $outlasts);
+    }
+
     /** @return array<string, mixed> */
     public function __debugInfo(): array
     {

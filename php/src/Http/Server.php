@@ -46,14 +46,14 @@ final class Server
     /**
      * Throws, with the cure, if an address is taken or a file cannot be used.
      *
-     * @param string|(Closure(Request): Response) $application a handler, a file that returns one, or a directory
+     * @param string|(Closure(Request): ?Response) $application a handler, a file that returns one, or a directory
      */
     public function __construct(
         Closure|string $application,
         private readonly Options $options = new Options(),
     ) {
         Requirements::server();
-        $this->application = new Application($application, $options->static);
+        $this->application = new Application($application, $options->static, $options->isolation);
         $this->log = new ErrorLog($options->errorLog, $options->logFormat === 'json');
         $this->redis = $options->topics === null ? null : new RedisBridge($options->topics, $this->log->write(...));
         new Service($options, [], $this->log); // Only to hear now of what each worker would fail on.
@@ -169,6 +169,7 @@ final class Server
             $side->retire();
             $this->log->write("worker {$index} retires: {$why}");
         };
+        $this->application->moveToRoot();
         $side->onDeath($service->abandon(...));
         $service->run($this->load(...), $side->announceReady(...));
     }

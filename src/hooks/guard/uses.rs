@@ -75,6 +75,7 @@ pub fn each_use<'a>(php: &'a Php, call: Call<'a>, role: Role, mut visit: impl Fn
             // A filter does not keep its stream alive.
             visit(Resource::Unclaimable, Access::SHARED);
         }
+        Role::Session => visit(Resource::Other(zend::sapi::session_id(php)), Access::WHOLE),
         Role::ReadsSecond => stream(2, Access::READ),
         Role::Hashes => {
             stream(2, Access::READ);

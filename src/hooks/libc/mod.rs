@@ -10,7 +10,7 @@ pub mod manager;
 pub mod obstacle;
 pub mod pools;
 pub mod roles;
-mod rule;
+pub mod rule;
 
 pub use hooked::Hooked;
 

@@ -65,10 +65,12 @@ pub enum Role {
     Ftp,
     /// Uses the connection that is its first argument, or each in that array.
     Ldap,
+    /// Uses PHP's session.
+    Session,
 }
 
 /// A role's tag is its place here, plus one. An alias is a function of its own.
-const ROLES: [(Role, &str); 26] = [
+const ROLES: [(Role, &str); 27] = [
     (
         Role::Fetches,
         "domdocument::load domdocument::loadHTMLFile simplexmlelement::__construct xmlreader::open \
@@ -115,6 +117,7 @@ const ROLES: [(Role, &str); 26] = [
     (Role::FileObject, "splfileobject::"),
     (Role::Redis, "redis:: redisarray:: rediscluster:: redissentinel::"),
     (Role::Connects, "pg_connect mysqli_connect phasync\\ext\\stop_query phasync\\ext\\finish_query"),
+    (Role::Session, "session_*"),
     (Role::Ftp, "ftp_*"),
     (Role::Ldap, "ldap_*"),
     (

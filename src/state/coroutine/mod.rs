@@ -8,14 +8,15 @@ mod functions;
 mod loading;
 mod nested;
 mod present;
+mod requests;
 mod store;
 mod switch;
 mod watched;
 
 pub use functions::functions;
 pub use present::{Errors, hold, in_loops_state, replace_errors, restore_errors};
-#[allow(unused_imports)]
-pub use present::{observe_requests, request};
+pub use present::{as_request, observe_requests, release_own};
+pub use requests::{Outer, enter_request, leave_request};
 
 use crate::zend::{Php, aside, cursors, interrupt, running};
 

@@ -49,9 +49,16 @@ pub fn request(php: &Php) -> i64 {
 }
 
 /// For start-up. `changed` gets the old number and the new one, and must run no PHP code.
-#[allow(dead_code)]
 pub fn observe_requests(php: &Php, changed: Observer) {
     OBSERVER.set(php, Some(changed));
+}
+
+/// Runs `action`, in which no switch comes, as a part of that request.
+pub fn as_request(php: &mut Php, number: i64, action: impl FnOnce(&mut Php)) {
+    let previous = request(php);
+    set_request(php, number);
+    action(php);
+    set_request(php, previous);
 }
 
 fn set_request(php: &Php, request: i64) {

@@ -30,7 +30,7 @@ fn all(php: &Php) -> Vec<Rc<Callable>> {
 }
 
 fn is_outside(php: &Php) -> bool {
-    world::current(php) == OUTSIDE
+    world::host(php) == OUTSIDE
 }
 
 fn names(call: Call, function: &[u8]) -> bool {
@@ -99,7 +99,7 @@ fn call(php: &mut Php, wrapped: Wrapped) {
 }
 
 /// A loader may change the list, and those that it adds are tried too.
-fn load(php: &mut Php, class: &Value, is_declared: &dyn Fn() -> bool) -> bool {
+pub fn load(php: &mut Php, class: &Value, is_declared: &dyn Fn() -> bool) -> bool {
     if is_outside(php) {
         return false;
     }

@@ -83,13 +83,28 @@ impl Context {
         Some(Self::with(variables, self.settings.clone(), defaults, self.autoloaders.clone(), self.umask))
     }
 
-    /// Takes its state out of the engine. No PHP code may run until a `load`.
+    /// The same settings, and no globals or autoloaders.
+    pub fn copy_settings(&self) -> Option<Self> {
+        Some(Self::with(Variables::empty(), self.settings.clone(), self.defaults.copy()?, None, self.umask))
+    }
+
+    /// The same settings and autoloaders, and no globals.
+    pub fn copy_without_globals(&self) -> Option<Self> {
+        Some(Self { autoloaders: self.autoloaders.clone(), ..self.copy_settings()? })
+    }
+
+    /// Takes its globals and autoloaders out of the engine, or gives them back.
+    #[inline]
+    pub fn exchange_globals(&mut self, php: &Php) {
+        self.variables.exchange(php);
+        self.autoloaders = AUTOLOADERS.replace(php, self.autoloaders.take());
+    }
+
+    /// Takes the rest out of the engine. No PHP code may run until a `load`.
     #[inline]
     pub fn save(&mut self, php: &Php) {
-        self.variables.exchange(php);
         self.settings.capture(php, is_isolates_own);
         self.defaults.save(php);
-        self.autoloaders = AUTOLOADERS.take(php);
         self.umask = UMASK.get(php).0;
         if HAS_SEED.get(php) {
             self.generator = Some(Generator::save(php));
@@ -99,11 +114,9 @@ impl Context {
     /// `previous` is the one that was saved last, unless that is this one.
     #[inline]
     pub fn load(&mut self, php: &Php, previous: Option<&Self>) {
-        self.variables.exchange(php);
         // First, since a setting can reset a default.
         previous.inspect(|previous| self.settings.apply(php, &previous.settings));
         self.defaults.load(php, previous.map(|previous| &previous.defaults));
-        AUTOLOADERS.replace(php, self.autoloaders.take());
         let (umask, original) = UMASK.get(php);
         if umask != self.umask {
             self.umask.or(original).inspect(|mask| process::set_umask(*mask));

@@ -41,6 +41,26 @@ pub fn run_shutdown_functions(php: &mut Php) -> Result {
     Ok(())
 }
 
+/// For the running one. Runs the destructors that `end` would, and releases nothing.
+pub fn run_destructors(php: &mut Php, id: Id) {
+    let garbage = world::between(php, |world| (id, garbage_of(php, world, id, world.values_of(id))));
+    garbage.run_destructors(php);
+}
+
+/// None of the objects that it has made will have its destructor called.
+pub fn skip_destructors(php: &Php, id: Id) {
+    world::with(php, |world| {
+        world.count_objects(php, world::current(php));
+        world.objects_of(php, id).for_each(|handle| cycles::skip_destructor(php, handle));
+    });
+}
+
+/// Ends the running one, and goes on in `next`.
+pub fn end_running(php: &mut Php, next: Id) {
+    let id = world::enter(php, next);
+    end(php, id);
+}
+
 /// Releases what isolate `id` holds. It must not be the running one.
 ///
 /// As at the end of a request, destructors run while its statics and globals are still there.
@@ -105,6 +125,8 @@ impl Collections for Collector {
         let owner = diverted.binary_search_by_key(&object, |entry| entry.0).ok().map(|index| diverted[index].1);
         drop(diverted);
         let owner = owner.filter(|id| world::with(php, |world| world.has(*id)) == Some(true));
-        inside(php, owner.unwrap_or(OUTSIDE), destroy);
+        // A request has the number of its isolate.
+        let owner = owner.unwrap_or(OUTSIDE);
+        inside(php, owner, |php| coroutine::as_request(php, owner as i64, destroy));
     }
 }

@@ -12,8 +12,12 @@ mod statics;
 mod world;
 mod wrappers;
 
+pub use autoloaders::load as autoload;
+pub use ending::{end_running, run_destructors, skip_destructors};
 pub use fibers::note_switch;
 pub use functions::functions;
+pub use statics::Id;
+pub use world::{Start, current, enter, enter_for_request, lift_with};
 
 use crate::zend::includes::{self, Listener, Script};
 use crate::zend::{Php, cycles};

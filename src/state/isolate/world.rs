@@ -18,13 +18,32 @@ state! {
     static WORLD: RefCell<Option<Box<World>>> = RefCell::new(None);
     #[until(RequestEnd)]
     static CURRENT: Cell<Id> = Cell::new(OUTSIDE);
+    #[until(RequestEnd)]
+    static HOST: Cell<Id> = Cell::new(OUTSIDE);
+    #[until(ProcessEnd)]
+    static LIFT: Cell<Option<fn(&Php)>> = Cell::new(None);
     #[until(ProcessEnd)]
     static LAST_ID: Cell<Id> = Cell::new(OUTSIDE);
 }
 on!(RequestEnd, |php| _ = enter(php, OUTSIDE));
 
+/// What a new isolate starts from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start {
+    /// What the code outside has left.
+    Copy,
+    /// The same, without its globals.
+    NoGlobals,
+    /// The running isolate's settings. It goes on using that one's statics, globals and autoloaders.
+    Settings,
+}
+
 struct Isolate {
     context: Context,
+    /// Whose statics, globals and autoloaders it uses: most often its own.
+    host: Id,
+    /// Whether it is a request's, which has the engine keep its shutdown functions.
+    is_requests: bool,
     /// The handles of the objects that it has made. Some have gone, or gone to others.
     made: Vec<Handle>,
     /// How long that may grow before those are taken out.
@@ -54,6 +73,32 @@ pub fn current(php: &Php) -> Id {
     CURRENT.get(php)
 }
 
+/// The isolate whose statics, globals and autoloaders are in the engine.
+#[inline]
+pub fn host(php: &Php) -> Id {
+    HOST.get(php)
+}
+
+/// Has `exchange` called before and after each change of isolate: for state that lies over theirs. For start-up.
+pub fn lift_with(php: &Php, exchange: fn(&Php)) {
+    LIFT.set(php, Some(exchange));
+}
+
+/// Starts an isolate for a request, and puts it in the engine.
+pub fn enter_for_request(php: &Php, start: Start) -> Id {
+    between(php, |world| {
+        let id = world.start(php, start).unwrap_or(current(php));
+        world.isolates.get_mut(&id).into_iter().for_each(|isolate| isolate.is_requests = true);
+        (id, id)
+    })
+}
+
+/// Whether the running isolate has a list of shutdown functions.
+pub fn keeps_shutdown_functions(php: &Php) -> bool {
+    let is_plain = |world: &mut World| world.isolates.get(&current(php)).is_some_and(|isolate| !isolate.is_requests);
+    current(php) != OUTSIDE && with(php, is_plain) == Some(true)
+}
+
 /// Whether there is an isolate that has started and not ended.
 pub fn is_in_use(php: &Php) -> bool {
     WORLD.borrow(php).as_ref().is_some_and(|world| world.isolates.len() > 1)
@@ -78,6 +123,8 @@ pub fn enter(php: &Php, id: Id) -> Id {
 /// Runs `action` while the engine has no isolate's state, not even the outside's. It says which to put in.
 #[inline(never)]
 pub fn between<T>(php: &Php, action: impl FnOnce(&mut World) -> (Id, T)) -> T {
+    let lift = || LIFT.get(php).inspect(|exchange| exchange(php));
+    lift();
     let mut world = WORLD.borrow_mut(php);
     let world = world.get_or_insert_with(|| Box::new(World::new(php)));
     let from = current(php);
@@ -85,14 +132,21 @@ pub fn between<T>(php: &Php, action: impl FnOnce(&mut World) -> (Id, T)) -> T {
     let (to, result) = action(world);
     world.load(php, to, from);
     CURRENT.set(php, to);
+    lift();
     result
+}
+
+impl Isolate {
+    fn new(context: Context, host: Id) -> Box<Self> {
+        Box::new(Self { context, host, is_requests: false, made: Vec::new(), room: 1024 })
+    }
 }
 
 impl World {
     #[cold]
     fn new(php: &Php) -> Self {
         variables::make_superglobals(php);
-        let outside = Box::new(Isolate { context: Context::live(php), made: Vec::new(), room: 0 });
+        let outside = Isolate::new(Context::live(php), OUTSIDE);
         let isolates = [(OUTSIDE, outside)].into_iter().collect();
         Self { isolates, statics: Statics::default(), census: Census::default(), births: Vec::new() }
     }
@@ -100,17 +154,21 @@ impl World {
     #[inline]
     fn save(&mut self, php: &Php, id: Id) {
         self.count_objects(php, id);
-        if id == OUTSIDE {
+        if host(php) == OUTSIDE {
             self.statics.leave_outside(php);
         } else {
-            self.statics.leave(php, id);
+            self.statics.leave(php, host(php));
         }
+        self.isolates.get_mut(&host(php)).into_iter().for_each(|host| host.context.exchange_globals(php));
         self.isolates.get_mut(&id).into_iter().for_each(|isolate| isolate.context.save(php));
     }
 
     #[inline]
     fn load(&mut self, php: &Php, id: Id, previous: Id) {
-        self.statics.enter(id);
+        let host = self.isolates.get(&id).map(|isolate| isolate.host).filter(|host| self.has(*host)).unwrap_or(OUTSIDE);
+        HOST.set(php, host);
+        self.statics.enter(host);
+        self.isolates.get_mut(&host).into_iter().for_each(|host| host.context.exchange_globals(php));
         if id == previous {
             self.isolates.get_mut(&id).into_iter().for_each(|isolate| isolate.context.load(php, None));
         } else if let [Some(isolate), previous] = self.isolates.get_disjoint_mut([&id, &previous]) {
@@ -169,34 +227,52 @@ impl World {
         context.chain(self.statics.own(id).into_iter().flat_map(Own::values))
     }
 
-    fn copy_of_outside(&self) -> Option<Context> {
-        self.isolates.get(&OUTSIDE)?.context.copy()
+    /// For `between`, as are the next three.
+    fn find_or_start(&mut self, php: &Php, id: Id) -> Id {
+        if self.has(id) { id } else { self.start(php, Start::Copy).unwrap_or(id) }
     }
 
-    /// For `between`, as are the next two.
-    fn find_or_start(&mut self, php: &Php, id: Id) -> Id {
-        let Some(context) = (!self.has(id)).then(|| self.copy_of_outside()).flatten() else { return id };
-        LAST_ID.update(php, |last| last + 1);
-        let id = LAST_ID.get(php);
-        self.isolates.insert(id, Box::new(Isolate { context, made: Vec::new(), room: 1024 }));
-        self.statics.start(id);
-        id
+    fn start(&mut self, php: &Php, start: Start) -> Option<Id> {
+        let id = LAST_ID.get(php) + 1;
+        let isolate = match start {
+            Start::Copy => Isolate::new(self.isolates.get(&OUTSIDE)?.context.copy()?, id),
+            Start::NoGlobals => Isolate::new(self.isolates.get(&OUTSIDE)?.context.copy_without_globals()?, id),
+            Start::Settings => Isolate::new(self.isolates.get(&current(php))?.context.copy_settings()?, host(php)),
+        };
+        if isolate.host == id {
+            self.statics.start(id);
+        }
+        LAST_ID.set(php, id);
+        self.isolates.insert(id, isolate);
+        Some(id)
     }
 
     /// Starts one that is not the running one afresh.
     pub fn restart(&mut self, id: Id) -> Option<Remains> {
-        let fresh = self.copy_of_outside()?;
+        let (outside, isolate) = (&self.isolates.get(&OUTSIDE)?.context, self.isolates.get(&id)?);
+        let is_host = isolate.host == id;
+        let fresh = if isolate.is_requests { outside.copy_without_globals() } else { outside.copy() }?;
         let context = std::mem::replace(&mut self.isolates.get_mut(&id)?.context, fresh);
-        Some((context, self.statics.start(id)))
+        Some((context, is_host.then(|| self.statics.start(id)).flatten()))
     }
 
     pub fn publish(&mut self, php: &Php, file: &[u8]) {
-        self.statics.publish(php, file, Some(current(php)).filter(|id| *id != OUTSIDE));
+        self.statics.publish(php, file, Some(host(php)).filter(|id| *id != OUTSIDE));
     }
 
     /// For one that is not the running one.
     pub fn remove(&mut self, php: &Php, id: Id) -> Option<Remains> {
-        let remains = (self.isolates.remove(&id)?.context, self.statics.remove(id));
+        let Isolate { context, host, made, .. } = *self.isolates.remove(&id)?;
+        if let Some(heir) = self.isolates.get_mut(&host) {
+            for handle in made {
+                let birth = &mut self.births[handle as usize];
+                if birth.isolate == id as u32 && census::class_of(php, handle) == Some(birth.class) {
+                    birth.isolate = host as u32;
+                    heir.made.extend((host != OUTSIDE).then_some(handle));
+                }
+            }
+        }
+        let remains = (context, self.statics.remove(id));
         self.statics.forget_bases_if_unused(php);
         Some(remains)
     }

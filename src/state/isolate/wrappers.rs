@@ -1,7 +1,7 @@
 //! The functions whose effect an isolate cannot read back from the engine.
 
 use super::context::{self, UMASK};
-use super::world::{self, OUTSIDE};
+use super::world;
 use crate::zend::callable::Callable;
 use crate::zend::record::View;
 use crate::zend::value::Value;
@@ -18,7 +18,8 @@ pub fn install(php: &Php) {
 
 fn register_shutdown(php: &mut Php, wrapped: Wrapped) {
     let call = wrapped.call;
-    let function = (world::current(php) != OUTSIDE).then(|| Callable::resolve(php, View::argument(call, 1))).flatten();
+    let function =
+        world::keeps_shutdown_functions(php).then(|| Callable::resolve(php, View::argument(call, 1))).flatten();
     match function {
         Some(function) => {
             let arguments = (2..=call.count()).map(|number| Value::of(View::argument(call, number))).collect();

@@ -66,3 +66,72 @@ zend_ast *phasync_ast_append(zend_ast *list, uint32_t kind, zend_ast *item)
 {
 	return list ? zend_ast_list_add(list, item) : zend_ast_create_list(1, kind, item);
 }
+
+/* The nodes below are on the line of `near`. */
+#define ON_LINE_OF(near, make) ({ \
+	uint32_t line = CG(zend_lineno); \
+	CG(zend_lineno) = phasync_ast_line(near); \
+	zend_ast *made = (make); \
+	CG(zend_lineno) = line; \
+	made; })
+
+uint32_t phasync_ast_line(zend_ast *ast)
+{
+	return zend_ast_get_lineno(ast);
+}
+
+/* Null for a closure or an anonymous class. */
+zend_string *phasync_ast_declared_name(zend_ast *ast)
+{
+	return ast->kind == ZEND_AST_FUNC_DECL || ast->kind == ZEND_AST_CLASS ? ((zend_ast_decl *) ast)->name : NULL;
+}
+
+zend_ast *phasync_ast_text(zend_ast *near, const char *text, size_t length)
+{
+	return ON_LINE_OF(near, zend_ast_create_zval_from_str(zend_string_init(text, length, false)));
+}
+
+zend_ast *phasync_ast_number(zend_ast *near, zend_long number)
+{
+	return ON_LINE_OF(near, zend_ast_create_zval_from_long(number));
+}
+
+static zend_ast *list_of(zend_ast_kind kind, zend_ast **items, size_t count)
+{
+	zend_ast *list = zend_ast_create_list(0, kind);
+	for (size_t i = 0; i < count; i++) {
+		list = zend_ast_list_add(list, items[i]);
+	}
+	return list;
+}
+
+zend_ast *phasync_ast_call(zend_ast *near, const char *function, zend_ast **arguments, size_t count)
+{
+	return ON_LINE_OF(near, zend_ast_create(ZEND_AST_CALL, qualified_name(function), list_of(ZEND_AST_ARG_LIST, arguments, count)));
+}
+
+zend_ast *phasync_ast_statements(zend_ast *near, zend_ast **statements, size_t count)
+{
+	return ON_LINE_OF(near, list_of(ZEND_AST_STMT_LIST, statements, count));
+}
+
+static zend_ast *when(zend_ast *condition, zend_ast *statement)
+{
+	return zend_ast_create_list(1, ZEND_AST_IF, zend_ast_create(ZEND_AST_IF_ELEM, condition, statement));
+}
+
+zend_ast *phasync_ast_if(zend_ast *condition, zend_ast *statement)
+{
+	return ON_LINE_OF(statement, when(condition, statement));
+}
+
+/* `if (!condition) goto label; statement label:`, in which a declaration is still at the top level. */
+zend_ast *phasync_ast_skip_unless(zend_ast *condition, zend_ast *statement, const char *label, size_t length)
+{
+	return ON_LINE_OF(statement, list_of(ZEND_AST_STMT_LIST, (zend_ast *[]) {
+		when(zend_ast_create_ex(ZEND_AST_UNARY_OP, ZEND_BOOL_NOT, condition),
+			zend_ast_create(ZEND_AST_GOTO, phasync_ast_text(statement, label, length))),
+		statement,
+		zend_ast_create(ZEND_AST_LABEL, phasync_ast_text(statement, label, length)),
+	}, 3));
+}

@@ -10,6 +10,12 @@ bool phasync_parse_float(zval *argument, uint32_t number, double *value)
 	return zend_parse_arg_double(argument, value, NULL, false, number);
 }
 
+zend_string *phasync_parse_string(zval *argument, uint32_t number)
+{
+	zend_string *text;
+	return zend_parse_arg_str(argument, &text, false, number) ? text : NULL;
+}
+
 bool phasync_parse_int(zval *argument, uint32_t number, zend_long *value)
 {
 	return zend_parse_arg_long(argument, value, NULL, false, number);
@@ -252,5 +258,21 @@ void phasync_with_exception_aside(void (*action)(void *), void *argument)
 	EG(opline_before_exception) = thrown_at;
 	if (frame) {
 		frame->opline = position;
+	}
+}
+
+/* Calls the handler itself: zend_call_function() would go on to a pending interrupt, and needs a stack of frames. */
+void phasync_call_chdir(const char *path, size_t length)
+{
+	zend_function *function = zend_hash_str_find_ptr(EG(function_table), ZEND_STRL("chdir"));
+	struct { zend_execute_data frame; zval path; } call = { .frame = { .func = function, .prev_execute_data = EG(current_execute_data) } };
+	if (function && function->type == ZEND_INTERNAL_FUNCTION) {
+		zval result;
+		ZEND_CALL_NUM_ARGS(&call.frame) = 1;
+		ZVAL_STRINGL(&call.path, path, length);
+		EG(current_execute_data) = &call.frame;
+		function->internal_function.handler(&call.frame, &result);
+		EG(current_execute_data) = call.frame.prev_execute_data;
+		zval_ptr_dtor_str(&call.path);
 	}
 }

@@ -11,6 +11,7 @@
 
 void phasync_coroutine_ending(void);
 void phasync_coroutine_leaving(void);
+bool phasync_coroutine_survives(zend_fiber *fiber);
 
 /* The clock of hrtime(). */
 uint64_t phasync_now(void)
@@ -134,6 +135,20 @@ int phasync_inherited_levels(void)
 	return EG(error_reporting);
 }
 
+static zend_always_inline void pass_on_exception(zend_fiber *fiber, zend_fiber_transfer *transfer)
+{
+	zend_object *thrown = EG(exception);
+	if (UNEXPECTED(thrown)) {
+		bool is_exit = zend_is_graceful_exit(thrown) || zend_is_unwind_exit(thrown);
+		if (!is_exit || !(fiber->flags & ZEND_FIBER_FLAG_DESTROYED)) {
+			fiber->flags |= ZEND_FIBER_FLAG_THREW;
+			transfer->flags = ZEND_FIBER_TRANSFER_FLAG_ERROR;
+			ZVAL_OBJ_COPY(&transfer->value, thrown);
+		}
+		zend_clear_exception();
+	}
+}
+
 /* The bottom of a coroutine's stack. It leaves the Fiber as the engine's own does, which is not exported. */
 ZEND_STACK_ALIGNED void phasync_run_coroutine(zend_fiber_transfer *transfer)
 {
@@ -152,20 +167,15 @@ ZEND_STACK_ALIGNED void phasync_run_coroutine(zend_fiber_transfer *transfer)
 		} else {
 			phasync_coroutine_ending();
 		}
-		zend_object *thrown = EG(exception);
-		if (UNEXPECTED(thrown)) {
-			bool is_exit = zend_is_graceful_exit(thrown) || zend_is_unwind_exit(thrown);
-			if (!is_exit || !(fiber->flags & ZEND_FIBER_FLAG_DESTROYED)) {
-				fiber->flags |= ZEND_FIBER_FLAG_THREW;
-				transfer->flags = ZEND_FIBER_TRANSFER_FLAG_ERROR;
-				ZVAL_OBJ_COPY(&transfer->value, thrown);
-			}
-			zend_clear_exception();
-		}
+		pass_on_exception(fiber, transfer);
 	} zend_catch {
-		phasync_coroutine_leaving();
-		fiber->flags |= ZEND_FIBER_FLAG_BAILOUT;
-		transfer->flags = ZEND_FIBER_TRANSFER_FLAG_BAILOUT;
+		if (phasync_coroutine_survives(fiber)) {
+			pass_on_exception(fiber, transfer);
+		} else {
+			phasync_coroutine_leaving();
+			fiber->flags |= ZEND_FIBER_FLAG_BAILOUT;
+			transfer->flags = ZEND_FIBER_TRANSFER_FLAG_BAILOUT;
+		}
 	} zend_end_try();
 	fiber->vm_stack = EG(vm_stack);
 	fiber->context.cleanup = free_frames;

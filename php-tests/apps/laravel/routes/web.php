@@ -13,3 +13,23 @@ Route::get('/page', static function () {
     usleep((int) request('wait'));
     return view('page', ['visitor' => new App\Visitor(), 'controller' => request('user')]);
 });
+
+Route::get('/wait', static function () {
+    usleep((int) request('wait'));
+    return view('ready');
+});
+
+Route::middleware('session')->group(static function () {
+    Route::get('/notes', static function () {
+        $notes = App\Note::where('user', session('user', ''))->get();
+        App\Note::resolveConnection()->select('SELECT SLEEP(?)', [request('wait', 0)]);
+        return view('notes', ['notes' => $notes]);
+    });
+
+    Route::post('/notes', static function () {
+        $file = request()->validate(['user' => 'required', 'file' => 'required|file'])['file'];
+        session(['user' => request('user')]);
+        App\Note::create(['user' => request('user'), 'text' => $file->getClientOriginalName() . ': ' . $file->get()]);
+        return redirect('/notes')->with('said', 'Saved for ' . request('user'));
+    });
+});

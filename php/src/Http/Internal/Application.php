@@ -19,7 +19,11 @@ final class Application
     public function __construct(
         Closure|string $source,
         private readonly ?string $static,
+        private readonly string $isolation,
     ) {
+        if ($isolation === 'process' && !(is_string($source) && is_dir($source))) {
+            throw new \ValueError('--isolation=process is for a directory of scripts: phasync serve public/');
+        }
         if (is_string($source) && !is_readable($source)) {
             throw new \RuntimeException("Cannot read {$source}: name a file that returns a handler, or a directory");
         }
@@ -41,12 +45,20 @@ final class Application
         };
     }
 
+    /** For a worker. Most scripts run in their document root, and each switch to another directory costs system calls. */
+    public function moveToRoot(): void
+    {
+        if (is_string($this->source) && is_dir($this->source) && $this->static === null) {
+            chdir($this->source);
+        }
+    }
+
     public function load(): Closure
     {
         /** @var Closure(\phasync\Http\Request): \phasync\Http\Response $handler */
         $handler = match (true) {
             !is_string($this->source) => $this->source,
-            is_dir($this->source) => Handler::files($this->source),
+            is_dir($this->source) => Handler::directory($this->source, $this->isolation),
             default => self::require($this->source),
         };
         return $this->static === null ? $handler : Handler::files($this->static, $handler);

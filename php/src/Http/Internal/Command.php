@@ -4,7 +4,10 @@ declare(strict_types=1);
 
 namespace phasync\Http\Internal;
 
+use Closure;
 use phasync\Http\Options;
+use phasync\Http\Request;
+use phasync\Http\Response;
 use phasync\Http\Server;
 
 /**
@@ -16,7 +19,7 @@ final class Command
 {
     private const USAGE = <<<'TEXT'
         Usage: phasync serve FILE [FLAG...]    FILE returns a handler: fn (Request $request): Response
-               phasync serve DIR [FLAG...]     the static files of DIR
+               phasync serve DIR [FLAG...]     DIR is a document root: its files, and its scripts as under PHP-FPM
                phasync top [PID]               the workers and requests of a running server, live
                phasync dump [PID]              the stacks of all its coroutines
 
@@ -37,7 +40,7 @@ final class Command
             echo 'phasync ', $version === false ? 'without its extension' : $version, ', PHP ', PHP_VERSION, "\n";
             return 0;
         }
-        try {
+        return self::report(static function () use ($words): int {
             $command = array_shift($words);
             if ($command === 'top' || $command === 'dump') {
                 return (new Inspector($command, $words))->run();
@@ -45,26 +48,56 @@ final class Command
             if ($command !== 'serve') {
                 throw new \ValueError("There is no command {$command}. Try: phasync serve app.php");
             }
-            self::serve(new Arguments($words));
+            $arguments = new Arguments($words);
+            if (count($arguments->operands) !== 1) {
+                throw new \ValueError('Name one file that returns a handler, or one directory: phasync serve app.php');
+            }
+            self::serve($arguments, $arguments->operands[0], static fn(): string => $arguments->operands[0]);
             return 0;
+        });
+    }
+
+    /**
+     * `phasync serve` for a program that has its handler in hand.
+     *
+     * @param list<string> $words the flags
+     * @param Closure(): (Closure(Request): ?Response) $make is called once PHP has the extension
+     */
+    public static function serveHandler(array $words, Closure $make): int
+    {
+        return self::report(static function () use ($words, $make): int {
+            $arguments = new Arguments($words);
+            if ($arguments->operands !== []) {
+                throw new \ValueError("It takes only the flags of phasync serve, and not {$arguments->operands[0]}");
+            }
+            self::serve($arguments, 'The application', $make);
+            return 0;
+        });
+    }
+
+    /** @param Closure(): int $action */
+    private static function report(Closure $action): int
+    {
+        try {
+            return $action();
         } catch (\ValueError|\RuntimeException $error) {
             fwrite(STDERR, "phasync: {$error->getMessage()}\n");
             return $error instanceof \ValueError ? 2 : 1;
         }
     }
 
-    private static function serve(Arguments $arguments): void
+    /** @param Closure(): (string|Closure(Request): ?Response) $application */
+    private static function serve(Arguments $arguments, string $name, Closure $application): void
     {
-        if (count($arguments->operands) !== 1) {
-            throw new \ValueError('Name one file that returns a handler, or one directory: phasync serve app.php');
-        }
         // @mago-expect analysis:mixed-argument Each flag has read its value as its type.
         $options = new Options(
             ...$arguments->values
             + ['workers' => ($arguments->values['watch'] ?? false) === true ? 1 : Process::cores()],
         );
         Process::prepare();
-        $server = new Server($arguments->operands[0], $options);
+        $server = new Server($application(), $options);
+        // A framework that the application boots must not take this for a console.
+        \phasync\ext\sapi_rename();
         try {
             $server->run(static function () use ($server): void {
                 foreach ($server->urls as $url) {
@@ -76,9 +109,7 @@ final class Command
             // One of the library's own says it all. Of the application's, the place matters.
             $isOwn = str_starts_with($error->getFile(), dirname(__DIR__, 2) . '/');
             throw new \RuntimeException(
-                $isOwn
-                    ? $error->getMessage()
-                    : "{$arguments->operands[0]} has failed with " . ErrorLog::describe($error),
+                $isOwn ? $error->getMessage() : "{$name} has failed with " . ErrorLog::describe($error),
             );
         }
     }

@@ -36,6 +36,22 @@ final class DocumentRoot
         return $request->method === 'GET' || $request->method === 'HEAD';
     }
 
+    /** For a request that nothing answers. */
+    public static function refuse(Request $request): Response
+    {
+        return self::isRead($request) ? new Response("Not Found\n", 404) : new Response("Method Not Allowed\n", 405, [
+                'Allow' => 'GET, HEAD',
+            ]);
+    }
+
+    /** For a directory, or its page's relative links would lead to its parent. */
+    public static function addSlash(Request $request): Response
+    {
+        // Two slashes in front would name another host.
+        $location = '/' . ltrim("{$request->path}/", '/') . ($request->query === '' ? '' : "?{$request->query}");
+        return new Response('', 301, ['Location' => $location]);
+    }
+
     /**
      * Where a request's path leads, if anywhere that may be reached.
      *
@@ -68,9 +84,7 @@ final class DocumentRoot
             return null;
         }
         if ($isDirectory && !str_ends_with($request->path, '/')) {
-            // Or the page's relative links would lead to its parent. Two slashes in front would name another host.
-            $location = '/' . ltrim("{$request->path}/", '/') . ($request->query === '' ? '' : "?{$request->query}");
-            return new Response('', 301, ['Location' => $location]);
+            return self::addSlash($request);
         }
         return Response::file($found['real']);
     }

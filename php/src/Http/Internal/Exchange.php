@@ -37,8 +37,6 @@ final class Exchange
 
     private const SLICE = 65_536;
 
-    /** Whether the request is cancelled when its client leaves. If not, writes return false and reads throw. */
-    public bool $cancelOnLeave = true;
     /** The client has left, or the server has answered in the handler's place. */
     public bool $isGone = false;
     public bool $isAnswered = false;
@@ -53,6 +51,7 @@ final class Exchange
     /**
      * @param ?Group $group the request's scope, until that ends
      * @param int $timeout nanoseconds; 0 for none
+     * @param bool $cancelOnLeave if not, writes return false and reads throw once its client has left
      *
      * @mago-expect lint:excessive-parameter-list
      */
@@ -63,6 +62,7 @@ final class Exchange
         private readonly Loop $loop,
         private ?Group $group,
         private readonly int $timeout,
+        public bool $cancelOnLeave,
     ) {}
 
     /** @return Generator<int, string> */

@@ -23,6 +23,9 @@ final class Exchanges
 
     public readonly Broadcaster $broadcaster;
 
+    /** @var array<int, true> those that go on when their client leaves */
+    private array $outlasting = [];
+
     /** @param int $timeout nanoseconds; 0 for none */
     public function __construct(
         public readonly Loop $loop,
@@ -30,6 +33,19 @@ final class Exchanges
         public readonly int $timeout,
     ) {
         $this->broadcaster = new Broadcaster($server);
+    }
+
+    /** @mago-expect lint:no-boolean-flag-parameter */
+    public function outlastClient(int $id, bool $outlasts): void
+    {
+        if ($outlasts) {
+            $this->outlasting[$id] = true;
+        } else {
+            unset($this->outlasting[$id]);
+        }
+        if (isset($this->made[$id])) {
+            $this->made[$id]->cancelOnLeave = !$outlasts;
+        }
     }
 
     /** Null once the request has ended. */
@@ -43,6 +59,7 @@ final class Exchanges
                 $this->loop,
                 $this->groups[$id],
                 $this->timeout,
+                !isset($this->outlasting[$id]),
             ))
             : null;
     }

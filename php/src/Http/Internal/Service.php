@@ -10,6 +10,7 @@ use phasync;
 use phasync\CancelledException;
 use phasync\ext\HttpServer;
 use phasync\ext\LoopCode;
+use phasync\Http\Internal\Pages\Upkeep;
 use phasync\Http\Options;
 use phasync\Http\Request;
 use phasync\Internal\Loop;
@@ -145,6 +146,7 @@ final class Service
             foreach ($this->isStopping ? [] : $this->listeners as $listener) {
                 $this->acceptors[] = phasync::go($this->accept(...), [$listener, $dispatcher]);
             }
+            phasync::go((new Upkeep($this->retire(...), $this->log))->run(...));
             $onReady();
             while (true) {
                 phasync::readable($events);

@@ -1,0 +1,7 @@
+<?php
+
+declare(strict_types=1);
+
+namespace App;
+
+final class VerifyCsrfToken extends \Illuminate\Foundation\Http\Middleware\VerifyCsrfToken {}

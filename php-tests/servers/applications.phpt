@@ -1,0 +1,80 @@
+--TEST--
+Laravel, Symfony and Slim give 200 users at once what PHP-FPM gives them, also with the boot kept
+--FILE--
+<?php
+require __DIR__ . '/../support/Fpm.php';
+
+const APPS = __DIR__ . '/../apps';
+const USERS = 200;
+
+/** Each user opens the form, uploads a note, and reads it back. Half of them at a time, for the database's sake. */
+function visit(string $url): array
+{
+    $all = ['missing' => fetch($url, '/missing'), 'forged' => fetch($url, '/notes?wait=0', [CURLOPT_CUSTOMREQUEST => 'DELETE'])];
+    $all['forged'][2] = $all['missing'][2] = '';
+    foreach (array_chunk(range(1, USERS), USERS / 2) as $users) {
+        $forms = fetch_all($url, array_fill_keys($users, '/notes?wait=0.01'));
+        [$posts, $reads] = [[], []];
+        foreach ($forms as $n => $form) {
+            $token = preg_match('/name="_token" value="(\w+)"/', $form[2], $found) ? ['_token' => $found[1]] : [];
+            $fields = $token + ['user' => "user$n", 'file' => new CURLStringFile("secret$n", "file$n.txt")];
+            $posts[$n] = ['/notes', with_cookies(cookies_of($form), [CURLOPT_POSTFIELDS => $fields])];
+        }
+        $saved = fetch_all($url, $posts);
+        foreach ($saved as $n => $reply) {
+            $reads[$n] = ['/notes?wait=0.01', with_cookies(cookies_of($reply, cookies_of($forms[$n])))];
+        }
+        foreach (fetch_all($url, $reads) as $n => $page) {
+            $all += ["form $n" => $forms[$n], "post $n" => $saved[$n], "page $n" => $page];
+            str_contains($page[2], "<h1>user$n</h1><p>Saved for user$n</p>\n<li>file$n.txt: secret$n</li>") || exit("$url, user $n: $page[0] $page[2]");
+        }
+    }
+    return $all;
+}
+
+function open_connections(PDO $database): int
+{
+    return $database->query('SELECT COUNT(*) - 1 FROM information_schema.processlist WHERE db = DATABASE()')->fetchColumn();
+}
+
+$varying = ['/(?<=session=|TOKEN=|value=")[^;"]+/', '/(expires|max-age)(=|: )[^;\n]+/i'];
+foreach (['laravel' => '/laravel/public', 'symfony' => '/symfony/public', 'slim' => '/slim'] as $name => $root) {
+    prepare_application();
+    $theirs = visit(($fpm = new Fpm(realpath(APPS . $root)))->url);
+    unset($fpm);
+
+    $database = prepare_application();
+    $server = new Served(APPS . $root);
+    echo "$name: ", compare_replies($theirs, visit($server->url), $varying), ' agree';
+    wait_until(fn() => open_connections($database) === 0);
+    echo ", and no connection is left\n", preg_replace('/.* (runs code as it is autoloaded|Deprecated:).*\n/', '', $server->stop());
+    if ($name === 'slim') {
+        break;
+    }
+
+    prepare_application();
+    $project = site([
+        'worker.php' => recipe($name),
+        'vendor/autoload.php' => 'require ' . var_export(APPS . ($name === 'laravel' ? '/laravel/bootstrap/autoload.php' : '/symfony/vendor/autoload.php'), true) . ';',
+        'bootstrap/app.php' => 'return require ' . var_export(APPS . '/laravel/bootstrap/app.php', true) . ';',
+    ]);
+    $server = new Served("$project/worker.php");
+    echo "$name, booted: ", compare_replies($theirs, visit($server->url), $varying), " agree\n", $server->stop();
+    if ($name === 'symfony') {
+        prepare_application();
+        putenv('APP_RUNTIME=phasync\Http\Symfony\Runtime');
+        $program = new Program(Program::command(APPS . '/symfony/public/index.php', '--listen', '127.0.0.1:0', '--workers', '2'));
+        putenv('APP_RUNTIME');
+        echo 'symfony, runtime: ', compare_replies($theirs, visit($program->expect('Listening on (\S+)')), $varying), " agree\n";
+        $program->signal(SIGTERM);
+        $program->finish();
+    }
+}
+?>
+--EXPECT--
+laravel: 602 agree, and no connection is left
+laravel, booted: 602 agree
+symfony: 602 agree, and no connection is left
+symfony, booted: 602 agree
+symfony, runtime: 602 agree
+slim: 602 agree, and no connection is left

@@ -1,0 +1,128 @@
+//! Takes what a page writes, and hands it to the library: at the end, at a flush, or when there is much of it.
+
+use ext_php_rs::types::Zval;
+
+use super::record::{self, Request};
+use super::stopping;
+use crate::hooks;
+use crate::http::Reply;
+use crate::zend::data::string;
+use crate::zend::frame::Frame;
+use crate::zend::sapi::{self, Head, Server};
+use crate::zend::{Php, exception, fiber, scripts, stream, value};
+
+const BUFFER: usize = 64 << 10;
+
+pub struct Pages;
+
+impl Server for Pages {
+    fn write(php: &mut Php, data: &[u8]) {
+        let Some(request) = record::current(php) else { return };
+        // readfile() writes all of a file that it has mapped. Any other's data may not outlast a wait.
+        let is_mapped = |php: &mut Php| Frame::with_current(php, |_, top| top.name() == b"readfile") == Some(true);
+        let is_in_pieces = data.len() > BUFFER && !sapi::is_buffering(php) && is_mapped(php);
+        for piece in data.chunks(if is_in_pieces { BUFFER } else { usize::MAX }) {
+            let mut output = request.output.borrow_mut();
+            if output.is_closed {
+                return;
+            }
+            output.pending.extend_from_slice(piece);
+            let is_full = output.pending.len() >= BUFFER;
+            drop(output);
+            if is_full {
+                send(php, &request);
+            }
+        }
+    }
+
+    fn flush(php: &mut Php) {
+        sapi::send_headers(php);
+        record::current(php).inspect(|request| send(php, request));
+    }
+
+    fn read(php: &mut Php, buffer: &mut [u8]) -> usize {
+        let Some(request) = record::current(php) else { return 0 };
+        let (source, offset) = (request.body.source.view(), &request.body.offset);
+        let Some(text) = source.bytes() else { return stream::read_file(php, &request.body.source, buffer) };
+        let rest = &text[offset.get()..];
+        let count = rest.len().min(buffer.len());
+        buffer[..count].copy_from_slice(&rest[..count]);
+        offset.set(offset.get() + count);
+        count
+    }
+
+    fn log(php: &mut Php, message: &[u8]) {
+        let Some(request) = record::current(php) else { return };
+        request.output.borrow_mut().unlogged.push(message.into());
+        write_log(php, &request);
+    }
+
+    fn send_head(php: &Php, head: Head) {
+        record::current(php).inspect(|request| request.output.borrow_mut().head = Some(head));
+    }
+}
+
+/// The status, the header lines, the reason, and the length that it declares or -1.
+fn describe(php: &Php, head: &Head) -> Zval {
+    let (mut status, mut length, mut lines) = (head.status, -1, Vec::new());
+    let mut reason = head.status_line.splitn(3, |byte| *byte == b' ').nth(2).unwrap_or_default();
+    let number = |text: &[u8]| str::from_utf8(text).ok()?.parse::<i64>().ok();
+    // http_response_code() leaves the line of an earlier status, and PHP-FPM sends that.
+    status = head.status_line.split(|byte| *byte == b' ').nth(1).and_then(number).unwrap_or(status);
+    for line in head.lines.split(|byte| *byte == b'\n') {
+        let Some((name, value)) = memchr::memchr(b':', line).map(|at| (&line[..at], line[at + 1..].trim_ascii()))
+        else {
+            continue;
+        };
+        if name.eq_ignore_ascii_case(b"status") {
+            let (code, words) = value.split_at(value.len().min(3));
+            (status, reason) = (number(code).unwrap_or(0), words.trim_ascii());
+        } else if Reply::takes(name, value) {
+            length = name.eq_ignore_ascii_case(b"content-length").then(|| number(value)).flatten().unwrap_or(length);
+            lines.push(string(php, [line]));
+        }
+    }
+    let reason = if Reply::takes(b"reason", reason) { reason } else { b"" };
+    value::list(
+        [value::int(status), value::list(lines.into_iter()), string(php, [reason]), value::int(length)].into_iter(),
+    )
+}
+
+/// What the library has yet to get: a head or null, and a part of the body.
+pub fn take(php: &Php, request: &Request) -> [Zval; 2] {
+    let mut output = request.output.borrow_mut();
+    let (head, pending) = (output.head.take(), std::mem::take(&mut output.pending));
+    drop(output);
+    [head.map_or_else(Zval::new, |head| describe(php, &head)), string(php, [&pending])]
+}
+
+pub fn write_log(php: &mut Php, request: &Request) {
+    if request.can_call_page.get() {
+        let messages = std::mem::take(&mut request.output.borrow_mut().unlogged);
+        for message in messages {
+            // PHP drops what is logged meanwhile, by any request.
+            let log = |php: &mut Php| request.page.call(php, "log", [string(php, [&message])]).map(drop);
+            exception::aside(php, |php| fiber::without_switches(php, log));
+        }
+    }
+}
+
+fn send(php: &mut Php, request: &Request) {
+    let can_call = exception::check().is_ok() && !scripts::is_compiling(php) && request.can_call_page.get();
+    if !can_call || request.output.borrow().is_closed {
+        return;
+    }
+    let Ok(is_behind) = request.page.call(php, "send", take(php, request)) else { return };
+    let mut is_gone = is_behind.is_null();
+    if is_behind.is_true() {
+        hooks::wait_in_output(php, |php| {
+            request.page.call(php, "wait", []).map(|is_open| is_gone = !is_open.is_true())
+        });
+    }
+    if is_gone {
+        request.output.borrow_mut().is_closed = true;
+        if sapi::note_abort(php) && exception::check().is_ok() {
+            stopping::exit(php, request);
+        }
+    }
+}

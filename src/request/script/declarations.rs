@@ -1,0 +1,121 @@
+//! Functions and classes that a request declares again, and that it does not see before it has.
+
+use std::cell::RefCell;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use super::files;
+use crate::request::record::{self, Request};
+use crate::runtime::state;
+use crate::state::isolate;
+use crate::zend::data::string;
+use crate::zend::record::View;
+use crate::zend::scripts::{self, Declared};
+use crate::zend::value::Value;
+use crate::zend::wrap::{Around, Function, Wrapped};
+use crate::zend::{Call, Php, Result, exception, fiber, loading};
+
+type Names = FxHashMap<Box<[u8]>, u32>;
+
+state! {
+    /// The functions and the classes that a request declares only when it comes to their line, each with a number.
+    #[until(RequestEnd)]
+    static CONDITIONAL: RefCell<[Names; 2]> = RefCell::new([const { Names::with_hasher(FxBuildHasher) }; 2]);
+}
+
+pub fn install(php: &Php) {
+    let wrappers: [(&str, Around); 6] = [
+        ("function_exists", function_exists),
+        ("class_exists", class_exists),
+        ("interface_exists", class_exists),
+        ("trait_exists", class_exists),
+        ("enum_exists", class_exists),
+        ("class_alias", class_alias),
+    ];
+    for (name, around) in wrappers {
+        Function::named(php, name).inspect(|function| function.wrap(php, around, 0));
+    }
+}
+
+fn key_of(name: &[u8]) -> SmallVec<[u8; 128]> {
+    name.strip_prefix(b"\\").unwrap_or(name).iter().map(u8::to_ascii_lowercase).collect()
+}
+
+fn number_of(php: &Php, is_class: bool, key: &[u8]) -> Option<u32> {
+    CONDITIONAL.borrow(php)[usize::from(is_class)].get(key).copied()
+}
+
+/// Whether the running one is to carry out the declaration with this name, kind and line.
+pub fn declares(php: &mut Php, call: Call) -> Result<bool> {
+    let Some(request) = record::current(php) else { return Ok(true) };
+    let (Some(script), Some(file)) = (&request.script, files::find(php, scripts::running_file(php))) else {
+        return Ok(true);
+    };
+    let [name, is_class, line] = [1, 2, 3].map(|number| View::argument(call, number));
+    let (key, is_class) = (key_of(name.bytes().unwrap_or_default()), is_class.int() != 0);
+    file.declares.set(true);
+    match scripts::find_declared(php, is_class, &key) {
+        Declared::No if file.is_common.get() || fiber::in_autoload() => Ok(true),
+        Declared::No => {
+            let mut all = CONDITIONAL.borrow_mut(php);
+            let next = (all[0].len() + all[1].len()) as u32;
+            script.borrow_mut().declared.insert(*all[usize::from(is_class)].entry(key[..].into()).or_insert(next));
+            Ok(true)
+        }
+        Declared::At { file, line: first } if file == scripts::running_file(php) && i64::from(first) == line.int() => {
+            // The second time in one request is an error, as ever.
+            Ok(number_of(php, is_class, &key).is_some_and(|number| !script.borrow_mut().declared.insert(number)))
+        }
+        _ => Ok(true),
+    }
+}
+
+/// Whether it is declared only because another request has declared it.
+fn is_foreign(php: &Php, request: &Request, is_class: bool, name: &[u8]) -> bool {
+    let (Some(script), key) = (&request.script, key_of(name)) else { return false };
+    let Declared::At { file: path, .. } = scripts::find_declared(php, is_class, &key) else { return false };
+    files::find(php, path).is_some_and(|file| !file.is_common.get())
+        && match number_of(php, is_class, &key) {
+            Some(number) => !script.borrow().declared.contains(&number),
+            None => !loading::is_included(php, path),
+        }
+}
+
+/// The request, and the name that is the first argument, if the function has said yes of one that is foreign.
+fn proceed_to_foreign(php: &mut Php, wrapped: &mut Wrapped, is_class: bool) -> Option<(std::rc::Rc<Request>, Vec<u8>)> {
+    wrapped.proceed(php);
+    let (request, name) = (wrapped.result().is_true().then(|| record::current(php))??, View::argument(wrapped.call, 1));
+    let name = name.bytes().filter(|name| is_foreign(php, &request, is_class, name))?.to_vec();
+    Some((request, name))
+}
+
+fn function_exists(php: &mut Php, mut wrapped: Wrapped) {
+    if proceed_to_foreign(php, &mut wrapped, false).is_some() {
+        wrapped.result().set_bool(false);
+    }
+}
+
+fn class_exists(php: &mut Php, mut wrapped: Wrapped) {
+    if let Some((request, name)) = proceed_to_foreign(php, &mut wrapped, true) {
+        let autoloads = View::argument(wrapped.call, 2);
+        if wrapped.call.count() < 2 || autoloads.is_true() || autoloads.int() != 0 {
+            let class = Value::of(View::new(&string(php, [name.strip_prefix(b"\\").unwrap_or(&name)])));
+            isolate::autoload(php, &class, &|| Php::enter(|php| is_foreign(php, &request, true, &name)) == Some(false));
+        }
+        let exists = exception::check().is_ok() && !is_foreign(php, &request, true, &name);
+        wrapped.result().set_bool(exists);
+    }
+}
+
+fn class_alias(php: &mut Php, mut wrapped: Wrapped) {
+    let names = [1, 2].map(|number| View::argument(wrapped.call, number));
+    let [class, alias] =
+        [0, 1].map(|index| scripts::find_declared(php, true, &key_of(names[index].bytes().unwrap_or_default())));
+    let is_known = matches!(class, Declared::At { .. }) && class == alias;
+    if is_known && record::current(php).is_some_and(|request| request.script.is_some()) {
+        wrapped.result().set_bool(true);
+    } else {
+        wrapped.proceed(php);
+    }
+}

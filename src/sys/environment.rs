@@ -1,0 +1,97 @@
+//! An environment that can take the place of the process's, so that `getenv()` and child processes see it.
+
+use std::collections::VecDeque;
+use std::ffi::{CStr, CString, c_char};
+use std::ptr::null;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+unsafe extern "C" {
+    static mut environ: *const *const c_char;
+}
+
+/// Another thread may be in the middle of a `getenv()`, as in a lookup of a name. It has this long to finish.
+const GRACE: Duration = Duration::from_secs(2);
+
+enum Memory {
+    List { _addresses: Vec<usize> },
+    Text { _text: CString },
+}
+
+static RETIRED: Mutex<VecDeque<(Instant, Memory)>> = Mutex::new(VecDeque::new());
+
+fn retire(memory: impl IntoIterator<Item = Memory>) {
+    let (mut retired, now) = (RETIRED.lock(), Instant::now());
+    while retired.front().is_some_and(|(since, _)| now - *since > GRACE) {
+        retired.pop_front();
+    }
+    retired.extend(memory.into_iter().map(|memory| (now, memory)));
+}
+
+/// It must not be dropped while it is the process's.
+pub struct Environment {
+    /// Of the variables. The last is null.
+    addresses: Vec<usize>,
+    texts: Vec<CString>,
+    /// The process's own, while this is in its place.
+    displaced: Option<*const *const c_char>,
+}
+
+impl Environment {
+    /// A copy of the process's, which takes its place at once.
+    pub fn enter() -> Self {
+        // SAFETY: the list ends with null, and has C strings. Only this thread changes it.
+        let texts: Vec<CString> = unsafe {
+            let all = (0..).map(|index| if environ.is_null() { null() } else { *environ.add(index) });
+            all.take_while(|text| !text.is_null()).map(|text| CStr::from_ptr(text).into()).collect()
+        };
+        let mut addresses = Vec::with_capacity(texts.len() + 64);
+        addresses.extend(texts.iter().map(|text| text.as_ptr().expose_provenance()).chain([0]));
+        let mut copy = Self { addresses, texts, displaced: None };
+        copy.exchange();
+        copy
+    }
+
+    #[inline]
+    pub fn exchange(&mut self) {
+        // SAFETY: each list outlives its turn, and by `GRACE`.
+        unsafe {
+            match self.displaced.take() {
+                Some(own) => environ = own,
+                None => self.displaced = Some((&raw mut environ).replace(self.addresses.as_ptr().cast())),
+            }
+        }
+    }
+
+    /// As `putenv()`: `NAME=value` sets it, and `NAME` removes it. For one that is the process's.
+    pub fn put(&mut self, setting: CString) {
+        let name_of = |text: &CStr| text.to_bytes().iter().position(|byte| *byte == b'=');
+        let name = &setting.to_bytes()[..name_of(&setting).unwrap_or(setting.count_bytes())];
+        let is_same = |text: &CString| text.to_bytes().strip_prefix(name).is_some_and(|rest| rest.starts_with(b"="));
+        if let Some(index) = self.texts.iter().position(is_same) {
+            self.addresses.remove(index);
+            retire([Memory::Text { _text: self.texts.remove(index) }]);
+        }
+        if name_of(&setting).is_none() {
+            return;
+        }
+        if self.addresses.len() == self.addresses.capacity() {
+            let mut larger = Vec::with_capacity(2 * self.addresses.len());
+            larger.extend(&self.addresses);
+            self.exchange();
+            retire([Memory::List { _addresses: std::mem::replace(&mut self.addresses, larger) }]);
+            self.exchange();
+        }
+        self.addresses.push(0);
+        self.addresses[self.texts.len()] = setting.as_ptr().expose_provenance();
+        self.texts.push(setting);
+    }
+}
+
+impl Drop for Environment {
+    fn drop(&mut self) {
+        let list = Memory::List { _addresses: std::mem::take(&mut self.addresses) };
+        retire(self.texts.drain(..).map(|text| Memory::Text { _text: text }).chain([list]));
+    }
+}

@@ -1,0 +1,220 @@
+/* The ways in which a script ends early: exit(), an exception that nobody catches, and a fatal error. */
+
+#include <php.h>
+#include <zend_exceptions.h>
+#include <zend_fibers.h>
+#include <ext/standard/basic_functions.h>
+
+void phasync_run_coroutine(zend_fiber_transfer *transfer);
+
+static void (*frame_left)(bool is_exit);
+
+static void leave(zval *mark)
+{
+	HashTable *named = Z_PTR_P(mark);
+	bool is_exit = ((Bucket *) mark)->h;
+	if (named) {
+		zend_array_release(named);
+	}
+	frame_left(is_exit);
+}
+
+/* Has `left` called as the engine frees `frame`. See phasync_on_return(); this also keeps the table that it had. */
+void phasync_on_leave(zend_execute_data *frame, bool is_exit, void (*left)(bool))
+{
+	HashTable *table = zend_new_array(1);
+	zend_hash_real_init_mixed(table);
+	zval *mark = zend_hash_index_add_new_ptr(table, is_exit, table) ? &table->arData->val : NULL;
+	Z_PTR_P(mark) = ZEND_CALL_INFO(frame) & ZEND_CALL_HAS_EXTRA_NAMED_PARAMS ? frame->extra_named_params : NULL;
+	ZVAL_UNDEF(mark);
+	table->pDestructor = leave;
+	frame_left = left;
+	frame->extra_named_params = table;
+	ZEND_ADD_CALL_FLAG(frame, ZEND_CALL_HAS_EXTRA_NAMED_PARAMS);
+}
+
+/* Whether `frame` is the one at the bottom of a coroutine that is running, or that waits for the running Fiber. */
+bool phasync_is_coroutine_bottom(zend_execute_data *frame)
+{
+	zend_fiber_context *context = EG(current_fiber_context);
+	for (; context && context->kind == zend_ce_fiber; context = zend_fiber_from_context(context)->caller) {
+		if (zend_fiber_from_context(context)->stack_bottom == frame) {
+			return context->function == phasync_run_coroutine;
+		}
+	}
+	return false;
+}
+
+/* As PHP does at the end of a script. An exception that the handler throws is the one that is reported. */
+void phasync_report_uncaught(void)
+{
+	if (!Z_ISUNDEF(EG(user_exception_handler))) {
+		zval handler, argument, result;
+		ZVAL_OBJ(&argument, EG(exception));
+		EG(exception) = NULL;
+		ZVAL_COPY(&handler, &EG(user_exception_handler));
+		ZVAL_UNDEF(&result);
+		call_user_function(NULL, NULL, &handler, &result, 1, &argument);
+		zval_ptr_dtor(&result);
+		zval_ptr_dtor(&argument);
+		zval_ptr_dtor(&handler);
+	}
+	if (EG(exception) && !zend_is_unwind_exit(EG(exception))) {
+		zend_execute_data *frame = EG(current_execute_data);
+		/* Or the report would count as one from the running function. */
+		static zend_function nothing = { ZEND_INTERNAL_FUNCTION };
+		zend_execute_data none = { .func = &nothing };
+		EG(current_execute_data) = &none;
+		zend_exception_error(EG(exception), E_ERROR);
+		EG(current_execute_data) = frame;
+	}
+}
+
+/* ---- Fatal errors ---- */
+
+static void (*report)(int, zend_string *, const uint32_t, zend_string *);
+static bool (*take_fatal_error)(int, zend_string *, uint32_t, zend_string *);
+static bool (*has_taken)(void);
+static void (*end_coroutine)(void);
+
+static void on_error(int type, zend_string *file, const uint32_t line, zend_string *message)
+{
+	if (!(type & E_FATAL_ERRORS) || (type & E_DONT_BAIL) || !take_fatal_error(type, file, line, message)) {
+		report(type, file, line, message);
+	}
+}
+
+/* `take` says whether it has dealt with the error. */
+void phasync_take_fatal_errors(__typeof__(take_fatal_error) take, bool (*taken)(void), void (*end)(void))
+{
+	if (!report) {
+		take_fatal_error = take, has_taken = taken, end_coroutine = end;
+		report = zend_error_cb;
+		zend_error_cb = on_error;
+	}
+}
+
+/* Shows and logs it, and sets the status, but goes on. Without a file, it is of the running line. */
+void phasync_report_fatal_error(int type, zend_string *file, uint32_t line, const char *text, size_t length)
+{
+	zend_object *exception = EG(exception);
+	zend_string *message = zend_string_init(text, length, false);
+	EG(exception) = NULL;
+	report(type | E_DONT_BAIL, file ? file : zend_get_executed_filename_ex(), file ? line : zend_get_executed_lineno(), message);
+	zend_clear_exception();
+	EG(exception) = exception;
+	zend_string_release(message);
+}
+
+/*
+ * Recent releases raise a lack of memory at the next safe point, and unwind the stack as exit() does. From then on
+ * they call no PHP code, until this. Says whether that was under way.
+ */
+bool phasync_end_exhaustion(void)
+{
+#ifdef ZEND_HAS_OOM
+	zend_oom_state state = EG(delayed_oom).state;
+	EG(delayed_oom).state = state == ZEND_OOM_STATE_PENDING ? state : ZEND_OOM_STATE_NONE;
+	return state == ZEND_OOM_STATE_HANDLING;
+#else
+	return false;
+#endif
+}
+
+bool phasync_is_output_usable(void)
+{
+	return (OG(flags) & PHP_OUTPUT_ACTIVATED) && !OG(running);
+}
+
+void phasync_leave_after_fatal_error(void)
+{
+	zend_bailout();
+}
+
+/* It may have been half way through a file, or through linking a class. */
+static void reset_compiler(void)
+{
+	zend_restore_compiled_filename(NULL);
+	CG(loop_var_stack).top = CG(delayed_oplines_stack).top = CG(short_circuiting_opnums).top = 0;
+	CG(memoized_exprs) = CG(delayed_variance_obligations) = CG(delayed_autoloads) = CG(unlinked_uses) = NULL;
+	CG(current_linking_class) = NULL;
+}
+
+/* Puts it as it is between two calls of a coroutine's. */
+static void reset_engine(zend_execute_data *frame)
+{
+	EG(current_execute_data) = frame;
+	EG(exception) = NULL;
+	EG(fake_scope) = NULL;
+	EG(jit_trace_num) = 0;
+	EG(error_handling) = EH_NORMAL;
+	EG(record_errors) = false;
+	zend_free_recorded_errors();
+	EG(filename_override) = NULL;
+	EG(lineno_override) = -1;
+	PG(during_request_startup) = false;
+	BG(serialize_lock) = 0;
+	memset(&BG(serialize), 0, sizeof(BG(serialize)));
+	memset(&BG(unserialize), 0, sizeof(BG(unserialize)));
+	if (EG(in_autoload)) {
+		zend_hash_clean(EG(in_autoload));
+	}
+#ifdef ZEND_HAS_OOM
+	EG(delayed_oom) = (zend_oom_info) { 0 };
+#endif
+	reset_compiler();
+	gc_protect(false);
+	while (zend_fiber_switch_blocked()) {
+		zend_fiber_switch_unblock();
+	}
+}
+
+/* The frames that a fatal error has left hold the values of some of the globals. */
+static void detach_globals(void)
+{
+	Bucket *entry;
+	ZEND_HASH_MAP_FOREACH_BUCKET(&EG(symbol_table), entry) {
+		if (Z_TYPE(entry->val) == IS_INDIRECT) {
+			zval *value = Z_INDIRECT(entry->val);
+			Z_ISUNDEF_P(value) ? ({ ZVAL_NULL(&entry->val); }) : ({ ZVAL_COPY_VALUE(&entry->val, value); });
+		}
+	} ZEND_HASH_FOREACH_END();
+}
+
+/* False if a fatal error has ended `action`. The engine can then go on from here, though what it had in hand is lost. */
+bool phasync_survive(void (*action)(void *), void *argument, bool has_own_globals)
+{
+	zend_execute_data *frame = EG(current_execute_data);
+	zend_vm_stack stack = EG(vm_stack);
+	zval *top = EG(vm_stack_top);
+	volatile bool has_returned = false;
+	zend_try {
+		action(argument);
+		has_returned = true;
+	} zend_end_try();
+	if (!has_returned) {
+		if (has_own_globals) {
+			detach_globals();
+		}
+		while (EG(vm_stack) != stack) {
+			zend_vm_stack below = EG(vm_stack)->prev;
+			efree(EG(vm_stack));
+			EG(vm_stack) = below;
+		}
+		EG(vm_stack_top) = top;
+		EG(vm_stack_end) = stack->end;
+		reset_engine(frame);
+	}
+	return has_returned;
+}
+
+/* For the bottom of a coroutine, which a fatal error has jumped to. True if it ends as after an exception. */
+bool phasync_coroutine_survives(zend_fiber *fiber)
+{
+	if (!has_taken || !has_taken()) {
+		return false;
+	}
+	reset_engine(fiber->stack_bottom);
+	end_coroutine();
+	return true;
+}
