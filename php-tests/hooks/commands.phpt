@@ -5,7 +5,7 @@ mail() and pcntl_waitid() park, and a command inherits no pipe of an earlier one
 require __DIR__ . '/../support/hooks.php';
 
 $outer = popen('cat', 'w');
-$pipes = fn () => shell_exec('ls -l /proc/$$/fd | grep -c "pipe:\[' . fstat($outer)['ino'] . '\]"');
+$pipes = fn () => shell_exec('ls -l /proc/self/fd | grep -c "pipe:\[' . fstat($outer)['ino'] . '\]"');
 echo 'outside: ', $pipes(), 'inside: ', phasync::run($pipes);
 pclose($outer);
 
