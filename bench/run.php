@@ -20,6 +20,7 @@ const CHART = __DIR__ . '/../docs/performance.svg';
 spl_autoload_register(static fn(string $class) => require __DIR__ . '/harness/' . explode('\\', $class)[1] . '.php');
 require __DIR__ . '/benchmarks.php';
 require __DIR__ . '/serve.php';
+require __DIR__ . '/applications.php';
 
 function fail(string $message): never
 {

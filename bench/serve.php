@@ -12,7 +12,7 @@ function serve(float $scale): \Generator
     yield from serve_crowds($scale);
 }
 
-/** @param 'http'|'websocket'|'http2'|'tls' $kind */
+/** @param 'http'|'classic'|'websocket'|'http2'|'tls' $kind */
 function application(Runtime $runtime, string $kind): Server
 {
     return Server::pinned([...$runtime->command('serve'), $kind, ...($kind === 'tls' ? [certificate()] : [])]);

@@ -9,6 +9,7 @@ enum Runtime: string
 {
     case Phasync = 'phasync';
     case Swoole = 'swoole';
+    case Fpm = 'fpm';
     case Revolt = 'revolt';
     case Fibers = 'fibers';
     case Node = 'node';
@@ -22,6 +23,7 @@ enum Runtime: string
         return match ($this) {
             self::Phasync => 'phasync',
             self::Fibers => 'Plain PHP',
+            self::Fpm => 'PHP-FPM',
             default => $this->name,
         };
     }
@@ -34,6 +36,7 @@ enum Runtime: string
             self::Revolt => (bool) getenv('REVOLT_DIR'),
             self::Node, self::Go => Machine::has($this->value),
             self::C => Machine::has('cc'),
+            self::Fpm => glob('/usr/sbin/php-fpm*') !== [],
         };
     }
 

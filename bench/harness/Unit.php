@@ -11,6 +11,7 @@ enum Unit: string
     case Milliseconds = ' ms';
     case Bytes = ' B';
     case Kibibytes = ' KiB';
+    case Mebibytes = ' MiB';
     case Times = '×';
     case Count = '';
 
@@ -22,6 +23,7 @@ enum Unit: string
             self::Microseconds => 1e3,
             self::Milliseconds => 1e6,
             self::Kibibytes => 1024,
+            self::Mebibytes => 1 << 20,
             default => 1,
         };
     }

@@ -53,11 +53,9 @@ foreach (['laravel' => '/laravel/public', 'symfony' => '/symfony/public', 'slim'
     }
 
     prepare_application();
-    $project = site([
-        'worker.php' => recipe($name),
-        'vendor/autoload.php' => 'require ' . var_export(APPS . ($name === 'laravel' ? '/laravel/bootstrap/autoload.php' : '/symfony/vendor/autoload.php'), true) . ';',
-        'bootstrap/app.php' => 'return require ' . var_export(APPS . '/laravel/bootstrap/app.php', true) . ';',
-    ]);
+    $project = $name === 'laravel'
+        ? laravel_project(APPS . '/laravel')
+        : site(['worker.php' => recipe($name), 'vendor/autoload.php' => 'require ' . var_export(APPS . '/symfony/vendor/autoload.php', true) . ';']);
     $server = new Served("$project/worker.php");
     echo "$name, booted: ", compare_replies($theirs, visit($server->url), $varying), " agree\n", $server->stop();
     if ($name === 'symfony') {

@@ -85,16 +85,29 @@ function recipe(string $name): string
     return $found[1];
 }
 
-/** Gives the applications that start from now on an empty folder and an empty database. Returns a connection to that. */
+/** A folder with the manual's worker.php for the Laravel application in $app. */
+function laravel_project(string $app): string
+{
+    return site([
+        'worker.php' => recipe('laravel'),
+        'vendor/autoload.php' => 'require ' . var_export("{$app}/bootstrap/autoload.php", true) . ';',
+        'bootstrap/app.php' => 'return require ' . var_export("{$app}/bootstrap/app.php", true) . ';',
+    ]);
+}
+
+/** Gives the applications that start from now on an empty folder to write to. */
+function prepare_storage(): void
+{
+    putenv('APP_STORAGE=' . ($storage = new_directory()));
+    putenv("APP_SERVICES_CACHE={$storage}/services.php");
+    putenv("APP_PACKAGES_CACHE={$storage}/packages.php");
+}
+
+/** The same, and an empty database. Returns a connection to that. */
 function prepare_application(): PDO
 {
-    [$storage, $name] = [new_directory(), 'app' . bin2hex(random_bytes(6))];
-    array_map(putenv(...), [
-        "APP_STORAGE={$storage}",
-        "APP_SERVICES_CACHE={$storage}/services.php",
-        "APP_PACKAGES_CACHE={$storage}/packages.php",
-        "APP_DATABASE={$name}",
-    ]);
+    prepare_storage();
+    putenv('APP_DATABASE=' . ($name = 'app' . bin2hex(random_bytes(6))));
     $database = new PDO('mysql:host=127.0.0.1;port=' . getenv('PHASYNC_MYSQL_PORT'), 'test');
     $database->exec("CREATE DATABASE {$name}; USE {$name}; CREATE TABLE notes (id SERIAL, user TEXT, text TEXT)");
     return $database;

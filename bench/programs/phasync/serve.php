@@ -1,12 +1,13 @@
 <?php
 
-// The application for `phasync serve`, in this one process: `serve.php http|websocket|http2|tls [PEM_FILE]`.
+// The application for `phasync serve`, in this one process: `serve.php http|classic|websocket|http2|tls [PEM_FILE]`.
 
 declare(strict_types=1);
 
 namespace bench\phasync;
 
 use phasync;
+use phasync\Http\Handler;
 use phasync\Http\Options;
 use phasync\Http\Request;
 use phasync\Http\Response;
@@ -37,7 +38,7 @@ $looping = static function (WebSocket $socket): void {
 };
 
 $server = new Server(
-    static fn(Request $request): Response => match ($request->path) {
+    $argv[1] === 'classic' ? Handler::classic(static fn() => print "Hello, world!\n") : static fn(Request $request): Response => match ($request->path) {
         '/' => new Response("Hello, world!\n", 200, ['Content-Type' => 'text/plain']),
         '/subscribed' => Response::websocket($subscribed),
         '/looping' => Response::websocket($looping),
