@@ -18,19 +18,46 @@ function applications(float $scale): \Generator
 {
     $both = [Runtime::Phasync, Runtime::Fpm];
     $beside = static fn(float $bound): array => [new Target('≤', $bound, Runtime::Fpm)];
-    yield 'applications/stock' => new Benchmark($both, laravel('stock', 100, 4 * $scale), [
-        new Row('Stock Laravel, 100 at once: CPU per request', Unit::Microseconds, $beside(0.75), isCharted: true),
-        new Row('… memory (PSS)', Unit::Mebibytes, $beside(0.4), 'bytes'),
-    ], runsPerRound: 0.6);
-    yield 'applications/booted' => new Benchmark($both, laravel('booted', 100, 4 * $scale), [
-        new Row('The same with the boot kept: CPU per request', Unit::Microseconds, $beside(0.4)),
-    ], runsPerRound: 0.6);
-    yield 'applications/many' => new Benchmark(OURS, laravel('stock', 2000, 25), [
-        new Row('Stock Laravel, 2,000 at once in one worker: memory (PSS)', Unit::Mebibytes, [new Target('<', 500)], 'bytes'),
-    ], runsPerRound: 0.2);
+    yield 'applications/stock' => new Benchmark(
+        $both,
+        laravel('stock', 100, 4 * $scale),
+        [
+            new Row('Stock Laravel, 100 at once: CPU per request', Unit::Microseconds, $beside(0.75), isCharted: true),
+            new Row('… memory (PSS)', Unit::Mebibytes, $beside(0.4), 'bytes'),
+        ],
+        runsPerRound: 0.6,
+    );
+    yield 'applications/booted' => new Benchmark(
+        $both,
+        laravel('booted', 100, 4 * $scale),
+        [
+            new Row('The same with the boot kept: CPU per request', Unit::Microseconds, $beside(0.4)),
+        ],
+        runsPerRound: 0.6,
+    );
+    yield 'applications/many' => new Benchmark(
+        OURS,
+        laravel('stock', 2000, 25),
+        [
+            new Row(
+                'Stock Laravel, 2,000 at once in one worker: memory (PSS)',
+                Unit::Mebibytes,
+                [new Target('<', 500)],
+                'bytes',
+            ),
+        ],
+        runsPerRound: 0.2,
+    );
     yield 'applications/classic' => new Benchmark(
         HOOKED,
-        static fn(Runtime $it) => application($it, $it === Runtime::Phasync ? 'classic' : 'http')->cost(100, 1.2 * $scale),
-        [new Row('`echo` through `Handler::classic()`: CPU per request', Unit::Microseconds, [new Target('≤', 1.75, Runtime::Swoole)])],
+        static fn(Runtime $it) => application($it, $it === Runtime::Phasync ? 'classic' : 'http')->cost(
+            100,
+            1.2 * $scale,
+        ),
+        [new Row('`echo` through `Handler::classic()`: CPU per request', Unit::Microseconds, [new Target(
+            '≤',
+            1.75,
+            Runtime::Swoole,
+        )])],
     );
 }

@@ -48,7 +48,10 @@ function http(float $scale): \Generator
     // stream_select() ends at descriptor 1024.
     $withEpoll = [...HOOKED, Runtime::Node, Runtime::Go, Runtime::C];
     $targets = [new Target('≤', 0.8, Runtime::Swoole), new Target('≤', 1.35, Runtime::C)];
-    foreach ([100 => [[...$withEpoll, Runtime::Revolt, Runtime::Fibers], 1.2], 10_000 => [$withEpoll, 2.0]] as $connections => [$runtimes, $seconds]) {
+    foreach ([
+        100 => [[...$withEpoll, Runtime::Revolt, Runtime::Fibers], 1.2],
+        10_000 => [$withEpoll, 2.0],
+    ] as $connections => [$runtimes, $seconds]) {
         $label = 'HTTP, ' . number_format($connections) . ' connections';
         yield "http/{$connections}" => new Benchmark(
             $runtimes,

@@ -15,6 +15,7 @@ putenv('PHASYNC_TEST_SETTINGS=-d extension=' . (getenv('MODULE') ?: __DIR__ . '/
 require __DIR__ . '/../../php-tests/support/Fpm.php';
 
 const APP = __DIR__ . '/../../php-tests/apps/laravel';
+
 const TARGET = '/wait?wait=130000';
 
 /** The sum over a process and its children. */

@@ -38,13 +38,15 @@ $looping = static function (WebSocket $socket): void {
 };
 
 $server = new Server(
-    $argv[1] === 'classic' ? Handler::classic(static fn() => print "Hello, world!\n") : static fn(Request $request): Response => match ($request->path) {
-        '/' => new Response("Hello, world!\n", 200, ['Content-Type' => 'text/plain']),
-        '/subscribed' => Response::websocket($subscribed),
-        '/looping' => Response::websocket($looping),
-        '/publish' => new Response((string) Topic::publish('all', $request->query)),
-        '/spin' => spin(),
-    },
+    $argv[1] === 'classic'
+        ? Handler::classic(static fn() => print "Hello, world!\n")
+        : static fn(Request $request): Response => match ($request->path) {
+            '/' => new Response("Hello, world!\n", 200, ['Content-Type' => 'text/plain']),
+            '/subscribed' => Response::websocket($subscribed),
+            '/looping' => Response::websocket($looping),
+            '/publish' => new Response((string) Topic::publish('all', $request->query)),
+            '/spin' => spin(),
+        },
     new Options(listen: '0', tlsCert: $argv[2] ?? null, headerTimeout: 120, timeout: 120, pingInterval: 120),
 );
 echo "Listening on {$server->urls[0]}\n";

@@ -187,6 +187,8 @@ bool phasync_survive(void (*action)(void *), void *argument, bool has_own_global
 	zend_execute_data *frame = EG(current_execute_data);
 	zend_vm_stack stack = EG(vm_stack);
 	zval *top = EG(vm_stack_top);
+	/* A trace of the JIT that has called this finds its exits by that number. */
+	uint32_t trace = EG(jit_trace_num);
 	volatile bool has_returned = false;
 	zend_try {
 		action(argument);
@@ -205,6 +207,7 @@ bool phasync_survive(void (*action)(void *), void *argument, bool has_own_global
 		EG(vm_stack_end) = stack->end;
 		reset_engine(frame);
 	}
+	EG(jit_trace_num) = trace;
 	return has_returned;
 }
 
