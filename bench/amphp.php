@@ -15,13 +15,18 @@ use Amp\Socket;
 
 const MESSAGE = "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n";
 
-const MESSAGES = 30_000;
+const MESSAGES = 10_000;
 
 const ROUNDS = 3;
 
 function serve_echo(): void
 {
-    $server = Socket\listen('127.0.0.1:0', (new Socket\BindContext())->withBacklog(4096));
+    $server = Socket\listen(
+        '127.0.0.1:0',
+        (new Socket\BindContext())
+            ->withBacklog(4096)
+            ->withTcpNoDelay(),
+    );
     echo $server->getAddress(), "\n";
     while (($client = $server->accept()) !== null) {
         \Amp\async(static function () use ($client): void {
@@ -40,7 +45,12 @@ function serve_http(): void
         new Socket\ResourceServerSocketFactory(),
         new Server\Driver\SocketClientFactory($log),
     );
-    $server->expose('127.0.0.1:0', (new Socket\BindContext())->withBacklog(4096));
+    $server->expose(
+        '127.0.0.1:0',
+        (new Socket\BindContext())
+            ->withBacklog(4096)
+            ->withTcpNoDelay(),
+    );
     $handler = static fn(): Server\Response => new Server\Response(body: MESSAGE);
     $server->start(new Server\RequestHandler\ClosureRequestHandler($handler), new Server\DefaultErrorHandler());
     echo $server->getServers()[0]->getAddress(), "\n";
