@@ -4,7 +4,7 @@ PHP_CONFIG ?= php-config
 CARGO ?= cargo
 export PHP_CONFIG
 
-.PHONY: all install dist demo test test-revolt lint bench conformance memcheck soak fuzz clean
+.PHONY: all install dist demo test test-revolt lint reference bench conformance memcheck soak fuzz clean
 
 all modules/phasync.so:
 	@CARGO="$(CARGO)" scripts/build
@@ -34,6 +34,9 @@ test-revolt:
 lint:
 	@scripts/require build lint
 	@scripts/lint
+
+reference:
+	@text=$$("$$($(PHP_CONFIG) --php-binary)" -n -d display_errors=stderr scripts/reference.php) && printf '%s\n' "$$text" >docs/reference.md
 
 bench:
 	@scripts/require build test bench

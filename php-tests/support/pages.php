@@ -74,12 +74,12 @@ function with_cookies(array $jar, array $options = []): array
 }
 
 /** The code of the manual's block with that mark, without its opening tag. */
-function recipe(string $name): string
+function recipe(string $name, string $page = 'applications'): string
 {
     $found = [];
     preg_match(
         "/<!-- recipe: {$name} -->\n```php\n<\?php(.*?)```/s",
-        file_get_contents(__DIR__ . '/../../docs/applications.md'),
+        file_get_contents(__DIR__ . "/../../docs/{$page}.md"),
         $found,
     );
     return $found[1];

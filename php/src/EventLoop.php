@@ -39,6 +39,7 @@ final class EventLoop
         Loop::$current->rounds->tick();
     }
 
+    /** The extension's poller if that is loaded, and otherwise a StreamSelectPoller. */
     public function getPoller(): PollerInterface|ext\Poller
     {
         return Loop::$current->io->poller();

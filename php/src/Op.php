@@ -12,7 +12,19 @@ use phasync\Internal\Core\Argument;
 final class Op
 {
     /** @internal */
-    public const READABLE = 1, WRITABLE = 2, ACCEPT = 3, SLEEP = 4, AWAIT = 5, SPAWN = 6, CANCEL = 7;
+    public const READABLE = 1;
+    /** @internal */
+    public const WRITABLE = 2;
+    /** @internal */
+    public const ACCEPT = 3;
+    /** @internal */
+    public const SLEEP = 4;
+    /** @internal */
+    public const AWAIT = 5;
+    /** @internal */
+    public const SPAWN = 6;
+    /** @internal */
+    public const CANCEL = 7;
 
     /** Many tasks that sleep equally long share one Op. */
     private static ?self $lastSleep = null;
@@ -45,6 +57,7 @@ final class Op
         return new self(self::ACCEPT, $server, Argument::timeout($timeout));
     }
 
+    /** Evaluates to null, after $seconds. */
     public static function sleep(float $seconds): self
     {
         if (self::$lastSleep === null || self::$lastSleep->seconds !== $seconds) {

@@ -167,7 +167,11 @@ final class Pool
         $this->idle->takeAll();
     }
 
-    /** @return array<string, int|float> */
+    /**
+     * The gauges size, idle, lent and waiting, and the counters loans, made, discarded, expired, timeouts and wait_seconds.
+     *
+     * @return array<string, int|float>
+     */
     public function stats(): array
     {
         $this->noticeFork();

@@ -47,6 +47,7 @@ final class ReadChannel extends Receiver implements \IteratorAggregate
         }
     }
 
+    /** Closes the channel at both ends. Readers still get what is in the buffer. */
     public function close(): void
     {
         $this->channel->close();

@@ -55,12 +55,14 @@ final class Ticker implements \IteratorAggregate
         }
     }
 
+    /** Ends each wait, present or later. */
     public function stop(): void
     {
         $this->stopped = true;
         $this->waiters->wakeAll();
     }
 
+    /** Whether stop() has been called. */
     public function isStopped(): bool
     {
         return $this->stopped;

@@ -22,6 +22,7 @@ final class WaitGroup
         $this->waiters = new WaitQueue(Loop::$core);
     }
 
+    /** Counts $n more pieces of work. */
     public function add(int $n = 1): void
     {
         if ($n < 0) {
@@ -30,6 +31,7 @@ final class WaitGroup
         $this->count += $n;
     }
 
+    /** Ends one piece. */
     public function done(): void
     {
         if ($this->count === 0) {
@@ -40,6 +42,7 @@ final class WaitGroup
         }
     }
 
+    /** Waits until none is left. */
     public function await(?float $timeout = PHP_FLOAT_MAX): void
     {
         $timeout = Argument::timeout($timeout);

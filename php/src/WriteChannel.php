@@ -28,6 +28,7 @@ final class WriteChannel extends Sender
         return $this->channel->tryWrite($value);
     }
 
+    /** Closes the channel at both ends. Readers still get what is in the buffer. */
     public function close(): void
     {
         $this->channel->close();

@@ -127,7 +127,7 @@ final class phasync extends Spawner
         return Loop::$current->shield($fn);
     }
 
-    /** With 0, goes to the back of the ready queue. */
+    /** Lets the others run for $seconds. With 0, goes to the back of the ready queue. */
     public static function sleep(float $seconds = 0): void
     {
         if ($seconds === 0.0) {
@@ -222,6 +222,7 @@ final class phasync extends Spawner
         return (new Select(Loop::$core, Loop::$current->io, Loop::$current->handles, $waitables))->first($timeout);
     }
 
+    /** A new one, with no work counted. */
     public static function waitGroup(): WaitGroup
     {
         return new WaitGroup();
@@ -266,6 +267,7 @@ final class phasync extends Spawner
         return Stats::ofLoop(Loop::$current) + ['scopes' => Stats::ofScopes(Loop::$current, 60.0)];
     }
 
+    /** For code that brings its own way of waiting. */
     public static function getLoop(): EventLoop
     {
         return self::$loop ??= new EventLoop();

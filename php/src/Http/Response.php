@@ -41,7 +41,11 @@ final class Response
         }
     }
 
-    /** @param array<array-key, string|int|float|list<string|int|float>> $headers */
+    /**
+     * $value as JSON, with that Content-Type.
+     *
+     * @param array<array-key, string|int|float|list<string|int|float>> $headers
+     */
     public static function json(mixed $value, int $status = 200, array $headers = []): self
     {
         $flags = JSON_THROW_ON_ERROR | JSON_UNESCAPED_SLASHES | JSON_UNESCAPED_UNICODE | JSON_PRESERVE_ZERO_FRACTION;

@@ -85,13 +85,14 @@ final class WebSocket
         }
     }
 
+    /** Undoes subscribe(). */
     public function unsubscribe(string $topic): void
     {
         unset($this->topics[$topic]);
         $this->exchange->broadcaster->remove($topic, $this->exchange->id);
     }
 
-    /** What was sent before still goes out. */
+    /** Closes it. What was sent before still goes out. */
     public function close(int $code = self::NORMAL, string $reason = ''): void
     {
         $this->exchange->server->close($this->exchange->id, $code, $reason);
