@@ -5,6 +5,8 @@ FROM rust:1-slim-trixie AS rust
 
 FROM php:${PHP}-cli-trixie AS build
 RUN apt-get update && apt-get install -y --no-install-recommends libclang-dev
+# The extension keeps mysqli's state apart only if it is built with mysqli's headers.
+RUN docker-php-ext-install mysqli
 COPY --from=rust /usr/local/cargo /usr/local/cargo
 COPY --from=rust /usr/local/rustup /usr/local/rustup
 ENV CARGO_HOME=/usr/local/cargo RUSTUP_HOME=/usr/local/rustup PATH=/usr/local/cargo/bin:$PATH
