@@ -41,7 +41,7 @@ final class Registry
     private int $burst = 0;
     private readonly Line $line;
     /** @var \WeakMap<object, int> how many waits each cancelled publisher has skipped */
-    private readonly \WeakMap $excused;
+    private \WeakMap $excused;
 
     /** @var \Closure(string): void one for all the subscriptions */
     private readonly \Closure $remove;
