@@ -613,15 +613,18 @@ namespace phasync\ext {
      */
     function script_changed(): mixed {}
 
-    /** @internal Compiled code calls it, as it does the next three. */
+    /** @internal Compiled code calls it, as it does the next four. */
     function exiting(mixed $status): mixed {}
 
     /** @internal */
-    function script_declares(string $name, int $isClass, int $line): bool {}
+    function script_declares(string $name, int $isClass, int $line, int $place): bool {}
 
     /** @internal */
     function script_remembers(string $constants): void {}
 
     /** @internal */
     function script_name(mixed $name): mixed {}
+
+    /** @internal */
+    function script_flags(): int {}
 }

@@ -110,6 +110,12 @@ $root = site([
             'missing' => require 'missing.php',
         };
         PHP,
+    'late.php' => <<<'PHP'
+        class Late { static $one; function __destruct() { session_start(['use_cookies' => 0]); echo $_SESSION['n'] ?? 'none'; $_SESSION['n'] = 'written'; ob_start(); echo ' late'; } }
+        session_save_path(__DIR__ . '/sessions'); session_id('late' . md5($_SERVER['SERVER_SOFTWARE'] . $_GET['round'])); Late::$one = new Late();
+        if (!class_exists('Alias', false)) { class_alias('Late', 'Alias'); echo 'aliased '; }
+        putenv('PATH=/changed'); echo getenv('PATH'), ' ';
+        PHP,
     'broken.php' => 'if (',
     'session.php' => <<<'PHP'
         require 'lib.php';
@@ -146,7 +152,7 @@ $root = site([
 ]);
 $many = implode('&', array_map(fn($i) => "v$i=1", range(1, 1100)));
 $requests = [
-    '/', '/a/b?c=d', '/index.php/x/y%20z?q', '/sub/', '/sub/index.php/more', '/finish.php?n=1', '/length.php',
+    '/', '/a/b?c=d', '/index.php/x/y%20z?q', '/sub/', '/sub/index.php/more', '/finish.php?n=1', '/length.php', '/late.php?round=ROUND',
     ['/', [CURLOPT_USERPWD => 'user:pass', CURLOPT_HTTPHEADER => ['X-User: a', 'Proxy: b', 'X_Forwarded_For: c', 'Cookie: a=1']]],
     ['/', [CURLOPT_HTTPHEADER => ['Authorization: Digest realm="a"'], CURLOPT_POSTFIELDS => 'a=1']],
     ['/', [CURLOPT_NOBODY => true]],
@@ -191,7 +197,7 @@ foreach (['isolate', 'process'] as $isolation) {
 }
 ?>
 --EXPECT--
-isolate, round 1: 142 of 142 agree, n|i:7;more|i:1;
-isolate, round 2: 142 of 142 agree, n|i:7;more|i:1;
-process, round 1: 142 of 142 agree, n|i:7;more|i:1;
-process, round 2: 142 of 142 agree, n|i:7;more|i:1;
+isolate, round 1: 143 of 143 agree, n|i:7;more|i:1;
+isolate, round 2: 143 of 143 agree, n|i:7;more|i:1;
+process, round 1: 143 of 143 agree, n|i:7;more|i:1;
+process, round 2: 143 of 143 agree, n|i:7;more|i:1;

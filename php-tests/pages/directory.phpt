@@ -13,8 +13,10 @@ $files = [
     'generating.php' => 'file_put_contents("made.inc", "<?php return $_GET[n];"); function_exists("opcache_invalidate") && opcache_invalidate("made.inc"); echo require "made.inc";',
     'left.php' => 'function render() { return "left"; } echo render();',
     'right.php' => 'function render() { return "right"; } echo render();',
-    'either.php' => 'if ($_GET["n"] == 1) { class Theme { const NAME = "one"; } }' . "\n" . 'else { class Theme { const NAME = "two"; } } echo Theme::NAME;',
+    'either.php' => 'if ($_GET["n"] == 1) { class Theme { const NAME = "one"; } }' . 'else { class Theme { const NAME = "two"; } } echo Theme::NAME;',
     'default.php' => 'define("LANG", (int) $_GET["n"]); function say($lang = LANG) { return $lang; } echo say();',
+    'race.php' => 'define("WHO", $_GET["n"]); touch("began$_GET[n]"); while (!file_exists("race")) usleep(1000); require "race.inc"; echo Racer::NAME;',
+    'race.inc' => '<?php use const WHO as USER; class Racer { const NAME = USER; }',
     'autoloading.php' => 'spl_autoload_register(fn($class) => require "$class.inc"); echo Loaded::$ready, LOADED, ++Loaded::$count;',
     'Loaded.inc' => '<?php class Loaded { static $ready, $count = 0; static function init() { self::$ready = "ready"; } } Loaded::init(); define("LOADED", " and ");',
     'hog.php' => 'require_once "loop.php";', 'loop.php' => 'touch("hogging"); while (!file_exists("enough")); echo "hog";',
@@ -48,6 +50,10 @@ echo basename($server->program->expect('retires: (.*)')), "\n";
 
 $conflicts = ['/left.php', '/right.php', '/either.php?n=1', '/either.php?n=2', '/default.php?n=1', '/default.php?n=1', '/default.php?n=2'];
 $show($server, ...$conflicts);
+$racers = array_map(fn($n) => $server->ask("/race.php?n=user$n"), [1, 2, 3]);
+wait_until(fn() => count(glob("$root/began*")) === 3);
+touch("$root/race");
+echo count(preg_grep('/user\d/', array_map(reply(...), $racers))), " see a constant that another may have set\n";
 echo "in processes\n";
 $show(new Served($root, '--isolation=process'), ...$conflicts);
 
@@ -86,6 +92,7 @@ declaring.php has changed
 /default.php?n=1: 200 1
 /default.php?n=1: 200 1
 /default.php?n=2: 200 Fatal error ... --isolation=process
+0 see a constant that another may have set
 in processes
 /left.php: 200 left
 /right.php: 200 right

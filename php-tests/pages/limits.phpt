@@ -5,7 +5,7 @@ A fatal error, memory_limit, the time limit and a client that leaves each cost t
 require __DIR__ . '/../support/pages.php';
 
 $root = site([
-    'wait.php' => 'touch("waiting"); while (!file_exists("go")) usleep(2000); echo "unharmed(";',
+    'wait.php' => 'touch("waiting"); while (!file_exists("go")) usleep(2000); foreach ((function () { try { yield; } finally { echo "unharmed("; } })() as $_) break;',
     'id.php' => 'echo getmypid();',
     'fail.php' => <<<'PHP'
         ini_set('display_errors', '0');
@@ -20,7 +20,7 @@ $root = site([
             'nested' => phasync::run(fn() => [phasync::go(fn() => sleep(100)), array_map(fn() => grow(), [1])]),
             'recursion' => recurse(),
             'compile' => require 'twice.php',
-            'link' => eval('class Lacking implements Countable {}'),
+            'link' => iterator_to_array((fn() => yield eval('class Lacking implements Countable {}'))()),
             'time' => [set_time_limit(1), (function () { try { while (true); } catch (Throwable) { echo 'caught'; } })()],
         };
         PHP,
@@ -35,6 +35,7 @@ $root = site([
         PHP,
     'silent.php' => 'error_log("started"); while (!file_exists("left")) usleep(2000); usleep(50000); error_log("went on");',
     'large.php' => 'for ($i = 0; $i < 3000; $i++) $_GET["by"] === "echo" ? print str_repeat("x", 100000) : file_put_contents("php://output", str_repeat("x", 100000));',
+    'whole.php' => 'echo str_repeat("x", 50 << 20);',
     'upload.php' => 'echo $_FILES["file"]["tmp_name"];',
     'lock.php' => 'session_save_path(__DIR__); session_id($_GET["id"]); session_start(); $n = $_SESSION["n"] ?? 0; touch("in$_GET[id]"); while (isset($_GET["hold"]) && !file_exists("release")) usleep(2000); usleep(1000); echo $_SESSION["n"] = $n + 1;',
 ]);
@@ -76,6 +77,8 @@ foreach (['echo', 'stream'] as $by) {
     echo ", and gets $length bytes\n";
 }
 
+echo strlen($body('/whole.php')) >> 20, " MiB in one echo\n";
+
 $upload = fetch($server->url, '/upload.php', [CURLOPT_POSTFIELDS => ['file' => new CURLStringFile('a', 'a.txt')]])[2];
 echo 'an upload is ', str_starts_with($upload, '/') && !file_exists($upload) ? 'removed' : 'left', "\n";
 
@@ -111,6 +114,7 @@ ended with 1 at its end
 went on
 a slow reader of echo costs little, and gets 300000000 bytes
 a slow reader of stream costs little, and gets 300000000 bytes
+50 MiB in one echo
 an upload is removed
 another session: 1
 the same: 22

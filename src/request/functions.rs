@@ -34,7 +34,7 @@ pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {
         ("length", Long),
         ("directory", Mixed),
     ];
-    let declaration = [("name", String), ("isClass", Long), ("line", Long)];
+    let declaration = [("name", String), ("isClass", Long), ("line", Long), ("place", Long)];
     [
         function("phasync\\ext\\sapi_rename", handler!(rename), &[], Void),
         function(
@@ -55,6 +55,7 @@ pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {
         function("phasync\\ext\\script_changed", handler!(script::find_changed), &[], Mixed),
         function("phasync\\ext\\script_declares", handler!(script::declares), &declaration, Bool),
         function("phasync\\ext\\script_remembers", handler!(script::remembers), &[("constants", String)], Void),
+        function("phasync\\ext\\script_flags", handler!(flags), &[], Long),
         function("phasync\\ext\\script_name", handler!(same), &[("name", Mixed)], Mixed),
     ]
     .into_iter()
@@ -127,8 +128,8 @@ fn finish(php: &mut Php, _: Call) -> Result<Zval> {
 }
 
 fn end(php: &mut Php, _: Call) -> Result<Zval> {
-    let (request, setup) = (running(php)?, configured(php)?);
-    Ok(lifetime::end(php, request, &setup).map_or_else(Zval::new, |rest| value::list(rest.into_iter())))
+    let request = running(php)?;
+    Ok(lifetime::end(php, request).map_or_else(Zval::new, |rest| value::list(rest.into_iter())))
 }
 
 fn page(php: &mut Php, _: Call) -> Result<Zval> {
@@ -137,6 +138,11 @@ fn page(php: &mut Php, _: Call) -> Result<Zval> {
 
 fn overdue(php: &mut Php, _: Call) -> Result<Zval> {
     Ok(value::list(limits::overdue(php).into_iter().map(|page| page.into_zval())))
+}
+
+/// Flags for pg_connect() that mean nothing, and that no other request has.
+fn flags(php: &mut Php, _: Call) -> Result<i64> {
+    Ok(record::current(php).map_or(0, |request| (request.isolate as i64) << 8))
 }
 
 /// Keeps the compiler and OPcache from knowing the name of a constant.

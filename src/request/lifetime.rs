@@ -7,7 +7,7 @@ use ext_php_rs::types::Zval;
 
 use super::output::{self, Pages};
 use super::record::{ALL, Body, Request, Stop};
-use super::setup::Setup;
+use super::setup::{self, Setup};
 use super::{current, failure, script, stopping};
 use crate::state::coroutine;
 use crate::state::isolate::{self, Start};
@@ -88,37 +88,45 @@ pub fn start(php: &mut Php, request: &Request, setup: &Setup) {
 pub fn close_output(php: &mut Php, request: &Request) -> Option<[Zval; 2]> {
     sapi::send_headers(php);
     let was_closed = std::mem::replace(&mut request.output.borrow_mut().is_closed, true);
-    (!was_closed).then(|| output::take(php, request))
+    (!was_closed).then(|| output::take(php, request, usize::MAX))
 }
 
 /// What PHP does after the shutdown functions. Gives what is left of the reply.
-pub fn end(php: &mut Php, request: Rc<Request>, setup: &Setup) -> Option<[Zval; 2]> {
+pub fn end(php: &mut Php, request: Rc<Request>) -> Option<[Zval; 2]> {
     let (outer_isolate, outer_state) = request.outer.take()?;
     let step = |php: &mut Php, action: &mut dyn FnMut(&mut Php)| {
         request.stop.set(Stop::No);
         step(php, &request, action);
         unwind::clear(php);
     };
-    if request.script.is_some() {
-        step(php, &mut scripts::release_lone_globals);
-    }
-    // Their order matters only if a handler of the output or of the session is still to be called.
-    if sapi::is_session_active(php) || sapi::buffer_count(php) > usize::from(setup.buffer.is_some()) {
-        step(php, &mut |php| isolate::run_destructors(php, request.isolate));
-    }
-    step(php, &mut zend::output::end_own);
     step(php, &mut |php| {
-        Overlay::stop_modules(php, &setup.plan);
-        sapi::call_header_callback(php);
-        sapi::release_objects(php);
-        coroutine::release_own(php);
-        drop(request.exceptions.take());
+        if request.script.is_some() {
+            scripts::release_lone_globals(php);
+        }
+        isolate::run_destructors(php, request.isolate);
     });
-    step(php, &mut |php| isolate::end_running(php, outer_isolate));
+    if request.stop.get() != Stop::No {
+        isolate::skip_destructors(php, request.isolate);
+    }
+    let close = || {
+        [zend::output::end_own, |php: &mut Php| {
+            setup::get(php).inspect(|setup| Overlay::stop_modules(php, &setup.plan));
+            sapi::call_header_callback(php);
+            sapi::release_objects(php);
+            coroutine::release_own(php);
+        }]
+    };
+    close().iter_mut().for_each(|action| step(php, action));
+    step(php, &mut |php| {
+        drop(request.exceptions.take());
+        isolate::end_running(php, outer_isolate);
+    });
     // After a fatal error in a destructor.
     if isolate::current(php) != outer_isolate {
         isolate::end_running(php, outer_isolate);
     }
+    // What only a handler held has been destructed just now, and may have opened a buffer or a session.
+    close().iter_mut().for_each(|action| step(php, action));
     let rest = close_output(php, &request);
     request.globals.stop(php);
     coroutine::leave_request(php, outer_state);

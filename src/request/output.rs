@@ -26,7 +26,7 @@ impl Server for Pages {
             if output.is_closed {
                 return;
             }
-            output.pending.extend_from_slice(piece);
+            output.pending.extend(piece);
             let is_full = output.pending.len() >= BUFFER;
             drop(output);
             if is_full {
@@ -88,12 +88,13 @@ fn describe(php: &Php, head: &Head) -> Zval {
     )
 }
 
-/// What the library has yet to get: a head or null, and a part of the body.
-pub fn take(php: &Php, request: &Request) -> [Zval; 2] {
+/// What the library has yet to get: a head or null, and so much of the body at most.
+pub fn take(php: &Php, request: &Request, most: usize) -> [Zval; 2] {
     let mut output = request.output.borrow_mut();
-    let (head, pending) = (output.head.take(), std::mem::take(&mut output.pending));
+    let count = output.pending.len().min(most);
+    let (head, piece) = (output.head.take(), output.pending.drain(..count).collect::<Vec<_>>());
     drop(output);
-    [head.map_or_else(Zval::new, |head| describe(php, &head)), string(php, [&pending])]
+    [head.map_or_else(Zval::new, |head| describe(php, &head)), string(php, [&piece])]
 }
 
 pub fn write_log(php: &mut Php, request: &Request) {
@@ -107,12 +108,19 @@ pub fn write_log(php: &mut Php, request: &Request) {
     }
 }
 
+/// In pieces, so that no copy of a long text counts against the request's memory.
 fn send(php: &mut Php, request: &Request) {
-    let can_call = exception::check().is_ok() && !scripts::is_compiling(php) && request.can_call_page.get();
-    if !can_call || request.output.borrow().is_closed {
-        return;
+    let can_call = |php: &Php| exception::check().is_ok() && !scripts::is_compiling(php) && request.can_call_page.get();
+    while can_call(php) && !request.output.borrow().is_closed {
+        send_piece(php, request);
+        if request.output.borrow().pending.is_empty() {
+            return;
+        }
     }
-    let Ok(is_behind) = request.page.call(php, "send", take(php, request)) else { return };
+}
+
+fn send_piece(php: &mut Php, request: &Request) {
+    let Ok(is_behind) = request.page.call(php, "send", take(php, request, BUFFER)) else { return };
     let mut is_gone = is_behind.is_null();
     if is_behind.is_true() {
         hooks::wait_in_output(php, |php| {

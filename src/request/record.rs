@@ -46,7 +46,7 @@ pub enum Stop {
 pub struct Output {
     /// Not yet handed to the server.
     pub head: Option<Head>,
-    pub pending: Vec<u8>,
+    pub pending: std::collections::VecDeque<u8>,
     pub unlogged: Vec<Vec<u8>>,
     /// The reply is complete, or is not this process's to send.
     pub is_closed: bool,

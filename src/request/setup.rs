@@ -7,7 +7,7 @@ use super::limits::{self, MemoryLimit, TimeLimit};
 use crate::runtime::state;
 use crate::zend::Php;
 use crate::zend::data::{Data, Entries};
-use crate::zend::overlay::{self, Plan};
+use crate::zend::overlay::{self, Limit, Plan};
 
 state! {
     #[until(RequestEnd)]
@@ -23,6 +23,15 @@ pub struct Setup {
     pub register_argc_argv: bool,
     /// The folder of the library's code.
     pub library: Vec<u8>,
+}
+
+/// The collector is the worker's, so no request turns it off.
+struct Ignored;
+
+impl Limit for Ignored {
+    fn set(_: &Php, _: i64) -> bool {
+        true
+    }
 }
 
 pub fn get(php: &Php) -> Option<Rc<Setup>> {
@@ -43,6 +52,7 @@ pub fn configure(php: &Php, settings: Entries, library: &[u8]) {
     }
     plan.add_limit::<MemoryLimit>(php, "memory_limit", &text("memory_limit"));
     plan.add_limit::<TimeLimit>(php, "max_execution_time", &text("max_execution_time"));
+    plan.add_limit::<Ignored>(php, "zend.enable_gc", "1");
     let buffer = usize::try_from(number("output_buffering")).ok().filter(|size| *size > 0);
     let setup = Setup {
         plan,

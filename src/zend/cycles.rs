@@ -188,6 +188,12 @@ unsafe fn destructor(object: *mut zend_object) -> Option<Destructor> {
     }
 }
 
+/// One that has yet to be called.
+pub fn has_destructor(_: &Php, handle: Handle) -> bool {
+    // SAFETY: the object is live.
+    census::object(handle).is_some_and(|object| unsafe { destructor(object) }.is_some())
+}
+
 pub fn skip_destructor(_: &Php, handle: Handle) {
     // SAFETY: the object is live.
     census::object(handle).inspect(|object| unsafe { (**object).gc.u.type_info |= DESTRUCTOR_CALLED });

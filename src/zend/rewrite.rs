@@ -19,6 +19,8 @@ unsafe extern "C" {
     fn phasync_ast_statements(near: Ast, statements: *const New, count: usize) -> Ast;
     fn phasync_ast_if(condition: Ast, statement: Ast) -> Ast;
     fn phasync_ast_skip_unless(condition: Ast, statement: Ast, label: *const u8, length: usize) -> Ast;
+    fn zend_ast_list_add(list: Ast, item: Ast) -> Ast;
+    safe fn phasync_ast_is_exit(kind: u32) -> bool;
     fn zend_ast_destroy(ast: Ast);
 }
 
@@ -27,8 +29,10 @@ pub enum Form {
     Statements,
     /// Its children are a name and a body, either of which may be missing.
     Namespace,
-    /// `declare` and `use`, which other statements must not come before.
-    Preamble,
+    /// Its children are the directives, and a body or none.
+    Declare,
+    /// `use`.
+    Imports,
     /// With a name, as is the next.
     Function,
     Class,
@@ -60,9 +64,8 @@ impl<'a> Node<'a> {
         match u32::from(unsafe { (*self.ast()).kind }) {
             _zend_ast_kind_ZEND_AST_STMT_LIST => Form::Statements,
             _zend_ast_kind_ZEND_AST_NAMESPACE => Form::Namespace,
-            _zend_ast_kind_ZEND_AST_DECLARE | _zend_ast_kind_ZEND_AST_USE | _zend_ast_kind_ZEND_AST_GROUP_USE => {
-                Form::Preamble
-            }
+            _zend_ast_kind_ZEND_AST_DECLARE => Form::Declare,
+            _zend_ast_kind_ZEND_AST_USE | _zend_ast_kind_ZEND_AST_GROUP_USE => Form::Imports,
             _zend_ast_kind_ZEND_AST_FUNC_DECL => Form::Function,
             _zend_ast_kind_ZEND_AST_CLASS if !self.declared_name().is_empty() => Form::Class,
             _zend_ast_kind_ZEND_AST_CONST_DECL => Form::Constants,
@@ -73,7 +76,7 @@ impl<'a> Node<'a> {
             | _zend_ast_kind_ZEND_AST_ENUM_CASE => Form::Default,
             _zend_ast_kind_ZEND_AST_CALL => Form::Call,
             _zend_ast_kind_ZEND_AST_NAMED_ARG | _zend_ast_kind_ZEND_AST_UNPACK => Form::SpecialArgument,
-            _zend_ast_kind_ZEND_AST_EXIT => Form::Exit,
+            kind if phasync_ast_is_exit(kind) => Form::Exit,
             _ => Form::Other,
         }
     }
@@ -112,6 +115,15 @@ impl<'a> Node<'a> {
     /// Puts what `make` builds of this node in its place.
     pub fn wrap(self, make: impl FnOnce(New) -> New) {
         self.put(make(New(self.ast())).0);
+    }
+
+    /// For a list.
+    pub fn append(self, item: New) {
+        // SAFETY: the node is a list, since the engine says so. It takes over the item, and may move.
+        unsafe {
+            assert!((*self.ast()).kind >> 7 & 1 == 1);
+            self.put(zend_ast_list_add(self.ast(), item.0));
+        }
     }
 
     /// Frees this node.

@@ -43,7 +43,6 @@ unsafe extern "C" {
     fn phasync_sapi_time_out();
     fn phasync_sapi_rename();
     safe fn phasync_sapi_has_shutdown_functions() -> bool;
-    safe fn phasync_session_is_active() -> bool;
     fn sapi_send_headers() -> c_int;
     fn php_output_start_user(handler: *mut Zval, chunk_size: usize, flags: c_int) -> c_int;
 }
@@ -194,10 +193,6 @@ pub fn call_header_callback(_: &mut Php) {
     unsafe { phasync_sapi_call_header_callback() };
 }
 
-pub fn buffer_count(_: &Php) -> usize {
-    super::raw::output().handlers.top as usize
-}
-
 pub fn is_buffering(_: &Php) -> bool {
     !super::raw::output().active.is_null()
 }
@@ -234,10 +229,6 @@ pub fn call_shutdown_functions(_: &mut Php) {
 pub fn release_objects(_: &mut Php) {
     // SAFETY: called on PHP's thread.
     unsafe { phasync_sapi_release_objects() };
-}
-
-pub fn is_session_active(_: &Php) -> bool {
-    phasync_session_is_active()
 }
 
 /// Differs between the sessions of two requests, and from the address of anything else.

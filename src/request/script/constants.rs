@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::request::record::{self, Request, Script};
+use crate::request::record::{self, Request, Script, Stop};
 use crate::request::stopping;
 use crate::runtime::state;
 use crate::zend::constants::{self, Place};
@@ -176,12 +176,21 @@ fn adopt_last(php: &Php, all: &mut Constants, value: &Value) -> usize {
 pub fn remembers(php: &mut Php, call: Call) -> Result {
     let list = View::argument(call, 1);
     let list = list.bytes().unwrap_or_default();
-    let stale = Constants::with(php, |all| {
-        (!all.lists.contains(list)).then(|| all.lists.insert(list.into()))?;
-        all.remembered.extend(list.split(|byte| *byte == b' ').map(Box::from));
-        (0..all.by_number.len()).find(|number| all.is_stale(*number)).map(|it| all.by_number[it].place.key().to_vec())
+    let names = || list.split(|byte| *byte == b' ');
+    let mut stale: Vec<Vec<u8>> = Constants::with(php, |all| {
+        if !all.lists.contains(list) {
+            all.lists.insert(list.into());
+            all.remembered.extend(names().map(Box::from));
+        }
+        let varying = all.by_number.iter().filter(|constant| constant.varies).map(|constant| constant.place.key());
+        varying.filter(|key| names().any(|name| name == short(key))).map(Vec::from).collect()
     });
-    stale.zip(record::current(php)).inspect(|(name, request)| refuse(php, request, name));
+    // The session module gives it each user's id.
+    stale.extend(names().filter(|name| name == b"SID").map(Vec::from));
+    if let (Some(request), Some(first)) = (record::current(php), stale.first()) {
+        stale[1..].iter().for_each(|name| stop_other_holders(php, &request, name));
+        refuse(php, &request, first);
+    }
     crate::zend::exception::check()
 }
 
@@ -192,5 +201,19 @@ fn refuse(php: &mut Php, request: &Request, name: &[u8]) {
         String::from_utf8_lossy(name)
     );
     Error::in_code(php, text.as_bytes(), |_| true).report(php, text.as_bytes());
+    stop_other_holders(php, request, name);
     stopping::exit(php, request);
+}
+
+/// Each request that has defined it may come to another's value from now on.
+fn stop_other_holders(php: &mut Php, running: &Request, name: &[u8]) {
+    let number = Constants::with(php, |all| all.numbers.get(name).copied());
+    let holds = |script: &RefCell<Script>| script.borrow().constants.iter().any(|own| Some(own.0) == number);
+    let others =
+        record::ALL.borrow(php).values().filter(|other| other.isolate != running.isolate).cloned().collect::<Vec<_>>();
+    for other in others.iter().filter(|other| other.script.as_ref().is_some_and(holds)) {
+        other.stop.set(Stop::Exit);
+        other.output.borrow_mut().is_closed = true;
+        drop(other.page.call(php, "fail", []));
+    }
 }

@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::files;
-use crate::request::record::{self, Request};
+use crate::request::record::{self, Request, Script};
 use crate::runtime::state;
 use crate::state::isolate;
 use crate::zend::data::string;
@@ -16,10 +16,18 @@ use crate::zend::value::Value;
 use crate::zend::wrap::{Around, Function, Wrapped};
 use crate::zend::{Call, Php, Result, exception, fiber, loading};
 
-type Names = FxHashMap<Box<[u8]>, u32>;
+#[derive(Clone, Copy)]
+struct Conditional {
+    /// Differs from that of every other.
+    number: u32,
+    /// Which of its file's declarations it is. None for an alias.
+    place: Option<i64>,
+}
+
+type Names = FxHashMap<Box<[u8]>, Conditional>;
 
 state! {
-    /// The functions and the classes that a request declares only when it comes to their line, each with a number.
+    /// The functions and the classes that a request declares only when it comes to their line.
     #[until(RequestEnd)]
     static CONDITIONAL: RefCell<[Names; 2]> = RefCell::new([const { Names::with_hasher(FxBuildHasher) }; 2]);
 }
@@ -42,30 +50,37 @@ fn key_of(name: &[u8]) -> SmallVec<[u8; 128]> {
     name.strip_prefix(b"\\").unwrap_or(name).iter().map(u8::to_ascii_lowercase).collect()
 }
 
-fn number_of(php: &Php, is_class: bool, key: &[u8]) -> Option<u32> {
+fn conditional(php: &Php, is_class: bool, key: &[u8]) -> Option<Conditional> {
     CONDITIONAL.borrow(php)[usize::from(is_class)].get(key).copied()
 }
 
-/// Whether the running one is to carry out the declaration with this name, kind and line.
+fn note(php: &Php, script: &RefCell<Script>, is_class: bool, key: &[u8], place: Option<i64>) {
+    let mut all = CONDITIONAL.borrow_mut(php);
+    let number = (all[0].len() + all[1].len()) as u32;
+    let known = all[usize::from(is_class)].entry(key.into()).or_insert(Conditional { number, place });
+    script.borrow_mut().declared.insert(known.number);
+}
+
+/// Whether the running one is to carry out the declaration with this name, kind, line and place in its file.
 pub fn declares(php: &mut Php, call: Call) -> Result<bool> {
     let Some(request) = record::current(php) else { return Ok(true) };
     let (Some(script), Some(file)) = (&request.script, files::find(php, scripts::running_file(php))) else {
         return Ok(true);
     };
-    let [name, is_class, line] = [1, 2, 3].map(|number| View::argument(call, number));
-    let (key, is_class) = (key_of(name.bytes().unwrap_or_default()), is_class.int() != 0);
+    let [name, is_class, line, place] = [1, 2, 3, 4].map(|number| View::argument(call, number));
+    let (key, is_class, place) = (key_of(name.bytes().unwrap_or_default()), is_class.int() != 0, Some(place.int()));
     file.declares.set(true);
     match scripts::find_declared(php, is_class, &key) {
         Declared::No if file.is_common.get() || fiber::in_autoload() => Ok(true),
         Declared::No => {
-            let mut all = CONDITIONAL.borrow_mut(php);
-            let next = (all[0].len() + all[1].len()) as u32;
-            script.borrow_mut().declared.insert(*all[usize::from(is_class)].entry(key[..].into()).or_insert(next));
+            note(php, script, is_class, &key, place);
             Ok(true)
         }
         Declared::At { file, line: first } if file == scripts::running_file(php) && i64::from(first) == line.int() => {
             // The second time in one request is an error, as ever.
-            Ok(number_of(php, is_class, &key).is_some_and(|number| !script.borrow_mut().declared.insert(number)))
+            let is_error =
+                |known: Conditional| known.place != place || !script.borrow_mut().declared.insert(known.number);
+            Ok(conditional(php, is_class, &key).is_some_and(is_error))
         }
         _ => Ok(true),
     }
@@ -75,11 +90,11 @@ pub fn declares(php: &mut Php, call: Call) -> Result<bool> {
 fn is_foreign(php: &Php, request: &Request, is_class: bool, name: &[u8]) -> bool {
     let (Some(script), key) = (&request.script, key_of(name)) else { return false };
     let Declared::At { file: path, .. } = scripts::find_declared(php, is_class, &key) else { return false };
-    files::find(php, path).is_some_and(|file| !file.is_common.get())
-        && match number_of(php, is_class, &key) {
-            Some(number) => !script.borrow().declared.contains(&number),
-            None => !loading::is_included(php, path),
-        }
+    let is_of_requests = || files::find(php, path).is_some_and(|file| !file.is_common.get());
+    match conditional(php, is_class, &key) {
+        Some(known) => (known.place.is_none() || is_of_requests()) && !script.borrow().declared.contains(&known.number),
+        None => is_of_requests() && !loading::is_included(php, path),
+    }
 }
 
 /// The request, and the name that is the first argument, if the function has said yes of one that is foreign.
@@ -109,13 +124,20 @@ fn class_exists(php: &mut Php, mut wrapped: Wrapped) {
 }
 
 fn class_alias(php: &mut Php, mut wrapped: Wrapped) {
-    let names = [1, 2].map(|number| View::argument(wrapped.call, number));
-    let [class, alias] =
-        [0, 1].map(|index| scripts::find_declared(php, true, &key_of(names[index].bytes().unwrap_or_default())));
-    let is_known = matches!(class, Declared::At { .. }) && class == alias;
-    if is_known && record::current(php).is_some_and(|request| request.script.is_some()) {
+    let request = record::current(php);
+    let Some(script) = request.as_ref().and_then(|request| request.script.as_ref()) else {
+        return wrapped.proceed(php);
+    };
+    let [class, alias] = [1, 2].map(|number| key_of(View::argument(wrapped.call, number).bytes().unwrap_or_default()));
+    let declared = scripts::find_declared(php, true, &class);
+    let is_known = matches!(declared, Declared::At { .. }) && declared == scripts::find_declared(php, true, &alias);
+    if is_known {
         wrapped.result().set_bool(true);
     } else {
         wrapped.proceed(php);
+    }
+    let is_conditional = if is_known { conditional(php, true, &alias).is_some() } else { !fiber::in_autoload() };
+    if is_conditional && wrapped.result().is_true() {
+        note(php, script, true, &alias, None);
     }
 }

@@ -16,6 +16,7 @@ pub fn rewrite(php: &Php, script: Node) {
         namespace: Vec::new(),
         labels: 0,
         remembered: BTreeSet::new(),
+        aliases: Vec::new(),
         first: None,
     };
     walk.top_level(script);
@@ -36,6 +37,8 @@ struct Walk<'a> {
     namespace: Vec<u8>,
     labels: usize,
     remembered: BTreeSet<Vec<u8>>,
+    /// From `use NAME as ALIAS`: each alias, and the name without its namespace.
+    aliases: Vec<(Vec<u8>, Vec<u8>)>,
     /// The first statement before which another may stand.
     first: Option<Node<'a>>,
 }
@@ -53,7 +56,7 @@ impl<'a> Walk<'a> {
                     node.child(0).and_then(|name| Some([name.text()?, b"\\"].concat())).unwrap_or_default();
                 node.child(1).into_iter().for_each(|body| self.top_level(body));
             }
-            Form::Preamble => self.visit(node),
+            Form::Declare | Form::Imports => self.visit(node),
             form => {
                 self.first.get_or_insert(node);
                 match form {
@@ -78,7 +81,8 @@ impl<'a> Walk<'a> {
                 _ = node.exchange_child(0, Some(node.new_call(c"phasync\\ext\\exiting", vec![status])));
             }
             // The directives of `declare` have the form of constants.
-            Form::Preamble => node.children().skip(1).for_each(|body| self.visit(body)),
+            Form::Declare => node.child(1).into_iter().for_each(|body| self.visit(body)),
+            Form::Imports => self.note_aliases(node),
             Form::Call => self.call(node),
             Form::Function | Form::Class => self.declaration(node, false),
             Form::Constants if self.is_rerun => self.constants(node),
@@ -96,6 +100,11 @@ impl<'a> Walk<'a> {
         if function != b"assert" {
             self.children(call);
         }
+        // PHP gives one connection to all who ask with the same string and flags, and would to two requests.
+        let is_single = |list: &Node| list.children().map(|it| it.form() != Form::SpecialArgument).eq([true]);
+        if let Some(list) = call.child(1).filter(|list| self.is_rerun && function == b"pg_connect" && is_single(list)) {
+            list.append(call.new_call(c"phasync\\ext\\script_flags", Vec::new()));
+        }
         let name =
             call.child(1).and_then(|arguments| arguments.child(0)).filter(|it| it.form() != Form::SpecialArgument);
         let is_fixed =
@@ -111,8 +120,12 @@ impl<'a> Walk<'a> {
         self.children(node);
         if self.is_rerun && !self.is_eval {
             let (name, is_class) = ([&self.namespace, node.declared_name()].concat(), node.form() == Form::Class);
-            let arguments =
-                vec![node.new_text(&name), node.new_number(is_class.into()), node.new_number(node.line().into())];
+            let arguments = vec![
+                node.new_text(&name),
+                node.new_number(is_class.into()),
+                node.new_number(node.line().into()),
+                node.new_number(self.labels as i64),
+            ];
             self.labels += 1;
             let label = is_top_level.then(|| format!("phasync {}", self.labels));
             node.guard(
@@ -134,9 +147,20 @@ impl<'a> Walk<'a> {
         list.replace(list.new_statements(list.children().zip(names).map(define).collect()));
     }
 
+    fn note_aliases(&mut self, node: Node) {
+        match (node.child(0), node.child(1).filter(|alias| alias.text().is_some())) {
+            (Some(name), Some(alias)) => self.aliases.push((last_word(alias), last_word(name))),
+            _ => node.children().for_each(|child| self.note_aliases(child)),
+        }
+    }
+
     fn remember(&mut self, node: Node) {
         match node.child(0).filter(|_| node.form() == Form::Constant).map(last_word) {
-            Some(name) if !constants::is_built_in(self.php, &name) => _ = self.remembered.insert(name),
+            Some(name) => {
+                let imported = self.aliases.iter().filter(|alias| alias.0 == name).map(|alias| alias.1.clone());
+                self.remembered
+                    .extend(imported.chain([name.clone()]).filter(|it| !constants::is_built_in(self.php, it)));
+            }
             _ => node.children().for_each(|child| self.remember(child)),
         }
     }

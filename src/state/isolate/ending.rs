@@ -43,8 +43,13 @@ pub fn run_shutdown_functions(php: &mut Php) -> Result {
 
 /// For the running one. Runs the destructors that `end` would, and releases nothing.
 pub fn run_destructors(php: &mut Php, id: Id) {
-    let garbage = world::between(php, |world| (id, garbage_of(php, world, id, world.values_of(id))));
-    garbage.run_destructors(php);
+    let has_any = |world: &mut World| {
+        world.count_objects(php, id);
+        world.objects_of(php, id).any(|handle| cycles::has_destructor(php, handle))
+    };
+    if world::with(php, has_any) == Some(true) {
+        world::between(php, |world| (id, garbage_of(php, world, id, world.values_of(id)))).run_destructors(php);
+    }
 }
 
 /// None of the objects that it has made will have its destructor called.

@@ -135,3 +135,12 @@ zend_ast *phasync_ast_skip_unless(zend_ast *condition, zend_ast *statement, cons
 		zend_ast_create(ZEND_AST_LABEL, phasync_ast_text(statement, label, length)),
 	}, 3));
 }
+
+bool phasync_ast_is_exit(uint32_t kind)
+{
+#if PHP_VERSION_ID < 80400
+	return kind == ZEND_AST_EXIT;
+#else
+	return false;
+#endif
+}

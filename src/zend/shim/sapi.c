@@ -79,10 +79,18 @@ static zval *variable(const char *name, size_t length)
 	return found && Z_TYPE_P(found) == IS_STRING ? found : NULL;
 }
 
+/* getenv() asks here first. The rest of $_SERVER is the environment, which putenv() may have changed since. */
 static char *get_variable(const char *name, size_t length)
 {
+	static const char *own[] = { "HTTP_", "HTTPS", "REQUEST_", "SERVER_", "REMOTE_", "SCRIPT_", "DOCUMENT_", "CONTENT_",
+		"QUERY_STRING", "PATH_INFO", "GATEWAY_INTERFACE", "REDIRECT_STATUS" };
 	zval *found = variable(name, length);
-	return found ? Z_STRVAL_P(found) : NULL;
+	for (size_t i = 0; found && i < sizeof(own) / sizeof(*own); i++) {
+		if (!strncmp(name, own[i], strlen(own[i]))) {
+			return Z_STRVAL_P(found);
+		}
+	}
+	return NULL;
 }
 
 /* Null if it is missing or empty. */
@@ -215,6 +223,12 @@ void phasync_sapi_start(request *it)
 	EG(current_execute_data) = NULL;
 	PG(during_request_startup) = true;
 	starting = it;
+#ifdef KNOWS_SESSION
+	/* The body is whole by now, and a wait for the session's lock here would hold up the worker. */
+	if (session) {
+		((php_ps_globals *) session->globals_ptr)->rfc1867_enabled = false;
+	}
+#endif
 
 	char *length = given(it, "CONTENT_LENGTH");
 	SG(request_info).request_method = given(it, "REQUEST_METHOD");
@@ -264,15 +278,6 @@ void phasync_session_share(void)
 		globals->session_started_filename = NULL;
 # endif
 	}
-#endif
-}
-
-bool phasync_session_is_active(void)
-{
-#ifdef KNOWS_SESSION
-	return session && ((php_ps_globals *) session->globals_ptr)->session_status == php_session_active;
-#else
-	return session;
 #endif
 }
 

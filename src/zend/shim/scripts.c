@@ -55,6 +55,12 @@ void phasync_script_calls(const zend_op_array *script, void (*found)(void *, zen
 			case ZEND_NEW:
 				found(argument, op->op1_type == IS_CONST ? Z_STR_P(RT_CONSTANT(op, op->op1)) : NULL);
 				break;
+			/* A use of a superglobal counts as one. */
+			case ZEND_FETCH_R:
+			case ZEND_FETCH_W:
+			case ZEND_FETCH_IS:
+			case ZEND_FETCH_FUNC_ARG:
+			case ZEND_BIND_GLOBAL:
 			case ZEND_INIT_DYNAMIC_CALL:
 			case ZEND_INIT_USER_CALL:
 				found(argument, NULL);

@@ -3,6 +3,7 @@
 #include <php.h>
 #include <zend_exceptions.h>
 #include <zend_fibers.h>
+#include <zend_generators.h>
 #include <ext/standard/basic_functions.h>
 
 void phasync_run_coroutine(zend_fiber_transfer *transfer);
@@ -128,6 +129,13 @@ bool phasync_is_output_usable(void)
 
 void phasync_leave_after_fatal_error(void)
 {
+	/* The engine would leave every generator alone from now on. These are the ones that it could not close. */
+	zend_execute_data *frame = EG(current_execute_data), *bottom = EG(active_fiber)->stack_bottom;
+	for (; frame && frame != bottom; frame = frame->prev_execute_data) {
+		if (frame->func && ZEND_USER_CODE(frame->func->type) && (ZEND_CALL_INFO(frame) & ZEND_CALL_GENERATOR)) {
+			((zend_generator *) frame->return_value)->execute_data = NULL;
+		}
+	}
 	zend_bailout();
 }
 
@@ -138,6 +146,7 @@ static void reset_compiler(void)
 	CG(loop_var_stack).top = CG(delayed_oplines_stack).top = CG(short_circuiting_opnums).top = 0;
 	CG(memoized_exprs) = CG(delayed_variance_obligations) = CG(delayed_autoloads) = CG(unlinked_uses) = NULL;
 	CG(current_linking_class) = NULL;
+	CG(unclean_shutdown) = false;
 }
 
 /* Puts it as it is between two calls of a coroutine's. */

@@ -151,6 +151,13 @@ final class Page
         $this->client->replace([503, $lines, '', -1], "The application is being reloaded\n");
     }
 
+    /** From another request, which has found that this one cannot go on. */
+    public function fail(): void
+    {
+        $this->client->replace([500, [], '', -1], "Internal Server Error\n");
+        $this->cancel();
+    }
+
     public function noteAutoloaded(string $path): void
     {
         Upkeep::log(
