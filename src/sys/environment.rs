@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::ffi::{CStr, CString, c_char};
 use std::ptr::null;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -16,10 +17,12 @@ const GRACE: Duration = Duration::from_secs(2);
 
 enum Memory {
     List { _addresses: Vec<usize> },
-    Text { _text: CString },
+    Text { _text: Arc<CStr> },
 }
 
 static RETIRED: Mutex<VecDeque<(Instant, Memory)>> = Mutex::new(VecDeque::new());
+/// Of the process's variables. Its strings are shared for as long as those stay the same.
+static LAST_COPY: Mutex<Vec<Arc<CStr>>> = Mutex::new(Vec::new());
 
 fn retire(memory: impl IntoIterator<Item = Memory>) {
     let (mut retired, now) = (RETIRED.lock(), Instant::now());
@@ -29,11 +32,16 @@ fn retire(memory: impl IntoIterator<Item = Memory>) {
     retired.extend(memory.into_iter().map(|memory| (now, memory)));
 }
 
+/// Those that another environment has too are left to that.
+fn retire_texts(texts: impl IntoIterator<Item = Arc<CStr>>) {
+    retire(texts.into_iter().filter(|text| Arc::strong_count(text) == 1).map(|text| Memory::Text { _text: text }));
+}
+
 /// It must not be dropped while it is the process's.
 pub struct Environment {
     /// Of the variables. The last is null.
     addresses: Vec<usize>,
-    texts: Vec<CString>,
+    texts: Vec<Arc<CStr>>,
     /// The process's own, while this is in its place.
     displaced: Option<*const *const c_char>,
 }
@@ -41,11 +49,16 @@ pub struct Environment {
 impl Environment {
     /// A copy of the process's, which takes its place at once.
     pub fn enter() -> Self {
+        let mut last = LAST_COPY.lock();
         // SAFETY: the list ends with null, and has C strings. Only this thread changes it.
-        let texts: Vec<CString> = unsafe {
+        unsafe {
             let all = (0..).map(|index| if environ.is_null() { null() } else { *environ.add(index) });
-            all.take_while(|text| !text.is_null()).map(|text| CStr::from_ptr(text).into()).collect()
-        };
+            let all = all.take_while(|text| !text.is_null()).map(|text| CStr::from_ptr(text));
+            if !all.clone().eq(last.iter().map(|text| &**text)) {
+                retire_texts(std::mem::replace(&mut *last, all.map(Arc::from).collect()));
+            }
+        }
+        let texts = last.clone();
         let mut addresses = Vec::with_capacity(texts.len() + 64);
         addresses.extend(texts.iter().map(|text| text.as_ptr().expose_provenance()).chain([0]));
         let mut copy = Self { addresses, texts, displaced: None };
@@ -68,10 +81,10 @@ impl Environment {
     pub fn put(&mut self, setting: CString) {
         let name_of = |text: &CStr| text.to_bytes().iter().position(|byte| *byte == b'=');
         let name = &setting.to_bytes()[..name_of(&setting).unwrap_or(setting.count_bytes())];
-        let is_same = |text: &CString| text.to_bytes().strip_prefix(name).is_some_and(|rest| rest.starts_with(b"="));
+        let is_same = |text: &Arc<CStr>| text.to_bytes().strip_prefix(name).is_some_and(|rest| rest.starts_with(b"="));
         if let Some(index) = self.texts.iter().position(is_same) {
             self.addresses.remove(index);
-            retire([Memory::Text { _text: self.texts.remove(index) }]);
+            retire_texts([self.texts.remove(index)]);
         }
         if name_of(&setting).is_none() {
             return;
@@ -83,6 +96,7 @@ impl Environment {
             retire([Memory::List { _addresses: std::mem::replace(&mut self.addresses, larger) }]);
             self.exchange();
         }
+        let setting = Arc::<CStr>::from(setting);
         self.addresses.push(0);
         self.addresses[self.texts.len()] = setting.as_ptr().expose_provenance();
         self.texts.push(setting);
@@ -91,7 +105,7 @@ impl Environment {
 
 impl Drop for Environment {
     fn drop(&mut self) {
-        let list = Memory::List { _addresses: std::mem::take(&mut self.addresses) };
-        retire(self.texts.drain(..).map(|text| Memory::Text { _text: text }).chain([list]));
+        retire([Memory::List { _addresses: std::mem::take(&mut self.addresses) }]);
+        retire_texts(self.texts.drain(..));
     }
 }

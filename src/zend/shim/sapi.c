@@ -105,10 +105,11 @@ static char *read_cookies(void)
 	return given(starting, "HTTP_COOKIE");
 }
 
+/* PHP adds a few more in place. A script's own change makes a copy, so what `given` points to stays. */
 static void register_variables(zval *array)
 {
 	zval_ptr_dtor(array);
-	ZVAL_ARR(array, zend_array_dup(Z_ARRVAL(starting->variables)));
+	ZVAL_COPY(array, &starting->variables);
 }
 
 /* Takes over `variables`, which is what $_SERVER starts as. */

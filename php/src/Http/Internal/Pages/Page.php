@@ -65,9 +65,11 @@ final class Page
         if (request_has_shutdown_functions()) {
             $cancellation === null ? $this->runScope(null, $isolate) : $this->shutDownLate($isolate);
         }
+        // An isolate that has no object left ends without a search for cycles.
+        $this->code = $this->group = null;
         $this->member = Loop::$current->running();
         $rest = request_end();
-        [$this->code, $this->group, $this->member] = [null, null, null];
+        $this->member = null;
         if ($cancellation !== null) {
             throw $cancellation;
         }
