@@ -81,9 +81,13 @@ final class Isolate
     /** PHP may forbid a switch here, so the shutdown functions get no scope. After exit(), a run() is still counted. */
     public function __destruct()
     {
+        if ($this->runs === 0 && !$this->hasShutdownFunctions) {
+            $this->end();
+            return;
+        }
         $outer = ext\isolate_current();
         try {
-            if ($this->id > 0 && ($this->hasShutdownFunctions || $this->runs > 0)) {
+            if ($this->id > 0) {
                 ext\isolate_enter($this->id);
                 ext\isolate_shut_down();
             }
@@ -95,7 +99,9 @@ final class Isolate
 
     private function end(): void
     {
-        [$id, $this->id, $this->hasShutdownFunctions] = [$this->id, self::CLOSED, false];
+        $id = $this->id;
+        $this->id = self::CLOSED;
+        $this->hasShutdownFunctions = false;
         if ($id > 0) {
             ext\isolate_end($id);
         }

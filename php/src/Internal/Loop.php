@@ -190,7 +190,8 @@ final class Loop
         if ($name !== null) {
             $this->meter->noteName();
         }
-        if (!$this->meter->isOn) {
+        // That of an isolate has its caller's name, and the caller is charged for the rest of this turn.
+        if (!$this->meter->isOn || $isolate !== null) {
             return $this->runs->nested($fn, [], null, $scope);
         }
         $this->meter->enter($scope);

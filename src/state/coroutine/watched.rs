@@ -34,6 +34,8 @@ fn is_watched(function: &Function) -> bool {
         b"date" => name.starts_with(b"__") || has(b"create") || has(b"modify"),
         b"mysqli" => name == b"__construct" || has(b"connect"),
         b"mbstring" => name.starts_with(b"mb_ereg_search"),
+        // The loop calls these in each round.
+        _ if matches!(name, b"pcntl_async_signals" | b"pcntl_signal_dispatch" | b"posix_getpid") => false,
         _ => MODULES.contains(&module),
     }
 }

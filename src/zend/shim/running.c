@@ -156,7 +156,7 @@ static zend_never_inline void change_state(zend_fiber_context *from, zend_fiber_
 	notify(from, to, has_ended, fiber && is_resumer);
 }
 
-static void observe(zend_fiber_context *from, zend_fiber_context *to)
+static zend_never_inline void observe_any(zend_fiber_context *from, zend_fiber_context *to)
 {
 	bool is_fiber = from->kind == zend_ce_fiber, has_ended = from->status == ZEND_FIBER_STATUS_DEAD;
 	bool is_resumer = is_fiber && !has_ended && zend_fiber_from_context(from)->caller;
@@ -175,6 +175,20 @@ static void observe(zend_fiber_context *from, zend_fiber_context *to)
 		}
 	}
 	notify(from, to, has_ended, is_resumer);
+}
+
+/* Most often a coroutine parks, and the next of the round goes on with the same state. */
+static void observe(zend_fiber_context *from, zend_fiber_context *to)
+{
+	if (EXPECTED(is_coroutine(from) && is_coroutine(to) && !zend_fiber_from_context(from)->caller)) {
+		zend_fiber *left = zend_fiber_from_context(from), *entered = zend_fiber_from_context(to);
+		uintptr_t shared = (uintptr_t) entered->stack_bottom->run_time_cache;
+		if (EXPECTED(shared == phasync_running.shared && !is_touched() && !is_nested(left->stack_bottom))) {
+			left->stack_bottom->run_time_cache = (void *) shared;
+			return switch_observer(from, to, false, NULL, &to->reserved[reserved_slot]);
+		}
+	}
+	observe_any(from, to);
 }
 
 void phasync_observe_switches(__typeof__(switch_observer) observer, int slot)

@@ -56,7 +56,7 @@ final class Runs
         $body->fiber = null;
         $core->current = $owner;
         try {
-            if ($group->members !== []) {
+            if (\count($group->members) > 0) {
                 $core->block(Wait::GROUP);
                 // Cancellation cut this wait short, as it does any other.
                 $group->bodyCancelledBy ??= $owner->mustStop() ? Wake::cancellation() : null;
