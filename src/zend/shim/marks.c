@@ -100,8 +100,12 @@ void phasync_lift_operands(collector *to, zend_execute_data *frame)
 #endif
 		case ZEND_IS_EQUAL: case ZEND_IS_NOT_EQUAL: case ZEND_IS_SMALLER: case ZEND_IS_SMALLER_OR_EQUAL:
 		case ZEND_SPACESHIP: case ZEND_CASE:
-			op->op1_type != IS_CONST && phasync_lift_marks(to, ZEND_CALL_VAR(frame, op->op1.var), 1);
-			op->op2_type != IS_CONST && phasync_lift_marks(to, ZEND_CALL_VAR(frame, op->op2.var), 1);
+			if (op->op1_type != IS_CONST) {
+				phasync_lift_marks(to, ZEND_CALL_VAR(frame, op->op1.var), 1);
+			}
+			if (op->op2_type != IS_CONST) {
+				phasync_lift_marks(to, ZEND_CALL_VAR(frame, op->op2.var), 1);
+			}
 	}
 }
 

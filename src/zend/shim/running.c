@@ -124,7 +124,7 @@ static zend_always_inline void notify(zend_fiber_context *from, zend_fiber_conte
 static zend_never_inline void change_state(zend_fiber_context *from, zend_fiber_context *to)
 {
 	bool has_ended = from->status == ZEND_FIBER_STATUS_DEAD, is_fiber = from->kind == zend_ce_fiber;
-	zend_fiber *fiber = is_fiber ? zend_fiber_from_context(from) : NULL, *active = EG(active_fiber);
+	zend_fiber *volatile fiber = is_fiber ? zend_fiber_from_context(from) : NULL, *active = EG(active_fiber);
 	zend_fiber_context *host = phasync_host();
 	handover change = {
 		.left = has_ended ? NULL : word_of(from),
