@@ -8,7 +8,6 @@ use std::rc::Rc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::present;
 use crate::core::Core;
 use crate::runtime::{on, state};
 use crate::zend::census::Handle;
@@ -34,7 +33,12 @@ struct Load {
     is_hidden: Cell<bool>,
 }
 
+/// Gives what the running coroutine's starters were loading.
+type OfStarters = fn(&Php) -> Vec<Key>;
+
 state! {
+    #[until(ProcessEnd)]
+    static OF_STARTERS: Cell<OfStarters> = Cell::new(|_| Vec::new());
     /// A file can have several, if each request runs it.
     #[until(RequestEnd)]
     static CLAIMS: RefCell<FxHashMap<Key, Vec<Rc<Load>>>> = RefCell::new(FxHashMap::with_hasher(FxBuildHasher));
@@ -44,7 +48,8 @@ state! {
 }
 on!(InChild, |php| abandon_all(php));
 
-pub fn install(php: &Php) {
+pub fn install(php: &Php, of_starters: OfStarters) {
+    OF_STARTERS.set(php, of_starters);
     loading::observe(php, Hooks { before_autoload, before_require_once, before_use });
     includes::observe(php, Listener { began: |_, _| (), ended: forget_if_cancelled });
 }
@@ -151,7 +156,7 @@ fn wait_for(php: &mut Php, key: &Key) -> bool {
     while let Some(load) = holder(php, key) {
         let mut own = claims(php);
         own.retain(|claim| claim != key);
-        own.extend(present::inherited(php).within.iter().cloned());
+        own.extend(OF_STARTERS.get(php)(php));
         if let Some(cycle) = cycle(php, &load, &own) {
             cycle.iter().for_each(|load| load.set_hidden(php, false));
             return false;

@@ -27,7 +27,7 @@ pub fn install(php: &Php) {
     buffers::install(php);
     watched::install(php);
     nested::install(php);
-    loading::install(php);
+    loading::install(php, |php| present::inherited(php).within.clone());
     // Signal handlers run there.
     interrupt::around_others(php, |php, others| in_loops_state(php, others));
     running::observe::<switch::Switches>();
