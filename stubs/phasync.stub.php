@@ -600,6 +600,12 @@ namespace phasync\ext {
 
     /**
      * @internal
+     * @return ?\SessionHandlerInterface the object that session_set_save_handler() was given
+     */
+    function session_handler(): mixed {}
+
+    /**
+     * @internal
      * @return list<object> the pages whose time has run out
      */
     function requests_overdue(): array {}

@@ -37,6 +37,20 @@ foreach (['n=a', 'n=b', 'n=c', 'n=d&exit', 'n=e'] as $query) {
 }
 echo implode(', ', array_column(fetch_all($server->url, array_map(fn($n) => "/?n=$n&boots=5", [1, 2, 3])), 2)), "\n", $server->stop();
 
+$server = new Served(<<<'PHP'
+    return Handler::booted(fn() => function () {
+        static $isSet = false;
+        if (!$isSet) {
+            $isSet = session_set_save_handler(new class extends SessionHandler { function read($id): string { return 'from|s:7:"handler";'; } });
+            session_name('KEPT');
+            session_save_path(__DIR__);
+        }
+        session_start();
+        echo session_name(), ' ', $_SESSION['from'];
+    });
+    PHP);
+echo fetch($server->url, '/')[2], ', ', fetch($server->url, '/')[2], "\n", $server->stop();
+
 $server = new Served(str_replace('use phasync\Http\Handler;', 'ini_set("session.save_path", __DIR__);', recipe('classic')));
 echo ($first = fetch($server->url, '/'))[2], "\n", fetch($server->url, '/?name=Ann', with_cookies(cookies_of($first)))[2], "\n", $server->stop();
 ?>
@@ -50,5 +64,6 @@ handled c in boot 1, use 3
 handled d in boot 2, use 1
 handled e in boot 3, use 1
 handled 1, handled 2, handled 3
+KEPT handler, KEPT handler
 Visit 1 of a stranger
 Visit 2 of Ann

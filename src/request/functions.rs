@@ -49,6 +49,7 @@ pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {
         function("phasync\\ext\\request_finish", handler!(finish), &[], Mixed),
         function("phasync\\ext\\request_end", handler!(end), &[], Mixed),
         function("phasync\\ext\\request_page", handler!(page), &[], Mixed),
+        function("phasync\\ext\\session_handler", handler!(session_handler), &[], Mixed),
         function("phasync\\ext\\requests_overdue", handler!(overdue), &[], Array),
         function("phasync\\ext\\exiting", handler!(stopping::exiting), &[("status", Mixed)], Mixed),
         function("phasync\\ext\\scripts_configure", handler!(script::configure), &[("interval", Long)], Void),
@@ -134,6 +135,10 @@ fn end(php: &mut Php, _: Call) -> Result<Zval> {
 
 fn page(php: &mut Php, _: Call) -> Result<Zval> {
     Ok(record::current(php).map_or_else(Zval::new, |request| request.page.clone().into_zval()))
+}
+
+fn session_handler(php: &mut Php, _: Call) -> Result<Zval> {
+    Ok(sapi::session_handler(php))
 }
 
 fn overdue(php: &mut Php, _: Call) -> Result<Zval> {

@@ -42,6 +42,7 @@ unsafe extern "C" {
     fn phasync_sapi_abort() -> bool;
     fn phasync_sapi_time_out();
     fn phasync_sapi_rename();
+    fn phasync_session_handler(result: *mut Zval);
     safe fn phasync_sapi_has_shutdown_functions() -> bool;
     fn sapi_send_headers() -> c_int;
     fn php_output_start_user(handler: *mut Zval, chunk_size: usize, flags: c_int) -> c_int;
@@ -238,4 +239,12 @@ pub fn session_id(_: &Php) -> std::num::NonZeroUsize {
     }
     // SAFETY: read on PHP's thread.
     std::num::NonZeroUsize::MIN.saturating_add(unsafe { sapi_globals.server_context.addr() } + 1)
+}
+
+/// The object that session_set_save_handler() was given, or null.
+pub fn session_handler(_: &Php) -> Zval {
+    let mut handler = Zval::new();
+    // SAFETY: the shim stores a counted copy, or nothing.
+    unsafe { phasync_session_handler(&mut handler) };
+    handler
 }

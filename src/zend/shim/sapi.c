@@ -282,6 +282,18 @@ void phasync_session_share(void)
 #endif
 }
 
+void phasync_session_handler(zval *result)
+{
+#ifdef KNOWS_SESSION
+	php_ps_globals *globals = session ? session->globals_ptr : NULL;
+	zval *open = globals && globals->mod_user_class_name ? (zval *) &globals->mod_user_names : NULL;
+	zval *object = open && Z_TYPE_P(open) == IS_ARRAY ? zend_hash_index_find(Z_ARRVAL_P(open), 0) : NULL;
+	if (object) {
+		ZVAL_COPY(result, object);
+	}
+#endif
+}
+
 /* The status, and the line that header() has given for it. Shows `found` each header. */
 int phasync_sapi_head(const char **status_line, void (*found)(void *, const char *, size_t), void *argument)
 {

@@ -44,12 +44,13 @@ class Member extends Coroutine
 
     /**
      * The caller of the run() that it belongs to.
-     *
-     * @mago-expect analysis:redundant-nullsafe-operator
      */
     public function owner(): ?self
     {
+        // Not `?->`, with which PHP 8.2's tracing JIT has been seen to warn of the null under a stream of signals.
+        /** @var ?Group $group */
+        $group = $this->group;
         /** @var ?self */
-        return $this->group?->owner;
+        return $group === null ? null : $group->owner;
     }
 }

@@ -61,7 +61,7 @@ final class Booted
         $page = ($this->boot)();
         return (
             is_callable($page)
-                ? $page(...)
+                ? KeptSession::around($page(...))
                 : throw new \TypeError(
                     'The closure of Handler::booted() must return the page to run, not ' . get_debug_type($page),
                 )
