@@ -85,20 +85,19 @@ final class PhpCore implements Core
     #[\Override]
     public function start(Coroutine $coroutine, Closure $fn, array $args): Status
     {
-        $coroutine->fiber = $fiber = new Fiber($fn);
-        return $this->switchTo($coroutine, $fiber, $args);
+        $coroutine->fiber = new Fiber($fn);
+        return $this->switchTo($coroutine, $args);
     }
 
     #[\Override]
     public function resume(Coroutine $coroutine): Status
     {
-        $fiber = $coroutine->fiber;
-        if ($fiber === null) {
+        if ($coroutine->fiber === null) {
             $this->current = $coroutine;
             return Status::NoFiber;
         }
         ++$coroutine->turns;
-        return $this->switchTo($coroutine, $fiber, null);
+        return $this->switchTo($coroutine, null);
     }
 
     #[\Override]
@@ -313,8 +312,11 @@ final class PhpCore implements Core
     }
 
     /** @param ?array<array-key, mixed> $args null if it has started */
-    private function switchTo(Coroutine $coroutine, Fiber $fiber, ?array $args): Status
+    private function switchTo(Coroutine $coroutine, ?array $args): Status
     {
+        // It is no argument, or the trace of its exception would hold it.
+        /** @var Fiber $fiber */
+        $fiber = $coroutine->fiber;
         $buffers = $this->buffers;
         $starter = null;
         if (\ob_get_level() !== $buffers->quiet) {
