@@ -39,6 +39,8 @@ function allow_for_the_loop(string $test): string
         $expected = preg_replace([$numbers, '/#(\d+|%d) \{main\}/'], ['$1%d', '%r(#\d+ .*)?%r#%d {main}'], $expected);
         return "--EXPECTF--{$expected}";
     };
+    // The library itself takes about that much.
+    $test = str_replace("\nmemory_limit=2M\n", "\nmemory_limit=4M\n", $test);
     return preg_replace_callback('/^--EXPECT(F?)--(.*?)(?=^--[A-Z_]+--\r?$|\z)/ms', $rewrite, $test) ?? $test;
 }
 
