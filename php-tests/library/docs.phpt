@@ -22,7 +22,9 @@ foreach ([...glob("$root/README.md"), ...glob("$root/docs/*.md")] as $page) {
         }
         $file = tmpfile();
         fwrite($file, str_starts_with($code, '<?php') ? $code : "<?php $code");
-        $command = php_command('-d', "auto_prepend_file=$root/php/autoload.php", stream_get_meta_data($file)['uri']);
+        // The ReactPHP of Debian 12 is older than PHP 8.4.
+        $levels = str_contains($code, 'React/') ? ['-d', 'error_reporting=' . (E_ALL & ~E_DEPRECATED)] : [];
+        $command = php_command(...$levels, ...['-d', "auto_prepend_file=$root/php/autoload.php", stream_get_meta_data($file)['uri']]);
         $process = proc_open($command, [1 => ['pipe', 'w'], 2 => ['redirect', 1]], $pipes, $root);
         [$output, $expected] = preg_replace('/[ \t]+$|\s+\z/m', '', [stream_get_contents($pipes[1]), $expected]);
         $status = proc_close($process);

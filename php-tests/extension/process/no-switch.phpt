@@ -21,8 +21,12 @@ class Napper
 
 ini_set('phasync.preempt_interval', '0');
 phasync::run(function () {
-    phasync::go(fn() => phasync::yield() ?? print("the other coroutine\n"));
+    $hasRun = false;
+    phasync::go(function () use (&$hasRun) { phasync::yield(); $hasRun = true; });
     new Napper('destructor');
+    // From PHP 8.4 a destructor may switch, and so parks.
+    echo $hasRun === (PHP_VERSION_ID >= 80400) ? '' : "wrongly so\n";
+    phasync::go(fn() => phasync::yield() ?? print("the other coroutine\n"));
     $garbage = new Napper('collector');
     $garbage->cycle = $garbage;
     unset($garbage);

@@ -2,6 +2,8 @@
 await() takes the promises of ReactPHP and Guzzle
 --FILE--
 <?php
+// The libraries of Debian 12 are older than PHP 8.4.
+error_reporting(E_ALL & ~E_DEPRECATED);
 require __DIR__ . '/../../support/setup.php';
 require 'React/Promise/autoload.php';
 require 'GuzzleHttp/Promise/autoload.php';
@@ -45,12 +47,12 @@ show_leftovers();
 ?>
 --EXPECTF--
 React
-phasync\TimeoutException: Timed out waiting for a promise at %spromises.php:20
+phasync\TimeoutException: Timed out waiting for a promise at %spromises.php:22
 phasync\CancelledException: The coroutine was cancelled
 [1,2]
 DomainException: rejected
 Guzzle
-phasync\TimeoutException: Timed out waiting for a promise at %spromises.php:20
+phasync\TimeoutException: Timed out waiting for a promise at %spromises.php:22
 phasync\CancelledException: The coroutine was cancelled
 [1,2]
 DomainException: rejected
