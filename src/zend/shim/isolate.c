@@ -9,6 +9,10 @@
 #include <ext/standard/file.h>
 
 #if __has_include(<ext/mbstring/mbstring.h>)
+/* It moves some of the fields, and is not in the configuration of a PHP whose mbstring is built apart. */
+# ifndef HAVE_MBREGEX
+#  define HAVE_MBREGEX 1
+# endif
 # include <ext/mbstring/mbstring.h>
 # define KNOWS_MBSTRING
 #endif
@@ -143,6 +147,8 @@ void phasync_move_mb_regex_defaults(void *kept[4], bool saving);
 static zend_date_globals *date;
 static void *mbstring, *mysqli;
 
+void *phasync_module_globals(const char *name, size_t least_size);
+
 static void *globals_of(const char *name)
 {
 	zend_module_entry *module = zend_hash_str_find_ptr(&module_registry, name, strlen(name));
@@ -152,7 +158,10 @@ static void *globals_of(const char *name)
 defaults *phasync_defaults_new(void)
 {
 	if (!date) {
-		date = globals_of("date"), mbstring = globals_of("mbstring"), mysqli = globals_of("mysqli");
+		date = globals_of("date"), mysqli = globals_of("mysqli");
+#ifdef KNOWS_MBSTRING
+		mbstring = phasync_module_globals("mbstring", sizeof(zend_mbstring_globals));
+#endif
 	}
 	return ecalloc(1, sizeof(defaults));
 }
