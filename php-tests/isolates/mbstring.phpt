@@ -4,16 +4,17 @@ An isolate's defaults of mbstring leave its cache of the last encoding's name al
 <?php
 require __DIR__ . '/../support/setup.php';
 
-[$first, $second, $kept] = [new phasync\Isolate(), new phasync\Isolate(), []];
-$first->run(fn() => mb_internal_encoding('ISO-8859-1'));
-for ($sum = $round = 0; $round < 2000; $round++) {
-    foreach ([$first, $second] as $isolate) {
-        // Each name is a new string, at another address.
-        $sum += $isolate->run(fn() => mb_strlen('æø', strtolower($round % 2 ? 'UTF-8' : '8BIT')) + mb_strlen('æ', strtoupper('ascii')) + mb_strlen('æ'));
-        $kept[] = str_repeat('x', 5);
-    }
+// The names lie far apart, so that a mix of two addresses is neither.
+foreach (range(0, 39_999) as $index) {
+    $names[] = strtolower($index % 3 ? 'UTF-8' : '8BIT');
 }
-echo $sum, "\n";
+$isolates = [new phasync\Isolate(), new phasync\Isolate()];
+for ($sum = $round = 0; $round < 3000; $round++) {
+    $name = $names[$round * 7919 % 39_999];
+    $sum += $isolates[$round % 2]->run(fn() => mb_strlen('æ', $name));
+}
+$names = array_count_values($names);
+echo $sum, ' ', json_encode($names), "\n";
 ?>
 --EXPECT--
-26000
+4000 {"8bit":13334,"utf-8":26666}
