@@ -24,7 +24,7 @@ fn main() -> Result<()> {
     for folder in ["src/zend/shim", "src/sys/shim"] {
         println!("cargo:rerun-if-changed={folder}");
         for entry in std::fs::read_dir(folder)? {
-            shim.file(entry?.path());
+            shim.files(Some(entry?.path()).filter(|path| path.extension().is_some_and(|kind| kind == "c")));
         }
     }
     shim.includes(includes.split_whitespace().map(|flag| flag.trim_start_matches("-I")))

@@ -316,6 +316,13 @@ namespace phasync\ext {
     function isolate_shut_down(): void {}
 
     /**
+     * After a fatal error, runs the shutdown functions of every isolate.
+     *
+     * @internal
+     */
+    function isolates_shut_down(): void {}
+
+    /**
      * Runs the destructors of what only that isolate holds, and releases it.
      *
      * @internal

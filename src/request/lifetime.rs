@@ -37,6 +37,7 @@ pub fn begin(php: &Php, setup: &Setup, page: Shared, variables: Table, body: Val
         stop: Cell::default(),
         exceptions: RefCell::default(),
         survivor: Cell::new(None),
+        has_reserve: Cell::new(false),
         is_started: Cell::new(false),
         can_call_page: Cell::new(false),
         is_inherited: Cell::new(false),

@@ -12,6 +12,7 @@ mod limits;
 mod output;
 mod process;
 mod record;
+mod reserve;
 mod script;
 mod setup;
 mod stopping;
@@ -29,6 +30,7 @@ pub fn install(php: &Php) {
     isolate::lift_with(php, current::lift);
     ast::install(php, script::rewrite);
     process::install(php);
+    reserve::install(php);
     script::install(php);
     stopping::install(php);
 }

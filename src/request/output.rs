@@ -92,9 +92,15 @@ fn describe(php: &Php, head: &Head) -> Zval {
 pub fn take(php: &Php, request: &Request, most: usize) -> [Zval; 2] {
     let mut output = request.output.borrow_mut();
     let count = output.pending.len().min(most);
-    let (head, piece) = (output.head.take(), output.pending.drain(..count).collect::<Vec<_>>());
+    let piece = output.pending.make_contiguous()[..count].to_vec();
+    // PHP may run out of memory here, and jump.
     drop(output);
-    [head.map_or_else(Zval::new, |head| describe(php, &head)), string(php, [&piece])]
+    let piece = string(php, [&piece]);
+    let mut output = request.output.borrow_mut();
+    output.pending.drain(..count);
+    let head = output.head.take();
+    drop(output);
+    [head.map_or_else(Zval::new, |head| describe(php, &head)), piece]
 }
 
 pub fn write_log(php: &mut Php, request: &Request) {

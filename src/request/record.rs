@@ -99,6 +99,8 @@ pub struct Request {
     pub exceptions: RefCell<Vec<Object>>,
     /// The Fiber that can outlive a fatal error, while it can.
     pub survivor: Cell<Option<Context>>,
+    /// Whether it has been given the string that `reserve` shares.
+    pub has_reserve: Cell<bool>,
     pub is_started: Cell<bool>,
     /// False while PHP reads the form, and while it reports a fatal error.
     pub can_call_page: Cell<bool>,

@@ -1,6 +1,8 @@
 //! What `$_SERVER` says of a request, as nginx would say it.
 
-use std::io::{Cursor, Write};
+use std::net::IpAddr;
+
+use smallvec::SmallVec;
 
 use crate::http::{Fields, ip};
 use crate::zend::Php;
@@ -9,12 +11,23 @@ use crate::zend::table::Table;
 /// The peer and the local end, of 16 bytes and a port each; the client's 16 bytes; a byte of flags.
 const ORIGIN: usize = 53;
 
-fn address<'a>(octets: &[u8], room: &'a mut [u8; 48], on_unix_socket: &'a [u8]) -> &'a [u8] {
-    let Some(ip) = octets.first_chunk().copied().and_then(ip) else { return on_unix_socket };
-    let mut text = Cursor::new(&mut room[..]);
-    _ = write!(text, "{ip}");
-    let length = text.position() as usize;
-    &room[..length]
+type Text = SmallVec<[u8; 64]>;
+
+fn address(octets: &[u8]) -> Text {
+    match octets.first_chunk().copied().and_then(ip) {
+        None => Text::from_slice(b"unix:"),
+        // `Display` takes several times as long.
+        Some(IpAddr::V4(ip)) => {
+            let mut text = Text::new();
+            for octet in ip.octets() {
+                text.extend_from_slice(itoa::Buffer::new().format(octet).as_bytes());
+                text.push(b'.');
+            }
+            text.pop();
+            text
+        }
+        Some(ip) => ip.to_string().into_bytes().into(),
+    }
 }
 
 /// `head` is the text of the library's Request. `length` is that of the body, which is whole by now.
@@ -32,8 +45,8 @@ pub fn add(php: &Php, table: &mut Table, head: &[u8], is_secure: bool, length: u
     if is_secure {
         set("HTTPS", b"on");
     }
-    set("REMOTE_ADDR", address(&origin[36..], &mut [0; 48], b"unix:"));
-    set("SERVER_ADDR", address(&origin[18..], &mut [0; 48], b"unix:"));
+    set("REMOTE_ADDR", &address(&origin[36..]));
+    set("SERVER_ADDR", &address(&origin[18..]));
     for (name, at) in [("REMOTE_PORT", 16), ("SERVER_PORT", 34)] {
         let (port, mut digits) = (u16::from_be_bytes([origin[at], origin[at + 1]]), itoa::Buffer::new());
         set(name, if port == 0 { b"" } else { digits.format(port).as_bytes() });
@@ -50,7 +63,7 @@ pub fn add(php: &Php, table: &mut Table, head: &[u8], is_secure: bool, length: u
 }
 
 fn add_headers(php: &Php, table: &mut Table, fields: Fields) {
-    let mut key = smallvec::SmallVec::<[u8; 64]>::from_slice(b"HTTP_");
+    let mut key = Text::from_slice(b"HTTP_");
     // X_Forwarded_For would pass for the header that a proxy has checked.
     let is_plain = |name: &[u8]| name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'-');
     for (name, value) in fields.iter().filter(|field| is_plain(field.0)) {

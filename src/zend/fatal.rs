@@ -145,3 +145,9 @@ pub fn configured_memory_limit(_: &Php) -> usize {
     // SAFETY: read on PHP's thread.
     unsafe { core_globals.memory_limit as usize }
 }
+
+/// Whether one has ended the script, so that the shutdown functions are all that is left to run.
+pub fn is_ending_process(_: &Php) -> bool {
+    // SAFETY: read on PHP's thread.
+    unsafe { super::raw::compiler_globals.unclean_shutdown }
+}

@@ -4,7 +4,7 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
-use std::ptr::{NonNull, null, null_mut};
+use std::ptr::{NonNull, null};
 
 use ext_php_rs::types::Zval;
 
@@ -39,13 +39,13 @@ unsafe extern "C" {
     fn phasync_sapi_call_shutdown_functions();
     fn phasync_sapi_release_objects();
     fn phasync_sapi_call_header_callback();
+    fn phasync_sapi_start_buffer(chunk_size: usize);
     fn phasync_sapi_abort() -> bool;
     fn phasync_sapi_time_out();
     fn phasync_sapi_rename();
     fn phasync_session_handler(result: *mut Zval);
     safe fn phasync_sapi_has_shutdown_functions() -> bool;
     fn sapi_send_headers() -> c_int;
-    fn php_output_start_user(handler: *mut Zval, chunk_size: usize, flags: c_int) -> c_int;
 }
 
 /// The status line and the headers, as the script has given them.
@@ -200,9 +200,8 @@ pub fn is_buffering(_: &Php) -> bool {
 
 /// As the setting `output_buffering` does.
 pub fn start_buffer(_: &mut Php, chunk_size: usize) {
-    const STANDARD_FLAGS: c_int = 0x70;
-    // SAFETY: without a handler, PHP uses its default one.
-    unsafe { php_output_start_user(null_mut(), chunk_size, STANDARD_FLAGS) };
+    // SAFETY: called on PHP's thread.
+    unsafe { phasync_sapi_start_buffer(chunk_size) };
 }
 
 /// The client has left: nothing more is written. Says whether the script is to end for that.

@@ -201,7 +201,7 @@ final class Request
     public function scheme(): string
     {
         $own = (ord($this->head[self::ORIGIN - 1]) & self::TLS) === 0 ? 'http' : 'https';
-        return match (strtolower($this->forwarded('x-forwarded-proto'))) {
+        return match ($this->isProxied() ? strtolower($this->forwarded('x-forwarded-proto')) : '') {
             'https', 'wss' => 'https',
             'http', 'ws' => 'http',
             default => $own,
@@ -257,7 +257,7 @@ final class Request
     /** What the nearest proxy has put there. A client may have written what comes before. */
     private function forwarded(string $name): string
     {
-        $values = explode(',', $this->isProxied() ? $this->header($name) ?? '' : '');
+        $values = explode(',', $this->header($name) ?? '');
         return trim($values[count($values) - 1]);
     }
 

@@ -15,7 +15,7 @@ mod watched;
 
 pub use functions::functions;
 pub use present::{Errors, hold, in_loops_state, replace_errors, restore_errors};
-pub use present::{as_request, observe_requests, release_own};
+pub use present::{as_request, observe_requests, release_own, request};
 pub use requests::{Outer, enter_request, leave_request};
 
 use crate::zend::{Php, aside, cursors, interrupt, running};

@@ -25,8 +25,8 @@ pub fn install(php: &Php) {
     autoload::replace(php, load);
 }
 
-fn all(php: &Php) -> Vec<Rc<Callable>> {
-    AUTOLOADERS.borrow(php).as_deref().unwrap_or_default().to_vec()
+fn all(php: &Php) -> Rc<Vec<Rc<Callable>>> {
+    AUTOLOADERS.borrow(php).clone().unwrap_or_default()
 }
 
 fn is_outside(php: &Php) -> bool {
@@ -57,18 +57,18 @@ fn register(php: &mut Php, mut wrapped: Wrapped) {
         return wrapped.proceed(php);
     }
     let Some(loader) = loader_of(php, &wrapped, Some("spl_autoload")) else { return };
-    let mut loaders = all(php);
-    if loaders.iter().all(|other| !other.is_same(&loader)) {
+    if all(php).iter().all(|other| !other.is_same(&loader)) {
         let prepend = View::argument(wrapped.call, 3);
+        let mut loaders = AUTOLOADERS.borrow_mut(php);
+        let loaders = Rc::make_mut(loaders.get_or_insert_default());
         loaders.insert(if prepend.is_true() || prepend.int() != 0 { 0 } else { loaders.len() }, Rc::new(loader));
-        drop(AUTOLOADERS.replace(php, Some(loaders.into())));
     }
     wrapped.result().set_bool(true);
 }
 
 fn unregister(php: &mut Php, mut wrapped: Wrapped) {
     let Some(loader) = loader_of(php, &wrapped, None) else { return };
-    let (mut loaders, is_all) = (all(php), names(wrapped.call, b"spl_autoload_call"));
+    let (mut loaders, is_all) = (all(php).to_vec(), names(wrapped.call, b"spl_autoload_call"));
     let count = loaders.len();
     loaders.retain(|other| !is_all && !other.is_same(&loader));
     if !is_outside(php) {
@@ -104,12 +104,21 @@ pub fn load(php: &mut Php, class: &Value, is_declared: &dyn Fn() -> bool) -> boo
         return false;
     }
     let mut tried: Vec<Rc<Callable>> = Vec::new();
-    let is_new = |tried: &[Rc<Callable>], loader: &Rc<Callable>| tried.iter().all(|other| !Rc::ptr_eq(other, loader));
-    while let Some(loader) = all(php).into_iter().find(|loader| is_new(&tried, loader)) {
-        if loader.call(php, &mut [class.view().copy()]).is_err() || is_declared() {
-            break;
+    'list: loop {
+        // While this holds the list, a change makes another.
+        let (loaders, earlier) = (all(php), tried.len());
+        for loader in loaders.iter() {
+            if tried[..earlier].iter().any(|other| Rc::ptr_eq(other, loader)) {
+                continue;
+            }
+            if loader.call(php, &mut [class.view().copy()]).is_err() || is_declared() {
+                return true;
+            }
+            tried.push(loader.clone());
+            if !Rc::ptr_eq(&loaders, &all(php)) {
+                continue 'list;
+            }
         }
-        tried.push(loader);
+        return true;
     }
-    true
 }

@@ -16,7 +16,7 @@ use crate::zend::value::Value;
 use crate::zend::variables::Variables;
 
 /// Shared until one side changes it.
-pub type Autoloaders = Option<Rc<[Rc<Callable>]>>;
+pub type Autoloaders = Option<Rc<Vec<Rc<Callable>>>>;
 
 state! {
     /// Those of the running context. Outside any isolate, a copy of SPL's list.
@@ -33,9 +33,10 @@ state! {
     pub static UMASK: Cell<(Option<u32>, Option<u32>)> = Cell::new((None, None));
 }
 
-/// The settings that limit or instrument the process, and `error_reporting`, which is the coroutine's.
+/// Not those that limit or instrument the process, `error_reporting`, which is the coroutine's, or those of the
+/// session, which cannot change while it is open.
 fn is_isolates_own(setting: &[u8]) -> bool {
-    const PREFIXES: [&[u8]; 4] = [b"phasync.", b"opcache.", b"xdebug.", b"zlib.output_"];
+    const PREFIXES: [&[u8]; 5] = [b"phasync.", b"opcache.", b"xdebug.", b"zlib.output_", b"session."];
     !matches!(setting, b"error_reporting" | b"memory_limit" | b"max_execution_time" | b"zend.enable_gc")
         && !PREFIXES.iter().any(|prefix| setting.starts_with(prefix))
 }

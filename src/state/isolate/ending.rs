@@ -2,6 +2,8 @@
 
 use std::cell::RefCell;
 
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
 use super::statics::Id;
 use super::world::{self, OUTSIDE, World};
 use crate::runtime::{released, state};
@@ -9,15 +11,15 @@ use crate::state::coroutine;
 use crate::zend::census::Handle;
 use crate::zend::cycles::{self, Collections, Garbage};
 use crate::zend::record::View;
-use crate::zend::{Php, Result};
+use crate::zend::{Php, Result, fatal};
 
 /// Destructors can make objects with destructors. What is left after this many rounds is the engine's collector's.
 const MAX_ROUNDS: usize = 16;
 
 state! {
-    /// The objects whose destructors are diverted, in order, each with its isolate.
+    /// The objects whose destructors are diverted, each with its isolate.
     #[until(RequestEnd)]
-    static DIVERTED: RefCell<Vec<(Handle, Id)>> = RefCell::new(Vec::new());
+    static DIVERTED: RefCell<FxHashMap<Handle, Id>> = RefCell::new(FxHashMap::with_hasher(FxBuildHasher));
 }
 
 fn inside<T>(php: &mut Php, id: Id, action: impl FnOnce(&mut Php) -> T) -> T {
@@ -39,6 +41,17 @@ pub fn run_shutdown_functions(php: &mut Php) -> Result {
         function.call(php, &mut arguments.iter().map(|argument| argument.view().copy()).collect::<Vec<_>>())?;
     }
     Ok(())
+}
+
+/// PHP calls no destructor after a fatal error, so no isolate is closed then.
+pub fn shut_down_all_if_fatal(php: &mut Php) -> Result {
+    let ids = fatal::is_ending_process(php).then(|| world::with(php, |world| world.ids().collect::<Vec<_>>()));
+    let mut ids = ids.flatten().unwrap_or_default();
+    ids.sort_unstable();
+    ids.into_iter().try_for_each(|id| match world::with(php, |world| world.has_shutdown_functions(id)) {
+        Some(true) => inside(php, id, run_shutdown_functions),
+        _ => Ok(()),
+    })
 }
 
 /// For the running one. Runs the destructors that `end` would, and releases nothing.
@@ -107,16 +120,19 @@ impl Collector {
             return collect(php);
         }
         inside(php, OUTSIDE, |php| {
-            let mut diverted = Vec::new();
             world::with(php, |world| {
-                let objects = world.ids().flat_map(|id| world.objects_of(php, id).map(move |handle| (handle, id)));
-                diverted.extend(objects.filter(|(handle, _)| cycles::divert::<Self>(php, *handle)));
+                world.newborn = Some(Vec::new());
+                Self::divert(php, world.ids().flat_map(|id| world.objects_of(php, id).map(move |handle| (handle, id))));
             });
-            diverted.sort_unstable();
-            DIVERTED.replace(php, diverted);
             collect(php);
-            DIVERTED.take(php).into_iter().for_each(|(handle, _)| cycles::undivert(php, handle));
+            world::with(php, |world| world.newborn = None);
+            DIVERTED.take(php).into_keys().for_each(|handle| cycles::undivert(php, handle));
         });
+    }
+
+    fn divert(php: &Php, objects: impl Iterator<Item = (Handle, Id)>) {
+        let diverted = objects.filter(|(handle, id)| *id != OUTSIDE && cycles::divert::<Self>(php, *handle));
+        DIVERTED.borrow_mut(php).extend(diverted);
     }
 }
 
@@ -126,12 +142,13 @@ impl Collections for Collector {
     }
 
     fn destroy(php: &mut Php, object: Handle, destroy: &mut dyn FnMut(&mut Php)) {
-        let diverted = DIVERTED.borrow(php);
-        let owner = diverted.binary_search_by_key(&object, |entry| entry.0).ok().map(|index| diverted[index].1);
-        drop(diverted);
+        let owner = DIVERTED.borrow(php).get(&object).copied();
         let owner = owner.filter(|id| world::with(php, |world| world.has(*id)) == Some(true));
         // A request has the number of its isolate.
         let owner = owner.unwrap_or(OUTSIDE);
         inside(php, owner, |php| coroutine::as_request(php, owner as i64, destroy));
+        // The collector makes a second pass, which finds what the destructors of the first have made.
+        let newborn = world::with(php, |world| world.newborn.as_mut().map(std::mem::take)).flatten();
+        Self::divert(php, newborn.into_iter().flatten());
     }
 }

@@ -7,11 +7,12 @@ use ext_php_rs::flags::DataType;
 use super::ending;
 use super::statics::Id;
 use super::world::{self, OUTSIDE};
+use super::wrappers::AT_SHUTDOWN;
 use crate::state::coroutine;
 use crate::zend::exception::{Kind, throw_for_argument};
 use crate::zend::{Call, Php, Result, handler};
 
-pub fn functions() -> [FunctionBuilder<'static>; 6] {
+pub fn functions() -> [FunctionBuilder<'static>; 7] {
     let function = |name, handler, returns| FunctionBuilder::new(name, handler).returns(returns, false, false);
     let id = || Arg::new("id", DataType::Long);
     [
@@ -22,6 +23,7 @@ pub fn functions() -> [FunctionBuilder<'static>; 6] {
         function("phasync\\ext\\isolate_end_run", handler!(end_run), DataType::Bool)
             .arg(Arg::new("state", DataType::Long)),
         function("phasync\\ext\\isolate_shut_down", handler!(shut_down), DataType::Void),
+        function(AT_SHUTDOWN, handler!(shut_down_all), DataType::Void),
         function("phasync\\ext\\isolate_end", handler!(end), DataType::Void).arg(id()),
     ]
 }
@@ -56,6 +58,10 @@ fn end_run(php: &mut Php, call: Call) -> Result<bool> {
 
 fn shut_down(php: &mut Php, _: Call) -> Result {
     ending::run_shutdown_functions(php)
+}
+
+fn shut_down_all(php: &mut Php, _: Call) -> Result {
+    ending::shut_down_all_if_fatal(php)
 }
 
 fn end(php: &mut Php, call: Call) -> Result {

@@ -63,6 +63,8 @@ pub struct World {
     statics: Statics,
     census: Census,
     births: Vec<Birth>,
+    /// While it is not None, it gets each object that an isolate is found to have made.
+    pub newborn: Option<Vec<(Handle, Id)>>,
 }
 
 /// What an isolate held. Dropping it runs destructors.
@@ -148,7 +150,7 @@ impl World {
         variables::make_superglobals(php);
         let outside = Isolate::new(Context::live(php), OUTSIDE);
         let isolates = [(OUTSIDE, outside)].into_iter().collect();
-        Self { isolates, statics: Statics::default(), census: Census::default(), births: Vec::new() }
+        Self { isolates, statics: Statics::default(), census: Census::default(), births: Vec::new(), newborn: None }
     }
 
     #[inline]
@@ -185,6 +187,7 @@ impl World {
                 births.resize(handle as usize + 1, Birth::default());
             }
             let previous = std::mem::replace(&mut births[handle as usize], Birth { isolate: id as u32, class });
+            self.newborn.iter_mut().for_each(|newborn| newborn.push((handle, id)));
             if id != OUTSIDE && previous.isolate != id as u32 {
                 isolate.made.push(handle);
             }
@@ -215,6 +218,10 @@ impl World {
 
     pub fn ids(&self) -> impl Iterator<Item = Id> {
         self.isolates.keys().copied()
+    }
+
+    pub fn has_shutdown_functions(&self, id: Id) -> bool {
+        self.isolates.get(&id).is_some_and(|isolate| !isolate.context.shutdown_functions.is_empty())
     }
 
     pub fn has(&self, id: Id) -> bool {

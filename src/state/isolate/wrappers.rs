@@ -1,12 +1,24 @@
 //! The functions whose effect an isolate cannot read back from the engine.
 
+use std::cell::Cell;
+
 use super::context::{self, UMASK};
 use super::world;
+use crate::runtime::state;
+use crate::state::coroutine;
 use crate::zend::callable::Callable;
 use crate::zend::record::View;
-use crate::zend::value::Value;
+use crate::zend::value::{self, Value};
 use crate::zend::wrap::{Around, Function, Wrapped};
 use crate::zend::{Php, exception};
+
+/// A shutdown function of the process's, from when an isolate first has one.
+pub const AT_SHUTDOWN: &str = "phasync\\ext\\isolates_shut_down";
+
+state! {
+    #[until(RequestEnd)]
+    static IS_REGISTERED: Cell<bool> = Cell::new(false);
+}
 
 pub fn install(php: &Php) {
     let wrappers: [(&str, Around); 4] =
@@ -18,12 +30,16 @@ pub fn install(php: &Php) {
 
 fn register_shutdown(php: &mut Php, wrapped: Wrapped) {
     let call = wrapped.call;
-    let function =
-        world::keeps_shutdown_functions(php).then(|| Callable::resolve(php, View::argument(call, 1))).flatten();
+    let is_kept = world::keeps_shutdown_functions(php) && View::argument(call, 1).bytes() != Some(AT_SHUTDOWN.as_bytes());
+    let function = is_kept.then(|| Callable::resolve(php, View::argument(call, 1))).flatten();
     match function {
         Some(function) => {
             let arguments = (2..=call.count()).map(|number| Value::of(View::argument(call, number))).collect();
             world::with_context(php, |context| context.shutdown_functions.push_back((function, arguments)));
+            // In a page, PHP's list is that request's.
+            if coroutine::request(php) == 0 && !IS_REGISTERED.replace(php, true) {
+                wrapped.call_with(php, value::text(AT_SHUTDOWN));
+            }
         }
         None if exception::check().is_ok() => wrapped.proceed(php),
         None => {}

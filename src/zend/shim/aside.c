@@ -6,11 +6,10 @@
 #include <ext/standard/basic_functions.h>
 #include <ext/standard/file.h>
 
-void *phasync_module_globals(const char *name, size_t least_size);
+#include "modules.h"
+
 HashTable *phasync_take_mb_patterns(void);
 void phasync_put_mb_patterns(HashTable *taken);
-
-#define EXCHANGE(a, b) do { __typeof__(a) was = (a); (a) = (b); (b) = was; } while (0)
 
 /* ---- Those of a function that blocks ---- */
 

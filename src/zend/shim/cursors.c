@@ -9,19 +9,7 @@
 #include <ext/standard/basic_functions.h>
 #include <ext/standard/php_filestat.h>
 
-#if __has_include(<ext/mbstring/mbstring.h>)
-/* A module that is built apart leaves no trace of this in PHP's configuration. The size of its globals tells. */
-# ifndef HAVE_MBREGEX
-#  define HAVE_MBREGEX 1
-# endif
-# include <ext/mbstring/mbstring.h>
-# define KNOWS_MBSTRING
-#endif
-#if __has_include(<ext/mysqli/php_mysqli_structs.h>) && __has_include(<ext/mysqlnd/mysqlnd.h>)
-# include <ext/mysqlnd/mysqlnd.h>
-# include <ext/mysqli/php_mysqli_structs.h>
-# define KNOWS_MYSQLI
-#endif
+#include "modules.h"
 
 /* ---- The globals of modules that install no header, as far as they are used ---- */
 
@@ -152,8 +140,6 @@ void phasync_find_cursors(void)
 	}
 #endif
 }
-
-#define EXCHANGE(a, b) do { __typeof__(a) was = (a); (a) = (b); (b) = was; } while (0)
 
 /* ---- Defaults of two of those modules, for an isolate ---- */
 

@@ -8,26 +8,28 @@
 #include <ext/standard/basic_functions.h>
 #include <ext/standard/file.h>
 
-#if __has_include(<ext/mbstring/mbstring.h>)
-/* It moves some of the fields, and is not in the configuration of a PHP whose mbstring is built apart. */
-# ifndef HAVE_MBREGEX
-#  define HAVE_MBREGEX 1
-# endif
-# include <ext/mbstring/mbstring.h>
-# define KNOWS_MBSTRING
-#endif
-#if __has_include(<ext/mysqli/php_mysqli_structs.h>) && __has_include(<ext/mysqlnd/mysqlnd.h>)
-# include <ext/mysqlnd/mysqlnd.h>
-# include <ext/mysqli/php_mysqli_structs.h>
-# define KNOWS_MYSQLI
-#endif
+#include "modules.h"
+
+static __typeof__(zend_error_cb) report;
+
+/* Or a warning would become the last error of whichever coroutine is running. */
+static void report_if_fatal(int level, zend_string *file, const uint32_t line, zend_string *message)
+{
+	if (level & E_FATAL_ERRORS) {
+		zend_error_cb = report;
+		report(level, file, line, message);
+	}
+}
 
 /* Runs `action` where it can run no PHP code and report nothing. */
 void phasync_quietly(void (*action)(void *), void *argument)
 {
 	zend_object *exception = EG(exception);
 	const zend_op *before_exception = EG(opline_before_exception);
-	zend_execute_data *frame = EG(current_execute_data), nothing = { 0 };
+	/* With no frame an exception would be fatal, and a warning reads the name of the frame's function. */
+	zend_internal_function nameless = { .type = ZEND_INTERNAL_FUNCTION, .function_name = ZSTR_EMPTY_ALLOC() };
+	zend_execute_data *frame = EG(current_execute_data), nothing = { .func = (zend_function *) &nameless };
+	__typeof__(zend_error_cb) outer_report = zend_error_cb;
 	zend_class_entry *(*autoload)(zend_string *, zend_string *) = zend_autoload;
 	int levels = EG(error_reporting), handled_levels = EG(user_error_handler_error_reporting);
 	bool was_protected = gc_protect(true);
@@ -35,8 +37,11 @@ void phasync_quietly(void (*action)(void *), void *argument)
 	EG(current_execute_data) = &nothing;
 	EG(error_reporting) = EG(user_error_handler_error_reporting) = 0;
 	zend_autoload = NULL;
+	report = outer_report == report_if_fatal ? report : outer_report;
+	zend_error_cb = report_if_fatal;
 	action(argument);
 	zend_clear_exception();
+	zend_error_cb = outer_report;
 	zend_autoload = autoload;
 	EG(error_reporting) = levels;
 	EG(user_error_handler_error_reporting) = handled_levels;
@@ -147,18 +152,13 @@ void phasync_move_mb_regex_defaults(void *kept[4], bool saving);
 static zend_date_globals *date;
 static void *mbstring, *mysqli;
 
-void *phasync_module_globals(const char *name, size_t least_size);
-
-static void *globals_of(const char *name)
-{
-	zend_module_entry *module = zend_hash_str_find_ptr(&module_registry, name, strlen(name));
-	return module ? module->globals_ptr : NULL;
-}
-
 defaults *phasync_defaults_new(void)
 {
 	if (!date) {
-		date = globals_of("date"), mysqli = globals_of("mysqli");
+		date = phasync_module_globals("date", sizeof(zend_date_globals));
+#ifdef KNOWS_MYSQLI
+		mysqli = phasync_module_globals("mysqli", sizeof(zend_mysqli_globals));
+#endif
 #ifdef KNOWS_MBSTRING
 		mbstring = phasync_module_globals("mbstring", sizeof(zend_mbstring_globals));
 #endif
@@ -166,7 +166,6 @@ defaults *phasync_defaults_new(void)
 	return ecalloc(1, sizeof(defaults));
 }
 
-#define EXCHANGE(a, b) do { __typeof__(a) was = (a); (a) = (b); (b) = was; } while (0)
 #define MOVE(global, kept) do { if (saving) { (kept) = (global); } else { (global) = (kept); } } while (0)
 
 /* Takes them from the engine, or gives them back. Between the two, the engine has none. */

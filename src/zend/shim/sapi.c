@@ -7,6 +7,8 @@
 #include <ext/standard/basic_functions.h>
 #include <ext/standard/head.h>
 
+#include "exchange.h"
+
 #if __has_include(<ext/session/php_session.h>)
 # include <ext/session/php_session.h>
 # define KNOWS_SESSION
@@ -49,8 +51,6 @@ static zend_auto_global *makers[SUPERGLOBALS];
 static zend_module_entry *session;
 static zval *filter;
 static request *starting;
-
-#define EXCHANGE(a, b) do { __typeof__(a) was = (a); (a) = (b); (b) = was; } while (0)
 
 /* For start-up. */
 void phasync_sapi_prepare(void)
@@ -304,6 +304,16 @@ int phasync_sapi_head(const char **status_line, void (*found)(void *, const char
 	}
 	*status_line = SG(sapi_headers).http_status_line;
 	return SG(sapi_headers).http_response_code;
+}
+
+/* It has no room until the first write, which a request that waits has mostly yet to make. PHP then gives it the usual. */
+void phasync_sapi_start_buffer(size_t chunk_size)
+{
+	if (php_output_start_user(NULL, chunk_size, PHP_OUTPUT_HANDLER_STDFLAGS) == SUCCESS) {
+		efree(OG(active)->buffer.data);
+		OG(active)->buffer.data = emalloc(1);
+		OG(active)->buffer.size = 0;
+	}
 }
 
 /* The callback needs the request's isolate, which ends before the headers are sent. */

@@ -73,7 +73,13 @@ final class DocumentRoot
     public function serve(Request $request): ?Response
     {
         $found = self::isRead($request) ? $this->resolve($request->path) : null;
-        $isDirectory = $found !== null && $found['directory'];
+        return $found === null ? null : $this->serveFound($request, $found);
+    }
+
+    /** @param array{real: string, directory: bool, name: string, rest: string} $found where a GET or HEAD leads */
+    public function serveFound(Request $request, array $found): ?Response
+    {
+        $isDirectory = $found['directory'];
         if ($isDirectory) {
             $found = $this->resolve("{$request->path}/index.html");
         }

@@ -19,14 +19,12 @@ final class Process
     {
         $settings = self::missingSettings();
         if ($settings !== [] && get_cfg_var(self::RESTARTED) === false && function_exists('pcntl_exec')) {
-            // Only the kernel has PHP's own options.
-            $words = array_slice(explode("\0", (string) file_get_contents('/proc/self/cmdline')), 1, -1);
             pcntl_exec(PHP_BINARY, [
                 ...array_map(
                     static fn(string $setting): string => "-d{$setting}",
                     [...$settings, self::RESTARTED . '=1'],
                 ),
-                ...$words,
+                ...self::words(),
             ]);
         }
         // PHP's own default is meant for one request.
@@ -37,6 +35,12 @@ final class Process
         if (function_exists('posix_setrlimit')) {
             posix_setrlimit(POSIX_RLIMIT_NOFILE, $hard, $hard);
         }
+    }
+
+    /** Whether PHP was started with `-d` for that setting. */
+    public static function wasGiven(string $setting): bool
+    {
+        return preg_match("/ (-d ?|--define[ =]){$setting}[= ]/", ' ' . implode(' ', self::words()) . ' ') === 1;
     }
 
     /** @param 'soft'|'hard' $which */
@@ -65,6 +69,16 @@ final class Process
             $cores = min($cores, (int) ceil((int) $found[1] / (int) $found[2]));
         }
         return max(1, $cores);
+    }
+
+    /**
+     * PHP's own options, which only the kernel has, and those of the script.
+     *
+     * @return list<string>
+     */
+    private static function words(): array
+    {
+        return array_slice(explode("\0", (string) @file_get_contents('/proc/self/cmdline')), 1, -1);
     }
 
     /** @return list<string> */

@@ -28,17 +28,13 @@ final class PipeClient implements Client
     public static function relay(mixed $socket, Client $client): void
     {
         stream_set_timeout($socket, -1);
-        while (\strlen($length = (string) stream_get_contents($socket, 4)) === 4) {
-            /** @var array{string, array{int, list<string>, string, int}, string}|false $message */
-            $message = @unserialize((string) stream_get_contents($socket, (int) hexdec(bin2hex($length))), [
-                'allowed_classes' => false,
-            ]);
-            [$method, $head, $data] = $message === false ? ['', null, ''] : $message;
-            if ($method !== 'send' || $client->send($head, $data) === null || !$client->wait()) {
-                $method === 'replace' && $head !== null ? $client->replace($head, $data) : null;
-                $method === 'finish' ? $client->finishNow($head, $data) : null;
-                break;
-            }
+        do {
+            [$method, $head, $data] = self::read($socket);
+        } while ($method === 'send' && $client->send($head, $data) !== null && $client->wait());
+        if ($method === 'finish') {
+            $client->finishNow($head, $data);
+        } elseif ($method === 'replace' && $head !== null) {
+            $client->replace($head, $data);
         }
     }
 
@@ -66,6 +62,21 @@ final class PipeClient implements Client
     public function replace(array $head, string $data): void
     {
         $this->write('replace', $head, $data);
+    }
+
+    /**
+     * No method, if the child has gone.
+     *
+     * @param resource $socket
+     * @return array{string, ?array{int, list<string>, string, int}, string}
+     */
+    private static function read(mixed $socket): array
+    {
+        $length = (string) stream_get_contents($socket, 4);
+        $text = \strlen($length) === 4 ? (string) stream_get_contents($socket, (int) unpack('N', $length)[1]) : '';
+        /** @var array{string, ?array{int, list<string>, string, int}, string}|false $message */
+        $message = @unserialize($text, ['allowed_classes' => false]);
+        return $message === false ? ['', null, ''] : $message;
     }
 
     /**

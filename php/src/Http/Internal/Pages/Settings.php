@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace phasync\Http\Internal\Pages;
 
+use phasync\Http\Internal\Process;
 use phasync\Http\Internal\Requirements;
 
 use function phasync\ext\request_configure;
@@ -18,15 +19,19 @@ use function phasync\ext\scripts_configure;
  */
 final class Settings
 {
-    /** What the command line forces over php.ini, and what PHP has without that. */
+    /** What the command line forces over php.ini, with what PHP has without that. */
     private const FORCED = [
-        'html_errors' => ['0', '1'],
-        'register_argc_argv' => ['1', \PHP_VERSION_ID < 80_500 ? '1' : '0'],
-        'implicit_flush' => ['1', '0'],
-        'output_buffering' => ['0', '0'],
-        'max_execution_time' => ['0', '30'],
-        'max_input_time' => ['-1', '-1'],
+        'html_errors' => '1',
+        'register_argc_argv' => \PHP_VERSION_ID < 80_500 ? '1' : '0',
+        'implicit_flush' => '0',
+        'output_buffering' => '0',
+        'max_execution_time' => '30',
+        'max_input_time' => '-1',
     ];
+
+    /** What each request sets. A copy that has these names need not grow. */
+    private const OF_REQUEST = 'REQUEST_METHOD REQUEST_URI QUERY_STRING SERVER_PROTOCOL REQUEST_SCHEME REMOTE_ADDR '
+        . 'SERVER_ADDR REMOTE_PORT SERVER_PORT CONTENT_TYPE CONTENT_LENGTH SERVER_NAME';
 
     private const REQUEST_MEMORY = '128M';
     private const WORKER_MEMORY = 1 << 30;
@@ -90,7 +95,7 @@ final class Settings
                 'SCRIPT_NAME' => '/index.php',
                 'DOCUMENT_URI' => '/index.php',
                 'PHP_SELF' => '/index.php',
-            ] + array_filter(getenv(), $isPlain, ARRAY_FILTER_USE_KEY)
+            ] + array_fill_keys(explode(' ', self::OF_REQUEST), '') + array_filter(getenv(), $isPlain, ARRAY_FILTER_USE_KEY)
         );
     }
 
@@ -128,9 +133,8 @@ final class Settings
             $written = (trim($file) === '' ? [] : (array) @parse_ini_file(trim($file))) + $written;
         }
         $settings = [];
-        foreach (self::FORCED as $name => [$forced, $default]) {
-            $given = self::configured($name);
-            $value = $given !== $forced && $given !== '' ? $given : (string) ($written[$name] ?? $default);
+        foreach (self::FORCED as $name => $default) {
+            $value = Process::wasGiven($name) ? self::configured($name) : (string) ($written[$name] ?? $default);
             $settings[$name] = is_numeric($value[0] ?? '') || str_starts_with($value, '-')
                 ? $value
                 : (string) (int) self::isOn($value);
