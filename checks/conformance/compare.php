@@ -1,10 +1,10 @@
 <?php
 
 /**
- * Judges the three runs. A test differs if it passes natively and not in a mode, or crashes only there.
+ * Judges the runs. A test differs if it passes without the extension and not in a mode, or crashes only there.
  *
- *   php compare.php WORK        the verdict
- *   php compare.php WORK MODE   the tests that deserve a second run
+ *   php compare.php WORK MODE...        the verdict
+ *   php compare.php WORK --again MODE   the tests that deserve a second run
  */
 
 declare(strict_types=1);
@@ -26,11 +26,18 @@ function results(string $folder): array
     return $results;
 }
 
-/** @return array<string, string> */
-function differences(array $native, array $other): array
+/** @return array<string, string> the results without the extension, of the tests that $mode was given */
+function baseline(string $work, string $mode): array
 {
-    $differences = [];
-    foreach ($native as $test => $status) {
+    $given = array_flip(file("{$work}/{$mode}/tests.txt", FILE_IGNORE_NEW_LINES));
+    return array_intersect_key(results($mode === 'request' ? "{$work}/cgi" : "{$work}/native"), $given);
+}
+
+/** @return array<string, string> */
+function differences(string $work, string $mode): array
+{
+    [$differences, $other] = [[], results("{$work}/{$mode}")];
+    foreach (baseline($work, $mode) as $test => $status) {
         $result = $other[$test] ?? 'MISSING';
         if ($result !== $status && ($status === 'PASSED' || $result === 'CRASHED')) {
             $differences[$test] = $result;
@@ -42,33 +49,32 @@ function differences(array $native, array $other): array
 /** Leaves out those that are listed with a reason. Nothing excuses a crash, or a difference when merely loaded. */
 function unexplained(array $differences, string $mode): array
 {
-    $lines = file(__DIR__ . '/known-differences.txt', FILE_IGNORE_NEW_LINES);
-    $known = $mode === 'coroutine' ? array_flip($lines) : [];
+    $lists = ['loaded' => [], 'isolate' => ['coroutine', 'isolate']][$mode] ?? [$mode];
+    $read = static fn(string $list): array => file(__DIR__ . "/known/{$list}.txt", FILE_IGNORE_NEW_LINES);
+    $known = array_flip(array_merge(...array_map($read, $lists)));
     $isNew = static fn(string $result, string $test): bool => $result === 'CRASHED' || !isset($known[$test]);
     return array_filter($differences, $isNew, ARRAY_FILTER_USE_BOTH);
 }
 
 $work = $argv[1];
-$native = results("{$work}/native");
-if ($argc > 2) {
-    $new = unexplained(differences($native, results("{$work}/{$argv[2]}")), $argv[2]);
-    echo implode("\n", array_keys(array_diff($new, ['CRASHED'])));
+if ($argv[2] === '--again') {
+    echo implode("\n", array_keys(array_diff(unexplained(differences($work, $argv[3]), $argv[3]), ['CRASHED'])));
     exit();
 }
 
-$judged = count(array_keys($native, 'PASSED', true));
-$failures = (int) ($judged < 2 || $native['canary.phpt'] !== 'PASSED');
-echo 'Natively ', $judged, ' of ', count($native), " tests pass.\n";
-foreach (['loaded', 'coroutine'] as $mode) {
-    $differences = differences($native, results("{$work}/{$mode}"));
+$failures = 0;
+foreach (array_slice($argv, 2) as $mode) {
+    [$baseline, $differences] = [baseline($work, $mode), differences($work, $mode)];
+    $judged = count(array_keys($baseline, 'PASSED', true));
     $new = unexplained($differences, $mode);
     foreach ($new as $test => $result) {
         $diff = "{$work}/{$mode}/" . substr($test, 0, -4) . 'diff';
         $lines = array_slice(is_file($diff) ? file($diff) : [], 0, 12);
         echo "{$result} ({$mode}) {$test}\n", preg_replace('/^(.{160}).+/m', '$1', implode('', $lines)), "\n";
     }
-    [$same, $known] = [$judged - count($differences), count($differences) - count($new)];
-    echo "conformance ({$mode}, {$known} known differences): {$same} passed, ", count($new), " failed\n";
-    $failures += count($new);
+    [$same, $known, $all] = [$judged - count($differences), count($differences) - count($new), count($baseline)];
+    echo "conformance ({$mode}; {$judged} of {$all} pass without the extension; {$known} known differences): ";
+    echo "{$same} passed, ", count($new), " failed\n";
+    $failures += count($new) + (int) ($judged < 2 || $baseline['canary.phpt'] !== 'PASSED');
 }
 exit((int) ($failures > 0));

@@ -1,12 +1,13 @@
 <?php
 
-/** As auto_prepend_file: runs the test in a coroutine, beside another that takes every turn it can get. */
+/** As auto_prepend_file: runs the test in a coroutine or an isolate, beside another that takes every turn it can get. */
 
 declare(strict_types=1);
 
 namespace phasync\conformance;
 
 use phasync;
+use phasync\Isolate;
 
 define('phasync\conformance\SCRIPT', get_included_files()[0]);
 
@@ -20,6 +21,10 @@ function run_as_main_script(): void
     clearstatcache();
     try {
         require SCRIPT;
+    } catch (\Throwable $phasync_error) {
+        // It would leave the isolate through run(), and so miss the isolate's handler.
+        $phasync_handler = getenv('CONFORMANCE_MODE') === 'isolate' ? set_exception_handler(null) : null;
+        ($phasync_handler ?? throw $phasync_error)($phasync_error);
     } finally {
         // They are to live until the process ends.
         foreach (get_defined_vars() as $phasync_name => $phasync_value) {
@@ -44,17 +49,29 @@ function shared_variables(string $script): array
     return ['argc', 'argv', ...$declared[1], ...$indexed[1]];
 }
 
+final class Companion
+{
+    public static int $turns = 0;
+
+    /** Its buffer and its handler would show, if they reached the test. */
+    public static function run(): never
+    {
+        ob_start(static fn(): string => '');
+        set_error_handler(static fn(): bool => true);
+        for (;; self::$turns++) {
+            phasync::sleep(0.002);
+        }
+    }
+}
+
 // The runner's other scripts, and those that a test starts, run as they are.
 if (is_file(SCRIPT . 't')) {
     require __DIR__ . '/../php/autoload.php';
     phasync::run(static function (): void {
-        $companion = phasync::go(static fn(): mixed => phasync::scope(static function (): never {
-            for ($GLOBALS['phasync_companion_turns'] = 0;; $GLOBALS['phasync_companion_turns']++) {
-                phasync::sleep(0.002);
-            }
-        }));
+        $isolates = getenv('CONFORMANCE_MODE') === 'isolate' ? [new Isolate(), new Isolate()] : null;
+        $companion = phasync::go($isolates === null ? phasync::scope(...) : $isolates[0]->run(...), [Companion::run(...)]);
         try {
-            run_as_main_script();
+            $isolates === null ? run_as_main_script() : $isolates[1]->run(run_as_main_script(...));
         } finally {
             phasync::cancel($companion);
         }

@@ -3,13 +3,13 @@
 /**
  * Lists the tests to run from a copy of PHP's source, and fits them to the mode.
  *
- *   php prepare.php native|loaded|coroutine COPY PATH...
+ *   php prepare.php native|loaded|coroutine|isolate|cgi|request COPY PATH...
  */
 
 declare(strict_types=1);
 
-/** @return iterable<string> */
-function tests_under(string $path): iterable
+/** @return list<string> */
+function tests_under(string $path): array
 {
     if (!is_dir($path)) {
         return str_ends_with($path, '.phpt') ? [$path] : [];
@@ -34,10 +34,11 @@ function allow_for_the_loop(string $test): string
 {
     $rewrite = static function (array $section): string {
         [, $format, $expected] = $section;
-        $expected = $format === 'F' ? $expected : str_replace('%', '%r%%r', $expected);
+        $pattern = $format === 'F' ? $expected : str_replace('%', '%r%%r', $expected);
         $numbers = '/(object\(.+\)#|Object ?#|resource\(|Resource id #|Resource ID#)\d+/';
-        $expected = preg_replace([$numbers, '/#(\d+|%d) \{main\}/'], ['$1%d', '%r(#\d+ .*)?%r#%d {main}'], $expected);
-        return "--EXPECTF--{$expected}";
+        $wider = preg_replace([$numbers, '/#(\d+|%d) \{main\}/'], ['$1%d', '%r(#\d+ .*)?%r#%d {main}'], $pattern);
+        // A long text is too much for one regular expression.
+        return $wider === $pattern ? $section[0] : "--EXPECTF--{$wider}";
     };
     // The library itself takes about that much.
     $test = str_replace("\nmemory_limit=2M\n", "\nmemory_limit=4M\n", $test);
@@ -47,34 +48,49 @@ function allow_for_the_loop(string $test): string
 /** A test that fails unless the mode is what it claims to be. */
 function canary(string $mode): string
 {
-    $expected = ['native' => '00', 'loaded' => '10', 'coroutine' => '11'][$mode];
+    $expected = [
+        'native' => 'cli 000',
+        'loaded' => 'cli 100',
+        'coroutine' => 'cli 110',
+        'isolate' => 'cli 111',
+        'cgi' => 'cgi-fcgi 000',
+        'request' => 'phasync 101',
+    ][$mode];
     return <<<TEST
         --TEST--
         The mode is in force
         --FILE--
         <?php
-        \$turns = \$GLOBALS['phasync_companion_turns'] ?? 0;
+        \$turns = fn() => class_exists(\$class = 'phasync\\conformance\\Companion') ? \$class::\$turns : 0;
+        \$before = \$turns();
         usleep(20000);
-        echo (int) extension_loaded('phasync'), (int) ((\$GLOBALS['phasync_companion_turns'] ?? 0) > \$turns);
+        \$isLoaded = extension_loaded('phasync');
+        echo PHP_SAPI, ' ', (int) \$isLoaded, (int) (\$turns() > \$before), (int) (\$isLoaded && phasync\\ext\\isolate_current());
         ?>
         --EXPECT--
         {$expected}
         TEST;
 }
 
+/** The runner then takes php-cgi, or what stands in for it. */
+function as_request(string $test): string
+{
+    return str_contains($test, "\n--CGI--") ? $test : preg_replace('/^--FILE(EOF|_EXTERNAL)?--/m', "--CGI--\n$0", $test, 1);
+}
+
 [, $mode, $copy] = $argv;
 chdir($copy);
 file_put_contents('canary.phpt', canary($mode));
-echo "canary.phpt\n";
-foreach (array_merge(...array_map(glob(...), array_slice($argv, 3))) as $path) {
-    foreach (tests_under($path) as $file) {
-        $test = file_get_contents($file);
-        if (reaches_beyond_loopback($test)) {
-            continue;
-        }
-        if ($mode === 'coroutine') {
-            file_put_contents($file, allow_for_the_loop($test));
-        }
+$paths = array_merge(...array_map(glob(...), ['canary.phpt', ...array_slice($argv, 3)]));
+foreach (array_unique(array_merge(...array_map(tests_under(...), $paths))) as $file) {
+    $test = file_get_contents($file);
+    if (!reaches_beyond_loopback($test)) {
+        file_put_contents($file, match ($mode) {
+            'coroutine', 'isolate' => allow_for_the_loop($test),
+            'cgi' => as_request($test),
+            'request' => as_request(allow_for_the_loop($test)),
+            default => $test,
+        });
         echo $file, "\n";
     }
 }

@@ -99,10 +99,8 @@ final class Clients
 
     public function http2(): void
     {
-        // It would inherit the other clients' connections, and keep the server full while it waits to be accepted.
-        $close = 'for path in /proc/$$/fd/*; do fd=${path##*/}; ((fd > 2)) && exec {fd}>&-; done';
-        $script = escapeshellarg("{$close}; exec h2load -n200 -c2 -m20 'http://{$this->address}/sleep?ms=1'");
-        $report = (string) shell_exec("exec bash -c {$script}");
+        $load = without_descriptors('h2load', '-n200', '-c2', '-m20', "http://{$this->address}/sleep?ms=1");
+        $report = (string) shell_exec(implode(' ', array_map(escapeshellarg(...), $load)));
         // A reload tells it to go away, and it does not connect again.
         if (preg_match('/status codes: (\d+) 2xx, 0 3xx, 0 4xx, 0 5xx/', $report, $found) !== 1) {
             throw new RuntimeException($report);

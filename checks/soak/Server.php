@@ -68,19 +68,15 @@ final class Server
         $status = proc_close($this->process);
         rewind($this->log);
         $log = explode("\n", stream_get_contents($this->log));
-        $lines = preg_grep('/^$|^    #|Cannot accept connections for now|on purpose/', $log, PREG_GREP_INVERT);
+        $ofOutage = 'SQLSTATE\\[\\w+\\].* (2002|2006|2013|1053|1927|1317)\\b|^ *(#\\d+ |\\[stacktrace\\]|"} *$)';
+        $expected = "/^$|{$ofOutage}|Cannot accept connections for now|on purpose/";
+        $lines = preg_grep($expected, $log, PREG_GREP_INVERT);
         return [...array_unique($lines), ...($status === 0 ? [] : ["The server ended with {$status}"])];
     }
 
     /** @return list<int> */
     private function workers(): array
     {
-        $isChild = fn(string $stat): bool => (
-            (int) substr(strrchr((string) @file_get_contents($stat), ')') ?: '', 4) === $this->pid
-        );
-        return array_map(
-            static fn(string $stat): int => (int) substr($stat, 6),
-            array_values(array_filter(glob('/proc/[0-9]*/stat'), $isChild)),
-        );
+        return children_of($this->pid);
     }
 }

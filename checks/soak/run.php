@@ -1,8 +1,8 @@
 <?php
 
 /**
- * Keeps `phasync serve` under good and bad clients, on loopback. Every reply must be right,
- * and memory, descriptors and threads must end flat.
+ * Keeps `phasync serve` under good and bad clients, on loopback, through reloads and restarts of its database.
+ * Every reply must be right, and memory, descriptors and threads must end flat.
  *
  *   php -d extension=modules/phasync.so checks/soak/run.php SECONDS
  */
@@ -15,9 +15,12 @@ use Closure;
 use phasync;
 use RuntimeException;
 
-require __DIR__ . '/../../php/autoload.php';
+require __DIR__ . '/../../php-tests/support/pages.php';
+require __DIR__ . '/processes.php';
 require __DIR__ . '/Clients.php';
+require __DIR__ . '/Database.php';
 require __DIR__ . '/Server.php';
+require __DIR__ . '/Users.php';
 
 /** How many clients of each kind visit at a time. */
 const MIX = [
@@ -30,6 +33,8 @@ const MIX = [
     'websocket' => 4,
     'events' => 4,
     'http2' => 1,
+    'reader' => 4,
+    'author' => 4,
 ];
 
 /** Allocators keep some of what they have once needed. */
@@ -82,17 +87,24 @@ if ($seconds < 30 || $seconds > 86_400) {
 $hard = posix_getrlimit()['hard openfiles'];
 posix_setrlimit(POSIX_RLIMIT_NOFILE, $hard, $hard);
 
+$database = new Database();
 $server = new Server();
 $clients = new Clients($server->address);
+$users = new Users("http://{$server->address}", $database);
 $visits = [];
 foreach (MIX as $kind => $count) {
-    array_push($visits, ...array_fill(0, $count, $clients->$kind(...)));
+    array_push($visits, ...array_fill(0, $count, (method_exists($users, $kind) ? $users : $clients)->$kind(...)));
 }
 $reloads = 0;
 $reload = static function () use ($server, &$reloads): void {
     phasync::sleep(2);
     $server->reload();
     $reloads++;
+};
+$restart = static function () use ($database, $seconds): void {
+    phasync::sleep($seconds / 20);
+    $database->restart();
+    phasync::sleep($seconds / 20);
 };
 
 $problems = [];
@@ -103,17 +115,19 @@ try {
         static fn(Closure $visit): bool => (new \ReflectionFunction($visit))->name !== 'stall',
     );
     $problems = load([...$reloading, $clients->outstay(...), $reload], 0.3 * $seconds);
-    array_push($problems, ...load($visits, 0.2 * $seconds));
+    array_push($problems, ...load([...$visits, $restart], 0.2 * $seconds));
     $before = $server->holdings();
-    array_push($problems, ...load($visits, 0.5 * $seconds));
+    array_push($problems, ...load([...$visits, $restart], 0.5 * $seconds));
     array_push($problems, ...growth($before, $server->holdings()));
 } finally {
     array_push($problems, ...$server->stop());
+    $database->stop();
 }
 echo
     implode("\n", [
         ...$problems,
+        "Laravel: {$users->replies} right replies, and {$users->excused} of 500 in {$database->restarts} restarts of its database",
         "soak: {$clients->replies} right replies, {$reloads} reloads, " . count($problems) . " problems\n",
     ])
 ;
-exit((int) ($problems !== [] || $clients->replies === 0));
+exit((int) ($problems !== [] || $clients->replies === 0 || $users->replies === 0));
