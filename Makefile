@@ -4,7 +4,7 @@ PHP_CONFIG ?= php-config
 CARGO ?= cargo
 export PHP_CONFIG
 
-.PHONY: all install dist demo test test-revolt lint reference bench conformance memcheck soak fuzz clean
+.PHONY: all install dist demo test test-revolt test-released lint reference bench conformance memcheck soak fuzz random-programs clean
 
 all modules/phasync.so:
 	@CARGO="$(CARGO)" scripts/build
@@ -30,6 +30,11 @@ test-revolt:
 	@scripts/require build test revolt
 	@$(MAKE) --no-print-directory all
 	@scripts/test-revolt
+
+test-released:
+	@scripts/require build test
+	@$(MAKE) --no-print-directory all
+	@scripts/test-released
 
 lint:
 	@scripts/require build lint
@@ -64,6 +69,11 @@ fuzz:
 	@$(MAKE) --no-print-directory all
 	@FUZZ_SEEDS=$(or $(SEEDS),1-300000) scripts/cargo test --locked --quiet http::tests
 	@FUZZ_SEEDS=$(or $(SEEDS),1-300000) TEST_TIMEOUT=86400 scripts/phpt extension php-tests/serve/multipart-fuzz.phpt
+
+random-programs:
+	@scripts/require build
+	@$(MAKE) --no-print-directory all
+	@"$$($(PHP_CONFIG) --php-binary)" checks/random-programs.php $(or $(SEED),1000) $(or $(COUNT),100000)
 
 clean:
 	rm -rf target modules dist

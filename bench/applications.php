@@ -35,19 +35,18 @@ function applications(float $scale): \Generator
         ],
         runsPerRound: 0.6,
     );
-    yield 'applications/many' => new Benchmark(
-        OURS,
-        laravel('stock', 2000, 25),
-        [
-            new Row(
-                'Stock Laravel, 2,000 at once in one worker: memory (PSS)',
-                Unit::Mebibytes,
-                [new Target('<', 500)],
-                'bytes',
-            ),
-        ],
-        runsPerRound: 0.2,
-    );
+    $many = [
+        'composer' => 'Stock Laravel, 2,000 at once in one worker: memory (PSS)',
+        'stock' => "… with Debian's autoloaders in the place of Composer's",
+    ];
+    foreach ($many as $mode => $title) {
+        yield "applications/many-{$mode}" => new Benchmark(
+            OURS,
+            laravel($mode, 2000, 25),
+            [new Row($title, Unit::Mebibytes, [new Target('<', 500)], 'bytes')],
+            runsPerRound: 0.2,
+        );
+    }
     yield 'applications/classic' => new Benchmark(
         HOOKED,
         static fn(Runtime $it) => application($it, $it === Runtime::Phasync ? 'classic' : 'http')->cost(

@@ -1,7 +1,7 @@
 <?php
 
 /**
- * Runs the benchmarks and prints their table. With no option, also rewrites the figures in docs/.
+ * Runs the benchmarks and prints their table. If that is the whole table, also rewrites the figures in docs/.
  *
  *   --only=PATTERN     the benchmarks whose name matches, such as http or micro/(go|channel)
  *   --rounds=N         instead of 5
@@ -102,6 +102,6 @@ echo $report;
 if (array_filter(array_column($rows, 'failed')) !== []) {
     fail('Some programs failed.');
 }
-if ($options === []) {
+if (array_diff_key($options, ['rounds' => true]) === []) {
     publish($rows, $report, $setting);
 }

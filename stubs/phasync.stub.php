@@ -234,13 +234,6 @@ namespace phasync\ext {
     function state_inherit(): int {}
 
     /**
-     * A state with no error handler and no output buffer, for the HTTP request with that number.
-     *
-     * @internal
-     */
-    function state_fresh(int $request): int {}
-
-    /**
      * Takes out the state of the running coroutine, which gets that of the loop.
      *
      * @internal

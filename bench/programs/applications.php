@@ -1,6 +1,6 @@
 <?php
 
-// Laravel under load: `applications.php fpm|stock|booted CONNECTIONS SECONDS`. Each request waits 130 ms.
+// Laravel under load: `applications.php fpm|stock|composer|booted CONNECTIONS SECONDS`. Each request waits 130 ms.
 
 declare(strict_types=1);
 
@@ -37,9 +37,10 @@ function proportional_bytes(int $id): int
 
 [, $mode, $connections, $seconds] = $argv;
 prepare_storage();
+$mode === 'composer' && prepare_composer();
 $server = match ($mode) {
     'fpm' => new Fpm(realpath(APP . '/public'), (int) $connections),
-    'stock' => new Served(APP . '/public'),
+    'stock', 'composer' => new Served(APP . '/public'),
     'booted' => new Served(laravel_project(APP) . '/worker.php'),
 };
 $parent = ($server->fpm ?? $server->program)->id;

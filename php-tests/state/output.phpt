@@ -6,7 +6,7 @@ require __DIR__ . '/../support/engines.php';
 in_each_engine(__FILE__, __COMPILER_HALT_OFFSET__, '-d', 'auto_prepend_file=' . __DIR__ . '/../support/isolates.php');
 __halt_compiler();
 
-use function phasync\ext\{state_enter, state_flush, state_fresh, state_leave};
+use function phasync\ext\{state_enter, state_flush, state_leave};
 
 show('callbacks that wait', together(3, function ($me) {
     ob_start();
@@ -56,8 +56,7 @@ ob_start();
 phasync::run(function () {
     set_error_handler(fn() => print 'handled ');
     $outer = state_leave();
-    state_enter(state_fresh(7));
-    echo 'a request has ', ob_get_level(), ' buffers and ', var_export(set_error_handler(null), true);
+    echo 'the loop has ', ob_get_level(), ' buffers and ', var_export(set_error_handler(null), true);
     ob_start();
     phasync::await(phasync::go(function () { phasync::yield(); echo ", with its coroutines\n"; }));
     state_flush();
@@ -97,8 +96,8 @@ callbacks that wait: ["1(ab)1(c)1(d)","2(ab)2(c)2(d)","3(ab)3(c)3(d)"]
 a child writes while the callback waits: ["FIRST CHILD LAST"]
 the buffer is closed while a child is in its callback: ["(own)(child)"]
 a child neither sees nor closes it: [[[[0,false,false,false,false,false,[],[]],1,0,"own"],"kept own"]]
-a request has 0 buffers and NULL, with its coroutines
-[handled ValueError: phasync\ext\state_enter(): Argument #1 ($state) must be a state that has not been entered]
+[the loop has 1 buffers and NULL, with its coroutines
+handled ValueError: phasync\ext\state_enter(): Argument #1 ($state) must be a state that has not been entered]
 collected
 the collector: ["page"]
 signalled

@@ -112,3 +112,19 @@ function prepare_application(): PDO
     $database->exec("CREATE DATABASE {$name}; USE {$name}; CREATE TABLE notes (id SERIAL, user TEXT, text TEXT)");
     return $database;
 }
+
+/** Has the Laravel applications that start from now on load through Composer, and not Debian's 90 autoloaders. */
+function prepare_composer(): void
+{
+    $code = 'require "Illuminate/autoload.php"; echo json_encode(get_included_files());';
+    $included = json_decode(output_of([PHP_BINARY, '-r', $code]));
+    $loaders = preg_grep('~/autoload\.php$~', $included);
+    $isOfFunctions = static fn(string $file): bool => preg_match('/^\s*(\w+ )?(class|interface|trait) /m', file_get_contents($file)) !== 1;
+    $autoload = [
+        'classmap' => array_values(array_map(dirname(...), $loaders)),
+        'files' => array_values(array_filter(array_diff($included, $loaders), $isOfFunctions)),
+    ];
+    $root = site(['composer.json' => json_encode(['autoload' => $autoload])]);
+    $said = output_of(['env', 'COMPOSER_ALLOW_SUPERUSER=1', 'COMPOSER_DISABLE_NETWORK=1', 'composer', '-qn', "-d{$root}", 'dump-autoload']);
+    is_file($loader = "{$root}/vendor/autoload.php") ? putenv("APP_AUTOLOAD={$loader}") : throw new RuntimeException($said);
+}

@@ -1,10 +1,6 @@
 <?php
 
-/**
- * Runs random programs in each engine, preempted at a very short interval and not at all.
- *
- *   PHASYNC_TEST_SETTINGS="-d extension=modules/phasync.so" php php-tests/support/random-programs.php FIRST_SEED COUNT
- */
+/** Runs random programs in each engine, preempted at a very short interval and not at all. */
 
 declare(strict_types=1);
 
@@ -15,7 +11,7 @@ const PROGRAMS_PER_PROCESS = 25;
 
 function probe(bool $waits = false): object
 {
-    return (object) ['fuel' => 2500, 'torn' => 0, 'open' => 0, 'waits' => $waits];
+    return (object) ['fuel' => (int) (getenv('FUEL') ?: 2500), 'torn' => 0, 'open' => 0, 'waits' => $waits];
 }
 
 /**
@@ -104,16 +100,17 @@ function is_miscompiled_by_php(string $program): bool
  *
  * @return array<string, int> how often the programs were switched in each engine
  */
-function compare_programs(int $first, int $count, array &$miscompiled = []): array
+function compare_programs(int $first, int $count, array &$miscompiled = [], ?array $engines = null): array
 {
+    $engines ??= engines();
     $folder = sys_get_temp_dir() . '/phasync-programs-' . getmypid();
     mkdir($folder);
-    $switches = array_fill_keys(array_keys(engines()), 0);
+    $switches = array_fill_keys(array_keys($engines), 0);
     foreach (array_chunk(range($first, $first + $count - 1), PROGRAMS_PER_PROCESS) as $seeds) {
         foreach ($seeds as $seed) {
             file_put_contents("{$folder}/{$seed}.php", (new RandomProgram($seed))->source());
         }
-        foreach (engines() as $engine => $options) {
+        foreach ($engines as $engine => $options) {
             [$expected] = run_batch($folder, $seeds, ...$options, ...['-d', 'phasync.preempt_interval=0']);
             [$actual, $made] = run_batch($folder, $seeds, ...$options, ...['-d', 'phasync.preempt_interval=0.00003']);
             $switches[$engine] += $made;
@@ -134,12 +131,4 @@ function compare_programs(int $first, int $count, array &$miscompiled = []): arr
     }
     rmdir($folder);
     return $switches;
-}
-
-if (realpath($_SERVER['SCRIPT_FILENAME']) === __FILE__) {
-    $miscompiled = [];
-    foreach (compare_programs((int) ($argv[1] ?? 1), (int) ($argv[2] ?? 100), $miscompiled) as $engine => $switches) {
-        echo "{$engine}: {$switches} switches\n";
-    }
-    echo 'Miscompiled by PHP without the extension: ', implode(' ', $miscompiled) ?: 'none', "\n";
 }

@@ -1,7 +1,6 @@
 //! How the library moves a state by itself: for a task, which has no Fiber of its own, and for an HTTP request.
 
 use std::cell::RefCell;
-use std::rc::Rc;
 
 use ext_php_rs::args::Arg;
 use ext_php_rs::builders::FunctionBuilder;
@@ -9,7 +8,7 @@ use ext_php_rs::flags::DataType;
 
 use super::loading;
 use super::present::{self, Errors, is_loops};
-use super::store::{self, Id, Inherited};
+use super::store::{self, Id};
 use crate::runtime::state;
 use crate::zend::cursors::Cursors;
 use crate::zend::exception::{self, Kind, throw, throw_for_argument};
@@ -21,12 +20,11 @@ state! {
     static RESULTS: RefCell<(Option<Errors>, Option<Cursors>)> = RefCell::new((None, None));
 }
 
-pub fn functions() -> [FunctionBuilder<'static>; 8] {
+pub fn functions() -> [FunctionBuilder<'static>; 7] {
     let function = |name, handler, returns| FunctionBuilder::new(name, handler).returns(returns, false, false);
     let int = |name| Arg::new(name, DataType::Long);
     [
         function("phasync\\ext\\state_inherit", handler!(inherit), DataType::Long),
-        function("phasync\\ext\\state_fresh", handler!(fresh), DataType::Long).arg(int("request")),
         function("phasync\\ext\\state_leave", handler!(leave), DataType::Long),
         function("phasync\\ext\\state_enter", handler!(enter), DataType::Void).arg(int("state")),
         function("phasync\\ext\\state_flush", handler!(flush), DataType::Void),
@@ -45,13 +43,6 @@ fn inherit(php: &mut Php, _: Call) -> Result<i64> {
         id
     });
     Ok(id as i64)
-}
-
-fn fresh(php: &mut Php, call: Call) -> Result<i64> {
-    let (request, present) = (call.int(php, 1)?, present::inherited(php));
-    let (errors, within) = (Rc::new(present.errors.without_handlers()), present.within.clone());
-    let fresh = Inherited { id: store::new_id(php), errors, captors: Vec::new(), within, request };
-    Ok(store::keep(php, Rc::new(fresh).into()) as i64)
 }
 
 fn require_whole_stack(php: &Php) -> Result {

@@ -1,0 +1,34 @@
+--TEST--
+A page has the settings that -d gives, a buffer of the usual size, and its own value of the string that all share
+--FILE--
+<?php
+require __DIR__ . '/../support/pages.php';
+
+$root = site([
+    'php.ini' => "html_errors=On\noutput_buffering=4096\nvariables_order=GPC\n",
+    'index.php' => 'echo "is "; echo json_encode([ini_get("html_errors"), ob_get_status()["buffer_size"] ?? null]);',
+    'reserve.php' => <<<'PHP'
+        $before = memory_get_usage();
+        $first = str_repeat('x', $_GET['size'] + 0);
+        $isShared = memory_get_usage() - $before < 8000;
+        $second = str_repeat('x', $_GET['size'] + 0);
+        echo json_encode([$isShared, memory_get_usage() - $before > 8000, count_chars($first, 1), $first === $second]);
+        $first[0] = 'y';
+        PHP,
+]);
+$settings = getenv('PHASYNC_TEST_SETTINGS');
+foreach (['', '-d html_errors=0 -doutput_buffering=0'] as $given) {
+    putenv("PHASYNC_TEST_SETTINGS=$settings -c $root/php.ini $given");
+    $server = new Served($root);
+    echo $server->get('/'), "\n";
+}
+foreach ([10240, 10240, 32768] as $size) {
+    echo $server->get("/reserve.php?size=$size"), "\n";
+}
+?>
+--EXPECT--
+200 is ["1",8192]
+200 is ["0",null]
+200 [false,true,{"120":10240},true]
+200 [true,true,{"120":10240},true]
+200 [false,true,{"120":32768},true]
