@@ -22,8 +22,8 @@ function run_as_main_script(): void
     try {
         require SCRIPT;
     } catch (\Throwable $phasync_error) {
-        // It would leave the isolate through run(), and so miss the isolate's handler.
-        $phasync_handler = getenv('CONFORMANCE_MODE') === 'isolate' ? set_exception_handler(null) : null;
+        // It would miss an isolate's handler. And after the process's, PHP would go on to run the test again.
+        $phasync_handler = set_exception_handler(null);
         ($phasync_handler ?? throw $phasync_error)($phasync_error);
     } finally {
         // They are to live until the process ends.

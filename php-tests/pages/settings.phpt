@@ -7,6 +7,7 @@ require __DIR__ . '/../support/pages.php';
 $root = site([
     'php.ini' => "html_errors=On\noutput_buffering=4096\nvariables_order=GPC\n",
     'index.php' => 'echo "is "; echo json_encode([ini_get("html_errors"), ob_get_status()["buffer_size"] ?? null]);',
+    'flush.php' => 'echo "first "; while (!file_exists("seen")) usleep(1000); echo ob_list_handlers()[0] ?? "none";',
     'reserve.php' => <<<'PHP'
         $before = memory_get_usage();
         $first = str_repeat('x', $_GET['size'] + 0);
@@ -25,6 +26,14 @@ foreach (['', '-d html_errors=0 -doutput_buffering=0'] as $given) {
 foreach ([10240, 10240, 32768] as $size) {
     echo $server->get("/reserve.php?size=$size"), "\n";
 }
+
+putenv("PHASYNC_TEST_SETTINGS=$settings -d output_buffering=0 -d implicit_flush=1");
+$client = ($server = new Served($root))->send("GET /flush.php HTTP/1.0\r\n\r\n");
+stream_get_line($client, 4096, "\r\n\r\n");
+echo fread($client, 6), touch("$root/seen") ? stream_get_contents($client) : '', "\n";
+
+putenv("PHASYNC_TEST_SETTINGS=$settings -d output_handler=mb_output_handler");
+echo (new Served($root))->get('/flush.php'), "\n";
 ?>
 --EXPECT--
 200 is ["1",8192]
@@ -32,3 +41,5 @@ foreach ([10240, 10240, 32768] as $size) {
 200 [false,true,{"120":10240},true]
 200 [true,true,{"120":10240},true]
 200 [false,true,{"120":32768},true]
+first none
+200 first mb_output_handler

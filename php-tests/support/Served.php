@@ -23,7 +23,7 @@ final class Served
         $defaults = [...(in_array('--listen', $flags, true) ? [] : ['--listen', '127.0.0.1:0']), '--workers', '1'];
         $app = file_exists($code) ? $code : "{$this->directory}/app.php";
         // Or the command starts PHP again for it, which takes seconds under valgrind.
-        $cache = getenv('USE_ZEND_ALLOC') === '0' ? ['-dopcache.enable_cli=1'] : [];
+        $cache = under_valgrind() ? ['-dopcache.enable_cli=1'] : [];
         $this->program = new Program(Program::command(...$cache, ...[COMMAND, 'serve', $app], ...$defaults, ...$flags));
         $this->url = $this->program->expect('Listening on (\S+)');
         $this->address = preg_replace(['~^https?://~', '~^unix:~'], ['tcp://', 'unix://'], $this->url);

@@ -15,6 +15,11 @@ function show_error(Closure $fn): void
     }
 }
 
+function under_valgrind(): bool
+{
+    return getenv('USE_ZEND_ALLOC') === '0';
+}
+
 /** Two connected blocking sockets. */
 function socket_pair(): array
 {

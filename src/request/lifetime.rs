@@ -81,7 +81,7 @@ pub fn start(php: &mut Php, request: &Request, setup: &Setup) {
     request.globals.start(php);
     request.can_call_page.set(true);
     output::write_log(php, request);
-    setup.buffer.inspect(|size| sapi::start_buffer(php, *size));
+    sapi::start_output(php, setup.output_buffering, setup.implicit_flush);
     Overlay::start_modules(php, &setup.plan);
 }
 

@@ -17,8 +17,8 @@ state! {
 pub struct Setup {
     pub plan: Plan,
     pub limits: limits::Start,
-    /// The size of the buffer that `output_buffering` opens. 0 is no limit.
-    pub buffer: Option<usize>,
+    pub output_buffering: i64,
+    pub implicit_flush: bool,
     pub html_errors: bool,
     pub register_argc_argv: bool,
     /// The folder of the library's code.
@@ -53,11 +53,11 @@ pub fn configure(php: &Php, settings: Entries, library: &[u8]) {
     plan.add_limit::<MemoryLimit>(php, "memory_limit", &text("memory_limit"));
     plan.add_limit::<TimeLimit>(php, "max_execution_time", &text("max_execution_time"));
     plan.add_limit::<Ignored>(php, "zend.enable_gc", "1");
-    let buffer = usize::try_from(number("output_buffering")).ok().filter(|size| *size > 0);
     let setup = Setup {
         plan,
         limits: limits::Start { bytes: number("memory_limit"), seconds: number("max_execution_time") },
-        buffer: buffer.map(|size| if size == 1 { 0 } else { size }),
+        output_buffering: number("output_buffering"),
+        implicit_flush: number("implicit_flush") != 0,
         html_errors: number("html_errors") != 0,
         register_argc_argv: number("register_argc_argv") != 0,
         library: library.into(),

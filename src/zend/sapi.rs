@@ -39,7 +39,7 @@ unsafe extern "C" {
     fn phasync_sapi_call_shutdown_functions();
     fn phasync_sapi_release_objects();
     fn phasync_sapi_call_header_callback();
-    fn phasync_sapi_start_buffer(chunk_size: usize);
+    fn phasync_sapi_start_output(buffering: i64, implicit_flush: bool);
     fn phasync_sapi_abort() -> bool;
     fn phasync_sapi_time_out();
     fn phasync_sapi_rename();
@@ -198,10 +198,10 @@ pub fn is_buffering(_: &Php) -> bool {
     !super::raw::output().active.is_null()
 }
 
-/// As the setting `output_buffering` does.
-pub fn start_buffer(_: &mut Php, chunk_size: usize) {
+/// As PHP does with those settings, and with `output_handler`.
+pub fn start_output(_: &mut Php, buffering: i64, implicit_flush: bool) {
     // SAFETY: called on PHP's thread.
-    unsafe { phasync_sapi_start_buffer(chunk_size) };
+    unsafe { phasync_sapi_start_output(buffering, implicit_flush) };
 }
 
 /// The client has left: nothing more is written. Says whether the script is to end for that.

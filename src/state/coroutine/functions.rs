@@ -1,6 +1,7 @@
 //! How the library moves a state by itself: for a task, which has no Fiber of its own, and for an HTTP request.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use ext_php_rs::args::Arg;
 use ext_php_rs::builders::FunctionBuilder;

@@ -240,7 +240,7 @@ void phasync_sapi_start(request *it)
 	SG(request_info).content_length = length ? ZEND_ATOL(length) : 0;
 	php_handle_auth_data(given(it, "HTTP_AUTHORIZATION"));
 	sapi_activate();
-	if (PG(expose_php)) {
+	if (PG(expose_php) && !SG(headers_sent)) {
 		sapi_add_header(SAPI_PHP_VERSION_HEADER, sizeof(SAPI_PHP_VERSION_HEADER) - 1, true);
 	}
 
@@ -306,12 +306,21 @@ int phasync_sapi_head(const char **status_line, void (*found)(void *, const char
 	return SG(sapi_headers).http_response_code;
 }
 
-/* It has no room until the first write, which a request that waits has mostly yet to make. PHP then gives it the usual. */
-void phasync_sapi_start_buffer(size_t chunk_size)
+/* As the settings `output_handler`, `output_buffering` and `implicit_flush` say. The first that is set holds. */
+void phasync_sapi_start_output(zend_long buffering, bool implicit_flush)
 {
-	if (php_output_start_user(NULL, chunk_size, PHP_OUTPUT_HANDLER_STDFLAGS) == SUCCESS) {
+	if (PG(output_handler) && *PG(output_handler)) {
+		zval name;
+		ZVAL_STRING(&name, PG(output_handler));
+		php_output_start_user(&name, 0, PHP_OUTPUT_HANDLER_STDFLAGS);
+		zval_ptr_dtor(&name);
+	} else if (buffering <= 0) {
+		php_output_set_implicit_flush(implicit_flush);
+	} else if (php_output_start_user(NULL, buffering > 1 ? buffering : 0, PHP_OUTPUT_HANDLER_STDFLAGS) == SUCCESS) {
+		/* A request that waits has mostly yet to write. PHP makes room when it does. */
+		char *least = emalloc(1);
 		efree(OG(active)->buffer.data);
-		OG(active)->buffer.data = emalloc(1);
+		OG(active)->buffer.data = least;
 		OG(active)->buffer.size = 0;
 	}
 }

@@ -101,9 +101,9 @@ final class Command
         try {
             $server->run(static function () use ($server): void {
                 foreach ($server->urls as $url) {
-                    echo "Listening on {$url}\n";
+                    fwrite(STDOUT, "Listening on {$url}\n"); // Past the buffer of `output_handler`.
                 }
-                echo $server->metricsUrl === null ? '' : "Metrics on {$server->metricsUrl}\n";
+                fwrite(STDOUT, $server->metricsUrl === null ? '' : "Metrics on {$server->metricsUrl}\n");
             });
         } catch (\Throwable $error) {
             // One of the library's own says it all. Of the application's, the place matters.
