@@ -68,7 +68,7 @@ fuzz:
 	@scripts/require build test
 	@$(MAKE) --no-print-directory all
 	@FUZZ_SEEDS=$(or $(SEEDS),1-300000) scripts/cargo test --locked --quiet http::tests
-	@FUZZ_SEEDS=$(or $(SEEDS),1-300000) TEST_TIMEOUT=86400 scripts/phpt extension php-tests/serve/multipart-fuzz.phpt
+	@FORM_SEEDS=$(or $(SEEDS),1-300000) TEST_TIMEOUT=86400 scripts/phpt extension php-tests/serve/multipart-fuzz.phpt
 
 random-programs:
 	@scripts/require build

@@ -9,6 +9,7 @@
 declare(strict_types=1);
 
 const ROUND = 1000;
+
 const FUEL = 800;
 
 putenv('PHASYNC_TEST_SETTINGS=-d extension=' . (getenv('MODULE') ?: __DIR__ . '/../modules/phasync.so'));

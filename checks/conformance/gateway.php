@@ -44,7 +44,11 @@ $server = proc_open([PHP_BINARY, ...array_slice($words, 0, $at), ...$serve], [['
 $reply = '';
 if (($connection = await_socket($socket, $server)) !== false) {
     fwrite($connection, request_for($script));
-    $reply = preg_replace(['~^HTTP/1\.\d 200 .*\n~', '~^HTTP/1\.\d ~'], ['', 'Status: '], stream_get_contents($connection));
+    $reply = preg_replace(
+        ['~^HTTP/1\.\d 200 .*\n~', '~^HTTP/1\.\d ~'],
+        ['', 'Status: '],
+        stream_get_contents($connection),
+    );
 }
 proc_terminate($server);
 proc_close($server);

@@ -49,27 +49,16 @@ function shared_variables(string $script): array
     return ['argc', 'argv', ...$declared[1], ...$indexed[1]];
 }
 
-final class Companion
-{
-    public static int $turns = 0;
-
-    /** Its buffer and its handler would show, if they reached the test. */
-    public static function run(): never
-    {
-        ob_start(static fn(): string => '');
-        set_error_handler(static fn(): bool => true);
-        for (;; self::$turns++) {
-            phasync::sleep(0.002);
-        }
-    }
-}
-
 // The runner's other scripts, and those that a test starts, run as they are.
 if (is_file(SCRIPT . 't')) {
     require __DIR__ . '/../php/autoload.php';
+    require __DIR__ . '/Companion.php';
     phasync::run(static function (): void {
         $isolates = getenv('CONFORMANCE_MODE') === 'isolate' ? [new Isolate(), new Isolate()] : null;
-        $companion = phasync::go($isolates === null ? phasync::scope(...) : $isolates[0]->run(...), [Companion::run(...)]);
+        $companion = phasync::go(
+            $isolates === null ? phasync::scope(...) : $isolates[0]->run(...),
+            [Companion::run(...)],
+        );
         try {
             $isolates === null ? run_as_main_script() : $isolates[1]->run(run_as_main_script(...));
         } finally {

@@ -75,7 +75,9 @@ function canary(string $mode): string
 /** The runner then takes php-cgi, or what stands in for it. */
 function as_request(string $test): string
 {
-    return str_contains($test, "\n--CGI--") ? $test : preg_replace('/^--FILE(EOF|_EXTERNAL)?--/m', "--CGI--\n$0", $test, 1);
+    return str_contains($test, "\n--CGI--")
+        ? $test
+        : preg_replace('/^--FILE(EOF|_EXTERNAL)?--/m', "--CGI--\n$0", $test, 1);
 }
 
 [, $mode, $copy] = $argv;

@@ -100,7 +100,7 @@ final class Clients
     public function http2(): void
     {
         $load = without_descriptors('h2load', '-n200', '-c2', '-m20', "http://{$this->address}/sleep?ms=1");
-        $report = (string) shell_exec(implode(' ', array_map(escapeshellarg(...), $load)));
+        $report = (string) shell_exec('exec ' . implode(' ', array_map(escapeshellarg(...), $load)));
         // A reload tells it to go away, and it does not connect again.
         if (preg_match('/status codes: (\d+) 2xx, 0 3xx, 0 4xx, 0 5xx/', $report, $found) !== 1) {
             throw new RuntimeException($report);

@@ -21,7 +21,7 @@ function parts(iterable $pieces): array|string
 }
 
 $words = ["\r", "\n", "\r\n", '-', '--', 'b', 'b-b', '--b-b', "\r\n--b-", ':', ' ', "\0"];
-[$first, $last] = explode('-', getenv('FUZZ_SEEDS') ?: '1-3000');
+[$first, $last] = explode('-', getenv('FORM_SEEDS') ?: '1-3000');
 $outcomes = [];
 for ($seed = (int) $first; $seed <= $last; $seed++) {
     mt_srand($seed);

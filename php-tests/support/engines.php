@@ -26,9 +26,8 @@ function in_each_engine(string $file, int $offset, string ...$options): void
 {
     $code = file_get_contents($file, offset: $offset);
     $outputs = [];
-    // Each start of PHP takes seconds there.
-    $leftOut = under_valgrind() ? ['optimiser' => true, 'function JIT' => true] : [];
-    foreach (array_diff_key(engines(), $leftOut) as $name => $engine) {
+    // Valgrind does not see into OPcache's memory, and takes half a minute to start the JIT.
+    foreach (array_slice(engines(), 0, under_valgrind() ? 1 : null) as $name => $engine) {
         [$output, $status] = run_php("require_once '" . __FILE__ . "'; {$code}", ...$engine, ...$options);
         $outputs[$output . ($status === 0 ? '' : "exit code {$status}\n")][] = $name;
     }

@@ -119,12 +119,24 @@ function prepare_composer(): void
     $code = 'require "Illuminate/autoload.php"; echo json_encode(get_included_files());';
     $included = json_decode(output_of([PHP_BINARY, '-r', $code]));
     $loaders = preg_grep('~/autoload\.php$~', $included);
-    $isOfFunctions = static fn(string $file): bool => preg_match('/^\s*(\w+ )?(class|interface|trait) /m', file_get_contents($file)) !== 1;
+    $isOfFunctions = static fn(string $file): bool => (
+        preg_match('/^\s*(\w+ )?(class|interface|trait) /m', file_get_contents($file)) !== 1
+    );
     $autoload = [
         'classmap' => array_values(array_map(dirname(...), $loaders)),
         'files' => array_values(array_filter(array_diff($included, $loaders), $isOfFunctions)),
     ];
     $root = site(['composer.json' => json_encode(['autoload' => $autoload])]);
-    $said = output_of(['env', 'COMPOSER_ALLOW_SUPERUSER=1', 'COMPOSER_DISABLE_NETWORK=1', 'composer', '-qn', "-d{$root}", 'dump-autoload']);
-    is_file($loader = "{$root}/vendor/autoload.php") ? putenv("APP_AUTOLOAD={$loader}") : throw new RuntimeException($said);
+    $said = output_of([
+        'env',
+        'COMPOSER_ALLOW_SUPERUSER=1',
+        'COMPOSER_DISABLE_NETWORK=1',
+        'composer',
+        '-qn',
+        "-d{$root}",
+        'dump-autoload',
+    ]);
+    is_file($loader = "{$root}/vendor/autoload.php")
+        ? putenv("APP_AUTOLOAD={$loader}")
+        : throw new RuntimeException($said);
 }

@@ -30,7 +30,8 @@ pub fn install(php: &Php) {
 
 fn register_shutdown(php: &mut Php, wrapped: Wrapped) {
     let call = wrapped.call;
-    let is_kept = world::keeps_shutdown_functions(php) && View::argument(call, 1).bytes() != Some(AT_SHUTDOWN.as_bytes());
+    let is_kept =
+        world::keeps_shutdown_functions(php) && View::argument(call, 1).bytes() != Some(AT_SHUTDOWN.as_bytes());
     let function = is_kept.then(|| Callable::resolve(php, View::argument(call, 1))).flatten();
     match function {
         Some(function) => {

@@ -43,7 +43,9 @@ final class Directory
         } else {
             $script = self::isScript($found) ? $found : null;
         }
-        $file = $script === null && $found !== null && DocumentRoot::isRead($request) ? $this->root->serveFound($request, $found) : null;
+        $file = $script === null && $found !== null && DocumentRoot::isRead($request)
+            ? $this->root->serveFound($request, $found)
+            : null;
         $script ??= $file === null ? $this->script('/index.php') : null;
         return $script === null ? $file ?? DocumentRoot::refuse($request) : $this->run($request, $script);
     }

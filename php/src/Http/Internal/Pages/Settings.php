@@ -30,8 +30,9 @@ final class Settings
     ];
 
     /** What each request sets. A copy that has these names need not grow. */
-    private const OF_REQUEST = 'REQUEST_METHOD REQUEST_URI QUERY_STRING SERVER_PROTOCOL REQUEST_SCHEME REMOTE_ADDR '
-        . 'SERVER_ADDR REMOTE_PORT SERVER_PORT CONTENT_TYPE CONTENT_LENGTH SERVER_NAME';
+    private const OF_REQUEST =
+        'REQUEST_METHOD REQUEST_URI QUERY_STRING SERVER_PROTOCOL REQUEST_SCHEME REMOTE_ADDR '
+            . 'SERVER_ADDR REMOTE_PORT SERVER_PORT CONTENT_TYPE CONTENT_LENGTH SERVER_NAME';
 
     private const REQUEST_MEMORY = '128M';
     private const WORKER_MEMORY = 1 << 30;
@@ -95,7 +96,9 @@ final class Settings
                 'SCRIPT_NAME' => '/index.php',
                 'DOCUMENT_URI' => '/index.php',
                 'PHP_SELF' => '/index.php',
-            ] + array_fill_keys(explode(' ', self::OF_REQUEST), '') + array_filter(getenv(), $isPlain, ARRAY_FILTER_USE_KEY)
+            ]
+            + array_fill_keys(explode(' ', self::OF_REQUEST), '')
+            + array_filter(getenv(), $isPlain, ARRAY_FILTER_USE_KEY)
         );
     }
 
