@@ -9,15 +9,16 @@ pub trait Observer {
 }
 
 pub fn observe<O: Observer>() {
-    const STACK: usize = 64 << 10;
+    const SIZE: usize = 64 << 10;
+    static mut STACK: [u8; SIZE] = [0; SIZE];
     extern "C" fn handler<O: Observer>(signal: c_int) {
         O::crashed();
         // SAFETY: takes no pointer. SA_RESETHAND has put the default action back.
         unsafe { libc::raise(signal) };
     }
     // The stack that has overflowed has no room for a handler.
-    let stack = libc::stack_t { ss_sp: Vec::leak(vec![0u8; STACK]).as_mut_ptr().cast(), ss_flags: 0, ss_size: STACK };
-    // SAFETY: the stack is never freed, `action` outlives the calls, and `handler` has the plain shape.
+    let stack = libc::stack_t { ss_sp: (&raw mut STACK).cast(), ss_flags: 0, ss_size: SIZE };
+    // SAFETY: only the kernel uses the stack, `action` outlives the calls, and `handler` has the plain shape.
     unsafe {
         libc::sigaltstack(&stack, std::ptr::null_mut());
         let mut action: libc::sigaction = std::mem::zeroed();
