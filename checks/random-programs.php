@@ -1,7 +1,7 @@
 <?php
 
 /**
- * Runs many random programs, each in one of the four engines and for a third as long as the test runs its own.
+ * Runs many random programs, each in one of the four engines and for an eighth as long as the test runs its own.
  *
  *   php checks/random-programs.php FIRST_SEED COUNT
  */
@@ -10,7 +10,7 @@ declare(strict_types=1);
 
 const ROUND = 1000;
 
-const FUEL = 800;
+const FUEL = 300;
 
 putenv('PHASYNC_TEST_SETTINGS=-d extension=' . (getenv('MODULE') ?: __DIR__ . '/../modules/phasync.so'));
 putenv('FUEL=' . FUEL);

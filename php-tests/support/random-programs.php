@@ -7,7 +7,7 @@ declare(strict_types=1);
 require_once __DIR__ . '/engines.php';
 require_once __DIR__ . '/RandomProgram.php';
 
-const PROGRAMS_PER_PROCESS = 25;
+const PROGRAMS_PER_PROCESS = 50;
 
 function probe(bool $waits = false): object
 {
