@@ -162,8 +162,12 @@ final class RandomProgram
             9 => '$probe->waits ? \phasync::await(\phasync::go(fn() => print(nap($probe, $s)))) : print($s);',
             10
                 => '$was = error_reporting((int) $a & E_NOTICE); try { nap($probe); echo error_reporting(); } finally { error_reporting($was); }',
-            13
-                => "ob_start(fn(\$text) => nap(\$probe, \"{$key}\$text\")); try { {$block()} } finally { ob_end_flush(); }",
+            // The `finally` of a generator can run as its destructor, where PHP may forbid a switch.
+            13 => (
+                $this->inGenerator
+                    ? "ob_start(fn(\$text) => \"{$key}\$text\");"
+                    : "ob_start(fn(\$text) => nap(\$probe, \"{$key}\$text\"));"
+            ) . " try { {$block()} } finally { ob_end_flush(); }",
             11, 12 => "ob_start(); try { {$block()} } finally { \$s = substr(md5(ob_get_clean()), 0, 5); }",
             14
                 => "set_error_handler(fn() => print(nap(\$probe, {$key}))); try { {$block()} } finally { restore_error_handler(); }",

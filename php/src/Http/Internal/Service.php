@@ -160,10 +160,14 @@ final class Service
         }
     }
 
-    private function accept(Listener $listener, Dispatcher $dispatcher): never
+    private function accept(Listener $listener, Dispatcher $dispatcher): void
     {
         while (true) {
             phasync::readable($listener->socket);
+            // If it was woken just before finish() cancelled it, that wait has not thrown.
+            if (!is_resource($listener->socket)) {
+                return;
+            }
             // A worker leaves the others their share of a burst. The longer its rounds, the more it must take in each.
             $share = $this->options->workers > 1 ? 1 + min(255, $this->server->counts()[0] >> 4) : 256;
             if ($this->take($listener, $share)) {
