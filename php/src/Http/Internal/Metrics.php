@@ -74,11 +74,10 @@ final class Metrics
     /** Until it is cancelled. */
     public function run(): void
     {
-        phasync::scope(function (): never {
-            while (true) {
-                $client = $this->clients < self::MAX_CLIENTS
-                    ? Accepted::accept(phasync::readable($this->listener->socket))
-                    : Accepted::Exhausted;
+        phasync::scope(function (): void {
+            // The socket may be closed between a wake-up and the turn that follows it.
+            while (is_resource($socket = phasync::readable($this->listener->socket))) {
+                $client = $this->clients < self::MAX_CLIENTS ? Accepted::accept($socket) : Accepted::Exhausted;
                 if ($client === Accepted::Exhausted) {
                     phasync::sleep(0.05);
                 } elseif ($client !== Accepted::Empty) {
