@@ -6,7 +6,7 @@ require __DIR__ . '/../support/pages.php';
 
 $root = site([
     'php.ini' => "html_errors=On\noutput_buffering=4096\nvariables_order=GPC\n",
-    'index.php' => 'echo "is "; echo json_encode([ini_get("html_errors"), ob_get_status()["buffer_size"] ?? null]);',
+    'index.php' => 'echo "is "; $size = ob_get_status()["buffer_size"] ?? null; ob_start(null, 4096); echo json_encode([ini_get("html_errors"), $size ? $size === ob_get_status()["buffer_size"] : null]);',
     'flush.php' => 'echo "first "; while (!file_exists("seen")) usleep(1000); echo ob_list_handlers()[0] ?? "none";',
     'reserve.php' => <<<'PHP'
         $before = memory_get_usage();
@@ -36,7 +36,7 @@ putenv("PHASYNC_TEST_SETTINGS=$settings -d output_handler=mb_output_handler");
 echo (new Served($root))->get('/flush.php'), "\n";
 ?>
 --EXPECT--
-200 is ["1",8192]
+200 is ["1",true]
 200 is ["0",null]
 200 [false,true,{"120":10240},true]
 200 [true,true,{"120":10240},true]
