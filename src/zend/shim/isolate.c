@@ -150,7 +150,7 @@ zval *phasync_xml_context(void);
 void phasync_move_mb_regex_defaults(void *kept[4], bool saving);
 
 static zend_date_globals *date;
-static void *mbstring, *mysqli;
+ZEND_ATTRIBUTE_UNUSED static void *mbstring, *mysqli;
 
 defaults *phasync_defaults_new(void)
 {
