@@ -18,7 +18,7 @@ function request_for(string $script): string
     return "{$head}\r\n{$body}";
 }
 
-/** The server's address. A setting of the test's may keep the server from printing it. */
+/** A connection to the server, or false if that has ended. */
 function await_socket(string $path, mixed $server): mixed
 {
     while (($connection = @stream_socket_client("unix://{$path}")) === false && proc_get_status($server)['running']) {

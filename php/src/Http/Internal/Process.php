@@ -37,10 +37,19 @@ final class Process
         }
     }
 
-    /** Whether PHP was started with `-d` for that setting. */
-    public static function wasGiven(string $setting): bool
+    /**
+     * Those of the settings that PHP was started with `-d` for.
+     *
+     * @param list<string> $settings
+     * @return array<int, string>
+     */
+    public static function given(array $settings): array
     {
-        return preg_match("/ (-d ?|--define[ =]){$setting}[= ]/", ' ' . implode(' ', self::words()) . ' ') === 1;
+        $line = ' ' . implode(' ', self::words()) . ' ';
+        return array_filter(
+            $settings,
+            static fn(string $setting): bool => preg_match("/ (-d ?|--define[ =]){$setting}[= ]/", $line) === 1,
+        );
     }
 
     /** @param 'soft'|'hard' $which */

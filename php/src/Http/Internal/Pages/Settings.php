@@ -135,9 +135,10 @@ final class Settings
         foreach ([(string) php_ini_loaded_file(), ...explode(',', (string) php_ini_scanned_files())] as $file) {
             $written = (trim($file) === '' ? [] : (array) @parse_ini_file(trim($file))) + $written;
         }
+        $given = Process::given(array_keys(self::FORCED));
         $settings = [];
         foreach (self::FORCED as $name => $default) {
-            $value = Process::wasGiven($name) ? self::configured($name) : (string) ($written[$name] ?? $default);
+            $value = in_array($name, $given, true) ? self::configured($name) : (string) ($written[$name] ?? $default);
             $settings[$name] = is_numeric($value[0] ?? '') || str_starts_with($value, '-')
                 ? $value
                 : (string) (int) self::isOn($value);
