@@ -14,6 +14,8 @@ foreach ([
         define('DB_HOST', '127.0.0.1:' . getenv('PHASYNC_MYSQL_PORT'));
         define('WP_DEFAULT_THEME', 'plain'); define('DISABLE_WP_CRON', true); define('WP_HTTP_BLOCK_EXTERNAL', true);
         define('WP_CONTENT_DIR', __DIR__ . '/wp-content');
+        // Without these WordPress makes its keys at the first login, and logins at the same time overwrite each other's.
+        foreach (['AUTH', 'SECURE_AUTH', 'LOGGED_IN', 'NONCE'] as $use) { define("{$use}_KEY", "key $use"); define("{$use}_SALT", "salt $use"); }
         $table_prefix = 'wp_';
         defined('ABSPATH') || define('ABSPATH', __DIR__ . '/');
         require_once ABSPATH . 'wp-settings.php';
