@@ -31,14 +31,14 @@ declare(strict_types=1);
     $load('Internal/Task/', 'TaskCoroutine TaskRecords Handles Operations Tasks');
     $load('Internal/Sync/', 'Channel Flags Select');
     $load('Internal/Driver/', 'Chores Gauges Tree Dump Deadlock Overtaking Dispatcher Rounds AbandonedQueries Driver');
-    $load('Internal/', 'Loop Flow/Race Flow/Mapping Flow/Mapped Flow/Retry Pools/Places Pools/Shelf');
+    $load('Internal/', 'Loop Flow/Race Flow/Mapping Flow/Mapped Flow/Retry Pools/Places Pools/Shelf Pools/Probe');
     $load('Internal/', 'Promises/Settlement Promises/Promises Inspect/Stats');
     $load('Internal/Topics/', 'Outlet Ticket Backlog Line Subscription Link Registry');
     $load('Internal/Process/', 'OnExit Report Marshal ChildSide Child Fork OrphanKiller');
     $load('Internal/Process/', 'Supervision WorkerSide Worker Supervisor');
     $load('', 'CancelledException ChannelClosedException DeadlockException MoreFailuresException ProcessException');
     $load('', 'TimeoutException PollerInterface StreamSelectPoller Op Task ReadChannel WriteChannel WaitGroup');
-    $load('', 'Semaphore Pool PoolClosedException EventLoop Workers Isolate Shared');
+    $load('', 'Semaphore Pool PoolClosedException EventLoop Workers Isolate Shared RejectedException');
     $load('', 'SubscriberDroppedException Topic phasync');
     // The rest is for some programs only, or names the classes of other libraries. A server loads its part as it starts.
     spl_autoload_register(static function (string $class): void {

@@ -472,8 +472,6 @@ namespace phasync\ext {
         /** 0 while the WebSocket is open. */
         public function closeCode(int $id): int {}
 
-        public function setTimeout(int $id, float $seconds): void {}
-
         public function release(int $id): void {}
 
         /**
@@ -488,7 +486,7 @@ namespace phasync\ext {
          *
          * @param array<array-key, mixed> $headers
          */
-        public function begin(int $id, int $status, array $headers, string $reason, int $mode): bool {}
+        public function begin(int $id, int $status, array $headers, string $reason, bool $areEvents): bool {}
 
         /** @param array<array-key, mixed> $headers */
         public function sendFile(int $id, int $status, array $headers, string $reason, string $path): void {}

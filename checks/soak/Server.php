@@ -46,19 +46,34 @@ final class Server
         }, timeout: 60);
     }
 
-    /** @return array<int, array{kilobytes: int, descriptors: int, threads: int}> by process id */
+    /** @return array<int, array<string, int>> by process id */
     public function holdings(): array
     {
         $holdings = [];
         foreach ([$this->pid, ...$this->workers()] as $pid) {
             $status = file_get_contents("/proc/{$pid}/status");
             $holdings[$pid] = [
-                'kilobytes' => (int) explode('RssAnon:', $status)[1],
+                'resident kilobytes' => (int) explode('RssAnon:', $status)[1],
                 'descriptors' => count(glob("/proc/{$pid}/fd/*")),
                 'threads' => (int) explode('Threads:', $status)[1],
             ];
         }
+        foreach ($this->inUse() as $pid => $kilobytes) {
+            $holdings[$pid]['kilobytes in use'] = $kilobytes;
+        }
         return $holdings;
+    }
+
+    /** @return array<int, int> the kilobytes of each worker. Any of them may take a connection */
+    private function inUse(): array
+    {
+        for ($found = [], $tries = 0; count($found) < self::WORKERS; $tries++) {
+            $tries < 200 || throw new RuntimeException('A worker takes no connection');
+            foreach (fetch_all("http://{$this->address}", array_fill(0, 8, '/memory')) as $reply) {
+                $found += json_decode($reply[2], true);
+            }
+        }
+        return $found;
     }
 
     /** @return list<string> what went wrong, by its exit code and its log */

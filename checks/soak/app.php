@@ -20,7 +20,18 @@ $relay = static function (WebSocket $socket): void {
     }
 };
 
+// The two allocators keep pages that they have once needed. This is what they have handed out.
+// @mago-expect lint:no-ffi
+$libc = FFI::cdef('struct usage { size_t field[10]; }; struct usage mallinfo2(void);');
+$inUse = static function () use ($libc): int {
+    gc_collect_cycles();
+    $usage = $libc->mallinfo2();
+    [$mapped, $allocated] = [$usage->field[4], $usage->field[7]];
+    return (memory_get_usage() + $mapped + $allocated) >> 10;
+};
+
 return static fn(Request $request): ?Response => match ($request->path) {
+    '/memory' => Response::json([getmypid() => $inUse()]),
     '/throw' => throw new DomainException('on purpose'),
     '/file' => Response::file(__DIR__ . '/../../LICENSE'),
     '/upload' => new Response(md5_file($request->files()['f']->path)),

@@ -37,8 +37,8 @@ const MIX = [
     'author' => 4,
 ];
 
-/** Allocators keep some of what they have once needed. */
-const KILOBYTES_OF_SLACK = 1024;
+/** How much each may grow. Allocators keep some of what they have once needed. */
+const SLACK = ['resident kilobytes' => 1024, 'kilobytes in use' => 256];
 
 /**
  * Repeats each visit until the time is up.
@@ -71,7 +71,7 @@ function growth(array $before, array $after): array
     foreach (array_intersect_key($after, $before) as $pid => $holdings) {
         foreach ($holdings as $name => $amount) {
             echo "  process {$pid}, {$name}: {$before[$pid][$name]}, then {$amount}\n";
-            if ($amount > ($before[$pid][$name] + ($name === 'kilobytes' ? KILOBYTES_OF_SLACK : 0))) {
+            if ($amount > ($before[$pid][$name] + (SLACK[$name] ?? 0))) {
                 $problems[] = "Process {$pid} grew in {$name}";
             }
         }

@@ -22,7 +22,7 @@ $run('--version');
 $run('serve');
 $run('sevre', $app);
 $run('serve', "$directory/absent.php");
-foreach ([['--wrokers', '2'], ['--workers'], ['--workers', 'many'], ['--workers=-1'], ['--max-body', '10X'], ['--listen', 'a:b'], ['--listen', 'https://127.0.0.1:0'], ['--trusted-proxy', 'any'], ['--topics', 'x'], ['--static', 'absent'], ['--access-log', "$directory/no/log"]] as $flags) {
+foreach ([['--wrokers', '2'], ['--workers'], ['--workers', 'many'], ['--workers=-1'], ['--max-body', '10X'], ['--listen', 'a:b'], ['--listen', 'https://127.0.0.1:0'], ['--trusted-proxy', 'any'], ['--topics', 'x'], ['--static', 'absent'], ['--follow-link', 'a'], ['--static', $directory, '--follow-link', 'a'], ['-d', 'a=1'], ['--access-log', "$directory/no/log"]] as $flags) {
     $run('serve', $app, ...in_array('--listen', $flags) ? [] : ['--listen', '0'], ...$flags);
 }
 [$taken, $address] = listen();
@@ -31,6 +31,10 @@ foreach (['return (', 'echo "";', 'throw new Exception("no database");', 'functi
     file_put_contents("$directory/wrong.php", "<?php $code");
     $run('serve', "$directory/wrong.php", '--listen', '0');
 }
+mkdir("$directory/public");
+touch("$directory/public/index.php");
+$run('serve', "$directory/public/index.php", '--listen', '0');
+$run('serve', $directory, '--listen', $address);
 say(strtr(output_of([PHP_BINARY, '-n', '-d', "extension_dir=$directory", COMMAND, 'serve', $app]), "\n", ' '));
 
 $server = new Program(Program::command('-d', 'precision=7', COMMAND, 'serve', "--listen=unix:$directory/socket", $app, '--listen', '0', '--listen', '[::1]:0', '--listen', 'localhost:0'));
@@ -51,7 +55,7 @@ proc_terminate($process);
 say((string) proc_close($process));
 ?>
 --EXPECTF--
-39 flags
+40 flags
 phasync %d.%d.%d, PHP 8.%s
 phasync: Name one file that returns a handler, or one directory: phasync serve app.php (exit code 2)
 phasync: There is no command sevre. Try: phasync serve app.php (exit code 2)
@@ -66,6 +70,9 @@ phasync: --listen https://... needs --tls-cert (exit code 2)
 phasync: --trusted-proxy takes an address, a network such as 10.0.0.0/8, or unix, not "any" (exit code 2)
 phasync: --topics takes redis://[[USER]:PASSWORD@]HOST[:PORT][?prefix=NAME], or the same with rediss (exit code 2)
 phasync: --static takes a directory, and absent is none (exit code 1)
+phasync: --follow-link is for a document root: a directory, or --static (exit code 2)
+phasync: --follow-link takes a link to a directory, such as storage, and a is none (exit code 1)
+phasync: -d and -c are options of PHP. Give them so: php -d NAME=VALUE "$(command -v phasync)" serve ... (exit code 2)
 phasync: Cannot write the access log no/log: No such file or directory (os error 2) (exit code 1)
 phasync: Cannot listen on 127.0.0.1:%d: the port is already in use. Stop what uses it, or pick another with --listen (exit code 1)
 phasync: wrong.php has failed with ParseError: Unclosed '(' in wrong.php:1 (exit code 1)
@@ -73,6 +80,8 @@ phasync: wrong.php must return a handler, such as fn (Request $request) => new R
 phasync: wrong.php has failed with Exception: no database in wrong.php:1 (exit code 1)
 %sphasync: Worker 0 had a fatal error: Cannot redeclare%sa() (previously declared in wrong.php:1) in wrong.php:1 (exit code 1)
 phasync: Worker 0 called exit() (exit code 1)
+phasync: public/index.php must return a handler, %s. To serve it as PHP-FPM would, name its directory (exit code 1)
+phasync: This serves every file of the project. Did you mean public? phasync: Cannot listen on %s
 phasync: The server needs the phasync extension, which is not loaded. %s -d extension=%sphasync.so (exit code 1)
 200 [null,"",true,"7"]
 200 ["127.0.0.1","127.0.0.1:",true,"7"]

@@ -49,6 +49,13 @@ foreach (['--http1.1', '--http2-prior-knowledge'] as $protocol) {
         gzdecode($server->curl('/long.css', $protocol, '-H', 'Accept-Encoding: gzip')) === $style,
     ]));
 }
+// A cache puts the headers of a 304 on its copy.
+foreach (['/long.css gzip', '/long.css identity', '/app.js gzip'] as $case) {
+    [$target, $coding] = explode(' ', $case);
+    $head = fn (string $tag) => explode('|', $server->curl($target, '-I', '-o/dev/null', "-HAccept-Encoding: $coding", "-HIf-None-Match: $tag", '-w', '%{http_code}|%header{etag}|%header{vary}|%header{accept-ranges}'));
+    $fresh = $head(($whole = $head('"none"'))[1]);
+    say("$case: $whole[0] $fresh[0] " . json_encode([array_slice($whole, 1) === array_slice($fresh, 1), $fresh[2]]));
+}
 
 // A file that shrinks on its way is cut.
 ftruncate(fopen("$root/long.bin", 'r+'), 200 << 20);
@@ -59,8 +66,19 @@ echo $server->stop();
 
 unlink("$root/index.php"); // Or it would get these paths.
 $server = new Served($root);
-say($server->get('/x.jpg') . ', ' . $server->get('/.env') . ', ' . $server->curl('/x.jpg', '-X', 'DELETE'));
+say($server->get('/x.jpg') . ', ' . $server->get('/.env') . ', ' . rtrim($server->curl('/x.jpg', '-X', 'DELETE')));
 echo $server->stop();
+
+mkdir("$top/uploads");
+array_map(fn ($name) => file_put_contents("$top/uploads/$name", 'uploaded'), ['a.txt', 'b.php', '.c']);
+symlink('../secret', "$top/uploads/out");
+symlink('../uploads', "$root/storage");
+foreach ([[$root, '--follow-link', 'storage'], ['return fn () => new Response("", 404);', '--static', "$root/", '--follow-link', "$root/storage/"], [$root]] as $words) {
+    $server = new Served(...$words);
+    $others = ['/storage/b.php', '/storage/.c', '/storage/out', '/storage/../secret', '/storage/%2e%2e/secret', '/storage/', '/up/secret'];
+    say($server->get('/storage/a.txt') . ', others ' . implode(' ', array_unique(array_map(fn ($target) => (int) $server->get($target), $others))));
+    echo $server->stop();
+}
 ?>
 --EXPECT--
 /a%20b.txt: 0123456789|200 text/plain; charset=utf-8
@@ -86,5 +104,11 @@ Range: bytes=8-, If-Range: TAG: 89|206 bytes 8-9/10
 Range: bytes=8-, If-Range: "b": 0123456789|200
 [true,true,true]
 [true,true,true]
+/long.css gzip: 200 304 [true,"Accept-Encoding"]
+/long.css identity: 200 304 [true,"Accept-Encoding"]
+/app.js gzip: 200 304 [true,""]
 [true,true]
 200 0123456789, 404 Not Found, Method Not Allowed
+200 uploaded, others 404
+200 uploaded, others 404
+404 Not Found, others 404

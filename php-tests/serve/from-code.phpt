@@ -5,7 +5,6 @@ A Server inside a run(), and a handler that sends its reply by itself
 require __DIR__ . '/../support/Served.php';
 
 use phasync\Http\{Options, Request, Response, Server};
-use phasync\Http\Internal\Exchange;
 
 $kept = null;
 $handler = function (Request $request) use (&$kept) {
@@ -16,7 +15,7 @@ $handler = function (Request $request) use (&$kept) {
     }
     $exchange = $request->exchange();
     $exchange->cancelOnLeave = false;
-    $exchange->begin(201, ['A: 1', 'A: 2'], 'Made', Exchange::TIMED);
+    $exchange->begin(201, ['A: 1', 'A: 2'], 'Made');
     if ($request->path === '/pushed') {
         $exchange->push('a') && $exchange->write('b') && $exchange->finish();
     } else {

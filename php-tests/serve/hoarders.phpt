@@ -9,6 +9,7 @@ $app = <<<'PHP'
         '/' => new Response($request->body()),
         '/long' => new Response(str_repeat('a', 60_000)),
         '/socket' => Response::websocket(fn (WebSocket $socket) => $socket->receive()),
+        '/deaf' => Response::websocket(fn () => sleep(100)),
     };
     PHP;
 $server = new Served($app, '--max-buffered-hard', '8M', '--body-timeout', '0', '--send-timeout', '0', '--ping-interval', '0');
@@ -21,6 +22,10 @@ foreach ([
     'long heads whose bodies never come' => fn () => $server->send(http2_start() . $streams(fn ($stream) => http2_frame(1, 4, $stream, "\x83\x86\x84\x01\x01a" . $indexed($stream)))),
     'messages that never end' => function () use ($server) {
         @fwrite($socket = open_websocket($server, '/socket'), "\x02\xff" . pack('JN', 2_000_000, 0) . str_repeat('a', 2_000_000));
+        return $socket;
+    },
+    'messages that nobody receives' => function () use ($server) {
+        @fwrite($socket = open_websocket($server, '/deaf'), "\x82\xff" . pack('JN', 3_000_000, 0) . str_repeat('a', 3_000_000));
         return $socket;
     },
 ] as $name => $open) {
@@ -42,3 +47,4 @@ echo $server->stop();
 replies into a window of 0: 200 abcd
 long heads whose bodies never come: 200 abcd
 messages that never end: 200 abcd
+messages that nobody receives: 200 abcd

@@ -6,17 +6,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// A folder may import those on its own line and below.
-const LAYERS: [&[&str]; 10] = [
+const LAYERS: [&[&str]; 17] = [
     &["", "checks"],
     &["request"],
     &["state"],
     &["hooks"],
     &["hooks/guard"],
     &["hooks/libc"],
-    &["child", "core", "poller", "preempt", "server", "stacks"],
+    &["child"],
+    &["poller"],
+    &["preempt"],
+    &["server"],
+    &["stacks"],
+    &["core"],
     &["runtime"],
     &["zend"],
-    &["http", "reactor", "sys"],
+    &["http"],
+    &["reactor"],
+    &["sys"],
 ];
 const MAY_BE_UNSAFE: [&str; 2] = ["sys", "zend"];
 

@@ -10,7 +10,7 @@ use ext_php_rs::flags::DataType;
 
 use crate::sys::{fork, process};
 use crate::zend::exception::{Kind, throw, throw_for_argument};
-use crate::zend::wrap::{Around, Function};
+use crate::zend::wrap::{Around, wrap_each};
 use crate::zend::{Call, Php, Result, handler, inheritance, output};
 
 pub fn start() {
@@ -21,7 +21,7 @@ pub fn start() {
 pub fn install(php: &Php) {
     for name in ["posix_setuid", "posix_seteuid", "posix_setgid", "posix_setegid"] {
         let around: Around = |php, wrapped| process::keep_dying_with_parent(|| wrapped.proceed(php));
-        Function::named(php, name).inspect(|function| function.wrap(php, around, 0));
+        wrap_each(php, &[(name, around)]);
     }
 }
 

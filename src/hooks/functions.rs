@@ -51,7 +51,7 @@ fn list_resources(php: &mut Php, mut wrapped: Wrapped) {
 }
 
 /// Runs for every call of a listed function, so it does little unless something is parked.
-fn around(php: &mut Php, mut wrapped: Wrapped) {
+pub fn around(php: &mut Php, mut wrapped: Wrapped) {
     let Some(role) = Role::of_tag(wrapped.tag).filter(|_| manager::has_been_used(php)) else {
         return wrapped.proceed(php);
     };

@@ -8,7 +8,6 @@ use ext_php_rs::types::Zval;
 use super::libc::manager::{self, Manager};
 use super::libc::{abort, closing};
 use super::{guard, multi_select, pipes};
-use crate::core::Core;
 use crate::poller::Poller;
 use crate::runtime::on;
 use crate::zend::{Call, Php, Result, bailout, handler, inherited, running};
@@ -41,7 +40,7 @@ fn manage(php: &mut Php, call: Call) -> Result<Zval> {
         call.object(2).and_then(Poller::of).ok_or_else(|| call.wrong_type(2, "of type phasync\\ext\\Poller"))?;
     let manager = Manager { poller, sleep: call.closure(3)?, timeout_exception: call.throwable_class(php, 4)? };
     manager.poller.require_own_process()?;
-    let is_library = Core::behind(php, &manager.sleep).is_some();
+    let is_library = manager.core(php).is_some();
     manager::begin(php, call, manager);
     closing::renew_allowance(php);
     let run = |php: &mut Php| bailout::guard(php, |php| task.call(php, []), abandon_all);

@@ -28,7 +28,7 @@ mod wait;
 
 pub use abandoned::configure as configure_stops;
 use ext_php_rs::builders::FunctionBuilder;
-pub use functions::wrap_fetching;
+pub use functions::{around, wrap_fetching};
 pub use in_output::wait_in_output;
 pub use slow_calls::{configure as configure_warnings, note_switch};
 

@@ -36,7 +36,7 @@ state! {
     /// For each pipe that `open_pipe` made. One may be closed after the end of a request.
     #[until(ProcessEnd)]
     static PIPES: RefCell<FxHashMap<RawFd, Peer>> = RefCell::new(FxHashMap::with_hasher(FxBuildHasher));
-    /// Children whose waiter was cancelled.
+    /// Children whose waiter was cancelled. One that has ended is a zombie until the next wait for any.
     #[until(Fork)]
     static ORPHANS: RefCell<Vec<pid_t>> = RefCell::new(Vec::new());
 }

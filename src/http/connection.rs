@@ -126,7 +126,7 @@ impl Connection {
             + match &self.protocol {
                 Protocol::Http1(http) => http.buffered(all),
                 Protocol::Http2(http) => http.buffered(),
-                Protocol::WebSocket(socket) => socket.buffered(),
+                Protocol::WebSocket(socket) => socket.buffered(all),
                 Protocol::Closing(_) => 0,
             };
         all.buffered = all.buffered + buffered - std::mem::replace(&mut self.buffered, buffered);

@@ -132,7 +132,7 @@ pub struct Exchange {
     pub remaining: Option<u64>,
     pub gzip: Option<Box<Gzip>>,
     pub is_event_stream: bool,
-    /// What the host has written since it last waited.
+    /// What the host has written since it last waited for room.
     pub streak: usize,
     pub awaits_room: bool,
 }
@@ -352,7 +352,7 @@ impl Exchanges {
         // What the host still does after a stream is timed again.
         if matches!(was, Sending::WebSocket) {
             self.set_deadline(id, LAST_WORDS);
-        } else if exchange.deadline >= NEVER || std::mem::take(&mut exchange.is_event_stream) {
+        } else if std::mem::take(&mut exchange.is_event_stream) || exchange.deadline >= NEVER {
             self.set_deadline(id, self.limits.timeout);
         }
     }

@@ -52,12 +52,23 @@ pub fn is_accepted(request: Fields) -> bool {
     verdict("gzip").or_else(|| verdict("*")).unwrap_or(false)
 }
 
+/// For a reply to which this `applies`.
+pub fn vary(reply: &mut Reply) {
+    if !reply.fields().has_item("vary", "accept-encoding") {
+        reply.put("Vary", "Accept-Encoding");
+    }
+}
+
 /// Makes the head that of the compressed body.
 pub fn announce(reply: &mut Reply) {
     reply.put("Content-Encoding", "gzip");
     reply.length = None;
+    weaken(reply);
+}
+
+/// The bytes are not the original's, so no range or tag may promise that they are.
+pub fn weaken(reply: &mut Reply) {
     reply.remove("accept-ranges");
-    // The bytes differ, so the tag may no longer promise that they do not.
     if let Some(tag) = reply.fields().get("etag").filter(|tag| tag.starts_with(b"\"")).map(|tag| [b"W/", tag].concat())
     {
         reply.remove("etag");

@@ -1,6 +1,7 @@
 //! The access log: one line for each request, whatever the request holds.
 //!
 //! Lines are written in batches that are small enough to stay whole when several workers share a pipe.
+//! A single line of over 4 KiB may not.
 
 use std::fs::File;
 use std::io::Write;

@@ -9,7 +9,7 @@ on!(RequestEnd, abandon_all);
 on!(InChild, inherit_all);
 
 /// Puts in the one with that number, or none.
-pub fn change(php: &Php, _: i64, number: i64) {
+pub fn change(php: &Php, number: i64) {
     if let Some(request) = CURRENT.take(php) {
         limits::end_turn(php, &request);
         script::leave(php, &request);
@@ -43,7 +43,7 @@ pub fn lift(php: &Php) {
 
 /// The process is ending. What they hold goes with it, and no more of their code runs.
 fn abandon_all(php: &mut Php) {
-    change(php, 0, 0);
+    change(php, 0);
     for request in ALL.take(php).into_values() {
         if !request.is_inherited.get() {
             request.globals.remove_uploads(php);

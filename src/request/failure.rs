@@ -26,7 +26,7 @@ impl Observer for Failures {
             && Frame::with_current(php, |_, top| is_in_loop(top)) != Some(true);
         if !can_go_on {
             // The shutdown functions that answer the other requests are the process's.
-            current::change(php, 0, 0);
+            current::change(php, 0);
             return false;
         }
         let text = explain(php, &request, error.message);

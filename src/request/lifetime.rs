@@ -70,7 +70,7 @@ pub fn step(php: &mut Php, request: &Request, action: impl FnOnce(&mut Php)) {
     });
     request.survivor.set(outer);
     if !has_returned && !failure::recover(php, request) {
-        current::change(php, 0, 0);
+        current::change(php, 0);
         fatal::pass_on(php);
     }
 }
@@ -109,15 +109,18 @@ pub fn end(php: &mut Php, request: Rc<Request>) -> Option<[Zval; 2]> {
     if request.stop.get() != Stop::No {
         isolate::skip_destructors(php, request.isolate);
     }
-    let close = || {
-        [zend::output::end_own, |php: &mut Php| {
-            setup::get(php).inspect(|setup| Overlay::stop_modules(php, &setup.plan));
+    let close = |php: &mut Php| {
+        step(php, &mut zend::output::end_own);
+        step(php, &mut |php| {
+            setup::get(php)
+                .filter(|_| request.is_started.get())
+                .inspect(|setup| Overlay::stop_modules(php, &setup.plan));
             sapi::call_header_callback(php);
             sapi::release_objects(php);
             coroutine::release_own(php);
-        }]
+        });
     };
-    close().iter_mut().for_each(|action| step(php, action));
+    close(php);
     step(php, &mut |php| {
         drop(request.exceptions.take());
         isolate::end_running(php, outer_isolate);
@@ -127,7 +130,7 @@ pub fn end(php: &mut Php, request: Rc<Request>) -> Option<[Zval; 2]> {
         isolate::end_running(php, outer_isolate);
     }
     // What only a handler held has been destructed just now, and may have opened a buffer or a session.
-    close().iter_mut().for_each(|action| step(php, action));
+    close(php);
     let rest = close_output(php, &request);
     request.globals.stop(php);
     coroutine::leave_request(php, outer_state);

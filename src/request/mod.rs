@@ -14,6 +14,7 @@ mod process;
 mod record;
 mod reserve;
 mod script;
+mod session;
 mod setup;
 mod stopping;
 mod variables;
@@ -32,5 +33,6 @@ pub fn install(php: &Php) {
     process::install(php);
     reserve::install(php);
     script::install(php);
+    session::install(php);
     stopping::install(php);
 }

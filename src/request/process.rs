@@ -9,7 +9,7 @@ use super::record::{self, Request};
 use crate::runtime::state;
 use crate::sys::environment::Environment;
 use crate::zend::exception::{Kind, throw_for_argument};
-use crate::zend::wrap::{Around, Function, Wrapped};
+use crate::zend::wrap::{Wrapped, wrap_each};
 use crate::zend::{Php, directory};
 
 state! {
@@ -19,10 +19,7 @@ state! {
 }
 
 pub fn install(php: &Php) {
-    let wrappers: [(&str, Around); 2] = [("chdir", chdir), ("putenv", putenv)];
-    for (name, around) in wrappers {
-        Function::named(php, name).inspect(|function| function.wrap(php, around, 0));
-    }
+    wrap_each(php, &[("chdir", chdir), ("putenv", putenv)]);
 }
 
 fn present() -> Rc<[u8]> {

@@ -10,7 +10,7 @@ use crate::runtime::state;
 use crate::zend::Php;
 use crate::zend::record::View;
 use crate::zend::value::Value;
-use crate::zend::wrap::{Function, Wrapped};
+use crate::zend::wrap::{Wrapped, wrap_each};
 
 const LENGTHS: RangeInclusive<i64> = 8 << 10..=256 << 10;
 
@@ -20,7 +20,7 @@ state! {
 }
 
 pub fn install(php: &Php) {
-    Function::named(php, "str_repeat").inspect(|function| function.wrap(php, repeat, 0));
+    wrap_each(php, &[("str_repeat", repeat)]);
 }
 
 /// Only the first of a request is shared, so a loop that makes such strings still meets `memory_limit`.

@@ -9,7 +9,7 @@ use crate::state::isolate;
 use crate::zend::fatal::{self, Error};
 use crate::zend::record::View;
 use crate::zend::unwind::{self, Observer, Step};
-use crate::zend::wrap::{Function, Wrapped};
+use crate::zend::wrap::{Wrapped, wrap_each};
 use crate::zend::{Call, Object, Php, Result, exception, sapi};
 
 pub const CANCELLED: &[u8] = b"phasync\\CancelledException";
@@ -17,9 +17,7 @@ pub const CANCELLED: &[u8] = b"phasync\\CancelledException";
 const BOUNDARIES: [&[u8]; 2] = [b"phasync\\ext\\request_run", b"phasync\\ext\\request_end"];
 
 pub fn install(php: &Php) {
-    for name in ["exit", "die"] {
-        Function::named(php, name).inspect(|function| function.wrap(php, around_exit, 0));
-    }
+    wrap_each(php, &[("exit", around_exit), ("die", around_exit)]);
 }
 
 fn running(php: &Php) -> Option<std::rc::Rc<Request>> {

@@ -11,7 +11,7 @@
 //!
 //! | until | then |
 //! |---|---|
-//! | `ProcessEnd` | Nothing. It must hold no PHP value |
+//! | `ProcessEnd` | Nothing. If it holds PHP values, an `on!` must empty it |
 //! | `RequestEnd` | It is dropped, and starts again. It may hold the PHP values of `zend`, but no bare `Zval` |
 //! | `Fork` | In the child it is leaked, since threads that are gone may share it, and starts again |
 //!

@@ -16,7 +16,7 @@ use crate::zend::exception::{Kind, throw};
 use crate::zend::{Call, Php, Result, handler, module, value};
 
 pub fn declare() -> ext_php_rs::error::Result<()> {
-    use DataType::{Array, Bool, Double, Long, Mixed, String, Void};
+    use DataType::{Array, Bool, Long, Mixed, String, Void};
     let method = |name, handler, arguments: &[(&'static str, DataType)], returns| {
         let add = |method: FunctionBuilder<'static>, &(name, kind): &(&'static str, DataType)| {
             method.arg(Arg::new(name, kind))
@@ -39,10 +39,9 @@ pub fn declare() -> ext_php_rs::error::Result<()> {
         method("receive", handler!(requests::receive), &[id], Mixed),
         method("wasBinary", handler!(requests::was_binary), &[], Bool),
         method("closeCode", handler!(requests::close_code), &[id], Long),
-        method("setTimeout", handler!(requests::set_timeout), &[id, ("seconds", Double)], Void),
         method("release", handler!(requests::release), &[id], Void),
         method("respond", handler!(responses::respond), &[id, status, headers, reason, ("body", String)], Bool),
-        method("begin", handler!(responses::begin), &[id, status, headers, reason, ("mode", Long)], Bool),
+        method("begin", handler!(responses::begin), &[id, status, headers, reason, ("areEvents", Bool)], Bool),
         method("sendFile", handler!(responses::send_file), &[id, status, headers, reason, ("path", String)], Void),
         method("upgrade", handler!(responses::upgrade), &[id, status, headers, reason], Bool),
         method("write", handler!(responses::write), &[id, ("data", String)], Bool),
@@ -63,7 +62,7 @@ fn construct(php: &mut Php, call: Call) -> Result {
     let template = template.ok_or_else(|| call.wrong_type(2, "a Request of this release's library"))?;
     let server = Server::new(options::read(arguments::array(php, call, 1)?)?);
     let server = server.map_err(|error| throw(Kind::Runtime, &format!("Cannot start a server: {error}")))?;
-    object::attach(call, State { server, reply: Reply::default(), template, was_binary: false })
+    object::attach(php, call, State { server, reply: Reply::default(), template, was_binary: false })
 }
 
 fn stream(php: &mut Php, call: Call) -> Result<Zval> {

@@ -12,3 +12,4 @@ mod responses;
 
 pub use class::declare;
 pub use functions::functions;
+pub use object::is_serving;

@@ -1,8 +1,10 @@
 //! The state of a `phasync\ext\HttpServer`.
 
 use std::cell::RefCell;
+use std::rc::{Rc, Weak};
 
 use crate::http::{Reply, Server};
+use crate::runtime::state;
 use crate::sys::fork;
 use crate::zend::data::Template;
 use crate::zend::exception::{Kind, throw};
@@ -10,6 +12,12 @@ use crate::zend::{Call, Native, Php, Result};
 
 /// The properties of the library's Request that `next()` fills.
 pub const PROPERTIES: [&str; 6] = ["method", "path", "query", "id", "head", "exchanges"];
+
+state! {
+    /// Each of this process's servers holds a reference.
+    #[until(Fork)]
+    static SERVING: RefCell<Weak<()>> = RefCell::new(Weak::new());
+}
 
 pub struct State {
     pub server: Server,
@@ -22,12 +30,19 @@ pub struct State {
 struct Guarded {
     state: RefCell<State>,
     fork_depth: u32,
+    _serving: Rc<()>,
 }
 
-pub fn attach(call: Call, state: State) -> Result {
+pub fn is_serving(php: &Php) -> bool {
+    SERVING.borrow(php).strong_count() > 0
+}
+
+pub fn attach(php: &Php, call: Call, state: State) -> Result {
     let this = call.this().filter(|this| Native::<Guarded>::new(this.clone()).is_none());
     let this = this.ok_or_else(|| throw(Kind::Error, "An HttpServer's __construct() cannot be called twice"))?;
-    Native::attach(&this, Guarded { state: RefCell::new(state), fork_depth: fork::depth() }, []);
+    let serving = SERVING.borrow(php).upgrade().unwrap_or_default();
+    SERVING.replace(php, Rc::downgrade(&serving));
+    Native::attach(&this, Guarded { state: RefCell::new(state), fork_depth: fork::depth(), _serving: serving }, []);
     Ok(())
 }
 

@@ -2,8 +2,8 @@
 
 use ext_php_rs::types::Zval;
 
+use super::arguments;
 use super::object::{State, with};
-use super::{arguments, options};
 use crate::http::{Event, Id, Incoming, Input};
 use crate::zend::data::string;
 use crate::zend::record::View;
@@ -64,15 +64,6 @@ pub fn was_binary(php: &mut Php, call: Call) -> Result<bool> {
 pub fn close_code(php: &mut Php, call: Call) -> Result<i64> {
     let id = arguments::id(php, call)?;
     with(php, call, |state| Ok(state.server.close_code(id).map_or(0, i64::from)))
-}
-
-pub fn set_timeout(php: &mut Php, call: Call) -> Result {
-    let time = options::micros(call.seconds(php, 2, 0.0)?);
-    let id = arguments::id(php, call)?;
-    with(php, call, |state| {
-        state.server.set_timeout(id, time);
-        Ok(())
-    })
 }
 
 pub fn release(php: &mut Php, call: Call) -> Result {

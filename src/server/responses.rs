@@ -43,12 +43,8 @@ pub fn respond(php: &mut Php, call: Call) -> Result<bool> {
 }
 
 pub fn begin(php: &mut Php, call: Call) -> Result<bool> {
-    let how = match int(php, call, 5)? {
-        0 => Streaming::Untimed,
-        1 => Streaming::Timed,
-        2 => Streaming::Events,
-        _ => return Err(throw_for_argument(Kind::Value, 5, "must be 0, 1 or 2")),
-    };
+    let are_events = matches!(Data::argument(php, call, 5), Data::Bool(true));
+    let how = if are_events { Streaming::Events } else { Streaming::Untimed };
     answer(php, call, |server, id, reply| server.stream(id, reply, how))
 }
 

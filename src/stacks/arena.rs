@@ -73,6 +73,9 @@ impl Arena {
             }
         };
         chunk.busy += 1;
+        if chunk.busy == STACKS_PER_CHUNK {
+            self.with_space.pop();
+        }
         Ok(stack)
     }
 

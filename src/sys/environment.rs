@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 unsafe extern "C" {
-    static mut environ: *const *const c_char;
+    pub(super) static mut environ: *const *const c_char;
 }
 
 /// Another thread may be in the middle of a `getenv()`, as in a lookup of a name. It has this long to finish.

@@ -26,12 +26,12 @@ impl Epoll {
     /// Fills `events` up to its capacity. Never returns before `timeout` without an event or a signal.
     pub fn wait(&self, events: &mut Vec<libc::epoll_event>, timeout: Option<Duration>) -> Result<()> {
         events.clear();
-        let (fd, buffer, capacity) = (self.0.as_raw_fd(), events.as_mut_ptr(), events.capacity() as i32);
+        let fd = self.0.as_raw_fd();
         let precise = timeout.filter(|time| !time.is_zero() && *time < COARSE);
-        let count = precise.and_then(|time| wait_precisely(fd, buffer, capacity, time)).unwrap_or_else(|| {
+        let count = precise.and_then(|time| wait_precisely(fd, events, time)).unwrap_or_else(|| {
             let millis = timeout.map_or(-1, |time| time.as_nanos().div_ceil(1_000_000).min(i32::MAX as u128) as i32);
-            // SAFETY: `buffer` has room for `capacity` events.
-            check(unsafe { libc::epoll_wait(fd, buffer, capacity, millis) })
+            // SAFETY: the kernel writes no more than there is room for.
+            check(unsafe { libc::epoll_wait(fd, events.as_mut_ptr(), events.capacity() as i32, millis) })
         })?;
         // SAFETY: the kernel has written that many.
         unsafe { events.set_len(count as usize) };
@@ -46,12 +46,13 @@ impl AsRawFd for Epoll {
 }
 
 /// None where epoll_pwait2 (Linux 5.11) is missing or a sandbox refuses it.
-fn wait_precisely(fd: RawFd, buffer: *mut libc::epoll_event, capacity: i32, time: Duration) -> Option<Result<i32>> {
+fn wait_precisely(fd: RawFd, events: &mut Vec<libc::epoll_event>, time: Duration) -> Option<Result<i32>> {
     static MISSING: AtomicBool = AtomicBool::new(false);
     if MISSING.load(Ordering::Relaxed) {
         return None;
     }
     let time = libc::timespec { tv_sec: 0, tv_nsec: time.subsec_nanos().into() };
+    let (buffer, capacity) = (events.as_mut_ptr(), events.capacity() as i32);
     // SAFETY: `buffer` has room for `capacity` events, and `time` outlives the call.
     let result =
         check(unsafe { libc::syscall(libc::SYS_epoll_pwait2, fd, buffer, capacity, &time, 0usize, 0usize) } as i32);

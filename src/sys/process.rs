@@ -1,6 +1,6 @@
 //! Starting, watching and ending processes.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, c_int};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::ptr::{null, null_mut};
 
@@ -10,9 +10,6 @@ use super::errno::{Errno, Result, own};
 
 /// Starts `sh -c command` with `pipe` as its descriptor `target`.
 pub fn spawn_shell(command: &CStr, pipe: &OwnedFd, target: c_int) -> Result<pid_t> {
-    unsafe extern "C" {
-        static environ: *const *mut c_char;
-    }
     let arguments = [c"sh".as_ptr(), c"-c".as_ptr(), command.as_ptr(), null()];
     let mut child = 0;
     // SAFETY: the actions and the null-terminated arguments outlive the call.
@@ -20,8 +17,14 @@ pub fn spawn_shell(command: &CStr, pipe: &OwnedFd, target: c_int) -> Result<pid_
         let mut actions = std::mem::zeroed();
         libc::posix_spawn_file_actions_init(&mut actions);
         libc::posix_spawn_file_actions_adddup2(&mut actions, pipe.as_raw_fd(), target);
-        let error =
-            libc::posix_spawn(&mut child, c"/bin/sh".as_ptr(), &actions, null(), arguments.as_ptr().cast(), environ);
+        let error = libc::posix_spawn(
+            &mut child,
+            c"/bin/sh".as_ptr(),
+            &actions,
+            null(),
+            arguments.as_ptr().cast(),
+            super::environment::environ.cast(),
+        );
         libc::posix_spawn_file_actions_destroy(&mut actions);
         error
     };

@@ -2,6 +2,7 @@
 //!
 //! Compiled code remembers where a constant is. So each name keeps one place for good, and the values take turns in it.
 
+use std::cell::Cell;
 use std::ptr::{NonNull, null_mut};
 
 use ext_php_rs::ffi::{self, zend_string};
@@ -16,8 +17,8 @@ type Constant = Zval;
 
 unsafe extern "C" {
     fn phasync_last_constant(key: *mut *mut zend_string) -> NonNull<Constant>;
-    fn phasync_hide_constant(key: *mut zend_string);
-    fn phasync_show_constant(key: *mut zend_string, constant: *mut Constant) -> bool;
+    fn phasync_hide_constant(key: *mut zend_string, displaced: *mut Constant);
+    fn phasync_show_constant(key: *mut zend_string, constant: *mut Constant) -> *mut Constant;
     fn phasync_is_built_in_constant(name: *const u8, length: usize) -> bool;
     fn zend_is_identical(first: *const Zval, second: *const Zval) -> bool;
 }
@@ -26,6 +27,8 @@ unsafe extern "C" {
 pub struct Place {
     constant: NonNull<Constant>,
     key: Value,
+    /// While it is in the table: the constant of that name which the worker has defined since, or null.
+    displaced: Cell<*mut Constant>,
 }
 
 impl Place {
@@ -33,13 +36,15 @@ impl Place {
     pub fn of_last(_: &Php) -> Self {
         let mut key = null_mut();
         // SAFETY: the table's last entry has a string for its key.
-        unsafe { Self { constant: phasync_last_constant(&mut key), key: Value::string(key) } }
+        unsafe {
+            Self { constant: phasync_last_constant(&mut key), key: Value::string(key), displaced: Cell::default() }
+        }
     }
 
     pub fn find(_: &Php, key: &str) -> Option<Self> {
         // SAFETY: the table holds pointers to constants.
         let constant = unsafe { find((*globals()).zend_constants, key) }?;
-        Some(Self { constant, key: Value::new(super::value::text(key)) })
+        Some(Self { constant, key: Value::new(super::value::text(key)), displaced: Cell::default() })
     }
 
     /// The name, with its namespace in lower case.
@@ -51,15 +56,14 @@ impl Place {
     /// It must be in the table.
     #[inline]
     pub fn hide(&self, _: &Php) {
-        // SAFETY: the key is a string.
-        unsafe { phasync_hide_constant(self.key.zval().value.str_) };
+        // SAFETY: the key is a string. If a constant was displaced, its entry is still there, and nothing has freed it.
+        unsafe { phasync_hide_constant(self.key.zval().value.str_, self.displaced.take()) };
     }
 
-    /// False if another has its name.
     #[inline]
-    pub fn show(&self, _: &Php) -> bool {
+    pub fn show(&self, _: &Php) {
         // SAFETY: the key is a string, and the constant is live.
-        unsafe { phasync_show_constant(self.key.zval().value.str_, self.constant.as_ptr()) }
+        self.displaced.set(unsafe { phasync_show_constant(self.key.zval().value.str_, self.constant.as_ptr()) });
     }
 
     /// The constant's flags are in the spare word of its value, and stay.
@@ -92,7 +96,7 @@ pub fn is_identical(first: &Value, second: &Value) -> bool {
     unsafe { zend_is_identical(first.zval(), second.zval()) }
 }
 
-/// Whether it is a number, a string, an array or the like, and so has no destructor or resource of its own.
+/// Whether it is a number, a string, an array or the like. What an array holds is not looked at.
 pub fn is_data(value: &Value) -> bool {
     !value.zval().is_object() && !value.zval().is_resource()
 }

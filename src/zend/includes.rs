@@ -1,4 +1,4 @@
-//! Tells listeners when the top-level code of a file that `include` or `require` has compiled begins, and ends.
+//! Tells listeners when the top-level code of a file that `include` or `require` has compiled ends.
 //!
 //! It costs no other call anything, and holds with OPcache and both JITs. `eval()`, the main script and the default
 //! `spl_autoload()` are not told of. Nor is the end of a file in which a fatal error comes.
@@ -35,14 +35,9 @@ impl<'a> Script<'a> {
     }
 }
 
-/// Both are called on the Fiber that includes the file, and must not throw.
-#[derive(Clone, Copy)]
-pub struct Listener {
-    /// The file is compiled, so what the compiler declares of it is declared. None of its code has run.
-    pub began: fn(&mut Php, Script),
-    /// It has returned, or else an exception is pending: one that it threw, or that of exit().
-    pub ended: fn(&mut Php, Script),
-}
+/// Is called on the Fiber that included the file, and must not throw. The file has returned, or else an exception is
+/// pending: one that it threw, or that of exit().
+pub type Listener = fn(&mut Php, Script);
 
 static LISTENERS: Global<RefCell<Vec<Listener>>> = Global::new(RefCell::new(Vec::new()));
 static PREVIOUS: Global<Cell<Option<Compile>>> = Global::new(Cell::new(None));
@@ -52,7 +47,7 @@ pub fn provide(php: &Php, provider: Provider) {
     PROVIDER.set(php, Some(provider));
 }
 
-/// For start-up. Listeners hear of a beginning in the order of these calls, and of an end in the reverse.
+/// For start-up. The last listener hears first.
 pub fn observe(php: &Php, listener: Listener) {
     LISTENERS.borrow_mut(php).push(listener);
 }
@@ -88,10 +83,6 @@ unsafe extern "C" fn compile(file: *mut zend_file_handle, kind: c_int) -> *mut z
         let is_told = |script: &zend_op_array| site.is_some() && !scripts::is_per_request(script);
         if script.as_ref().is_some_and(is_told) && exception::check().is_ok() {
             phasync_on_script_end(script, ended);
-            let count = LISTENERS.borrow(php).len();
-            for index in 0..count {
-                listener(php, index).inspect(|listener| (listener.began)(php, Script(&*script)));
-            }
         }
         script
     }
@@ -102,6 +93,6 @@ unsafe extern "C" fn ended(script: *mut zend_op_array) {
     let (php, script) = unsafe { (&mut Php::assume(), Script(&*script)) };
     let count = LISTENERS.borrow(php).len();
     for index in (0..count).rev() {
-        listener(php, index).inspect(|listener| (listener.ended)(php, script));
+        listener(php, index).inspect(|listener| listener(php, script));
     }
 }

@@ -37,6 +37,13 @@ pub(super) fn use_slot(php: &Php, slot: usize) {
     SLOT.set(php, Some(slot));
 }
 
+/// Wraps those of the named functions that this PHP has. They get no tag.
+pub fn wrap_each(php: &Php, wrappers: &[(&str, Around)]) {
+    for (name, around) in wrappers {
+        Function::named(php, name).inspect(|function| function.wrap(php, *around, 0));
+    }
+}
+
 /// A call of a wrapped function whose original has yet to run.
 pub struct Wrapped<'a> {
     pub call: Call<'a>,
@@ -208,6 +215,11 @@ impl<'a> Function<'a> {
             None => Wrapping { around: Some(around), tag, ..wrapping },
             Some(_) => wrapping,
         });
+    }
+
+    /// Takes the place of the present wrapping, and keeps its tag. `around` is to call the one that it replaces.
+    pub fn rewrap(self, php: &Php, around: Around) {
+        self.change(php, enter, |wrapping| Wrapping { around: Some(around), ..wrapping });
     }
 
     /// Has each call count as a touch of the running coroutine's state, whether or not it is wrapped too.

@@ -14,6 +14,7 @@ final class Options
 {
     /**
      * @param string|list<string> $listen
+     * @param string|list<string> $followLink
      * @param string|list<string> $trustedProxy
      *
      * @mago-expect lint:excessive-parameter-list
@@ -39,6 +40,11 @@ final class Options
         public readonly ?string $tlsKey = null,
         #[Flag('DIR', 'Static files to serve before the handler is asked')]
         public readonly ?string $static = null,
+        #[Flag(
+            'NAME',
+            "A link that leads out of the document root, such as Laravel's storage, whose files are served. May be repeated",
+        )]
+        public readonly string|array $followLink = [],
         #[Flag(Flag::SWITCH, "Reload when a source file in the application's directory changes")]
         public readonly bool $watch = false,
         #[Flag(Flag::SWITCH, 'Use gzip for text, where the client asks')]

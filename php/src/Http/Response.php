@@ -115,7 +115,19 @@ final class Response
      */
     private static function over(array $old, array $new): array
     {
-        /** @var array<array-key, string|int|float|list<string|int|float>> */
-        return $new === [] ? $old : array_diff_ukey($old, $new, strcasecmp(...)) + $new;
+        if ($new === []) {
+            return $old;
+        }
+        $names = array_flip(array_map(static fn(int|string $name): string => strtolower(
+            (string) $name,
+        ), array_keys($new)));
+        foreach ($old as $key => $value) {
+            // Those of a page are whole lines, in a list.
+            $name = \is_int($key) && \is_string($value) ? explode(':', $value, 2)[0] : (string) $key;
+            if (isset($names[strtolower($name)])) {
+                unset($old[$key]);
+            }
+        }
+        return $old + $new;
     }
 }

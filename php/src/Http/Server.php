@@ -53,7 +53,12 @@ final class Server
         private readonly Options $options = new Options(),
     ) {
         Requirements::server();
-        $this->application = new Application($application, $options->static, $options->isolation);
+        $this->application = new Application(
+            $application,
+            $options->static,
+            $options->isolation,
+            (array) $options->followLink,
+        );
         $this->log = new ErrorLog($options->errorLog, $options->logFormat === 'json');
         $this->redis = $options->topics === null ? null : new RedisBridge($options->topics, $this->log->write(...));
         new Service($options, [], $this->log); // Only to hear now of what each worker would fail on.

@@ -86,7 +86,7 @@ impl Manager {
         timeout: Option<Duration>,
         begin: impl FnOnce(&Php, &mut Reactor, i64) -> Option<WaitId>,
     ) -> Result<Waited<Events>> {
-        let core = Core::behind(php, &self.sleep);
+        let core = self.core(php);
         let slot = match &core {
             Some(core) => core.running().map(|_| Core::new_slot(php)),
             // A negative slot is how a loop says that the running Fiber is not its own.
@@ -108,7 +108,7 @@ impl Manager {
 
     /// A `$sleep` that returns false has not slept: the running Fiber is not its loop's.
     pub fn sleep(&self, php: &mut Php, time: Duration) -> Result<Waited> {
-        let slept = match Core::behind(php, &self.sleep) {
+        let slept = match self.core(php) {
             Some(core) => core.sleep(php, time.as_secs_f64())?,
             None => {
                 let microseconds = i64::try_from(time.as_nanos().div_ceil(1000)).unwrap_or(i64::MAX);

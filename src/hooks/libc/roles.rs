@@ -157,6 +157,8 @@ const FETCHES_TAG: u32 = 1;
 pub const NO_TAG: u32 = 0;
 pub const DATABASE_TAG: u32 = ROLES.len() as u32;
 const PGSQL_TAG: u32 = DATABASE_TAG + 1;
+const _: () = assert!(matches!(ROLES[FETCHES_TAG as usize - 1].0, Role::Fetches));
+const _: () = assert!(matches!(ROLES[DATABASE_TAG as usize - 1].0, Role::Database));
 
 impl Role {
     #[inline]

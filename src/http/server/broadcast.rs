@@ -50,6 +50,20 @@ impl Broadcasts {
         self.queue.pop_front().inspect(|first| self.weight -= first.weight())
     }
 
+    /// The frames that have yet to go to `id`, in order. They then count as sent.
+    pub fn take_for(&mut self, id: Id) -> Vec<u8> {
+        let mut frames = Vec::new();
+        for broadcast in &mut self.queue {
+            let waiting = &mut broadcast.ids[broadcast.done..];
+            if let Some(at) = waiting.iter().position(|other| *other == id) {
+                waiting.swap(0, at);
+                broadcast.done += 1;
+                frames.extend_from_slice(&broadcast.frames);
+            }
+        }
+        frames
+    }
+
     /// Takes back what `take()` gave, unless it has gone to all.
     pub fn put_back(&mut self, broadcast: Broadcast) {
         if broadcast.done < broadcast.ids.len() {

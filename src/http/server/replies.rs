@@ -14,7 +14,7 @@ use crate::http::head::Version;
 use crate::http::limits::{HIGH_WATER, SLICE};
 use crate::http::reply::Reply;
 use crate::http::table::Id;
-use crate::http::timers::{Micros, NEVER};
+use crate::http::timers::NEVER;
 use crate::http::websocket::frames;
 
 /// A host that has written this much to a fast client waits for a turn, so that the others get theirs.
@@ -42,8 +42,6 @@ pub enum Begun {
 pub enum Streaming {
     /// It may take as long as it likes.
     Untimed,
-    /// The host's deadline goes on.
-    Timed,
     /// Server-sent events: long-lived, never compressed, and kept alive by comments. Each write is whole lines.
     Events,
 }
@@ -100,6 +98,13 @@ impl Server {
                     return Ok(());
                 }
             };
+            // A cache puts the headers of a 304 on the copy that it has.
+            let size = (reply.status == 304).then(|| part.file.metadata().map_or(0, |about| about.len()));
+            let may_compress = server.all.limits.compress && size.is_some_and(|size| size <= LONGEST_COMPRESSED_FILE);
+            if may_compress && gzip::applies(reply, size) {
+                gzip::vary(reply);
+                gzip::is_accepted(request.fields()).then(|| gzip::weaken(reply));
+            }
             let length = part.range.end - part.range.start;
             reply.length = Some(length);
             if !server.prepare(id, reply, is_head, length <= LONGEST_COMPRESSED_FILE) || length == 0 {
@@ -136,11 +141,6 @@ impl Server {
     /// Answers with `status` and its reason; or, if the reply has begun, cuts it.
     pub fn fail(&mut self, id: Id, status: u16) {
         self.call(|server| server.refuse(id, status, None));
-    }
-
-    /// Gives the host this long from now.
-    pub fn set_timeout(&mut self, id: Id, time: Micros) {
-        self.call(|server| server.all.set_deadline(id, time));
     }
 
     /// Ends the host's part. A reply that it has not finished fails.
@@ -183,9 +183,7 @@ impl Server {
         }
         exchange.remaining = reply.length.filter(|_| !is_head);
         if may_compress && self.all.limits.compress && gzip::applies(reply, reply.length) {
-            if !reply.fields().has_item("vary", "accept-encoding") {
-                reply.put("Vary", "Accept-Encoding");
-            }
+            gzip::vary(reply);
             if self.all.encoders.have_room() && gzip::is_accepted(exchange.head.fields()) {
                 gzip::announce(reply);
                 exchange.gzip = (!is_head).then(|| Box::new(self.all.encoders.open()));
@@ -201,7 +199,6 @@ impl Server {
         self.all.tasks.push_front(Task::Continue(id));
         match how {
             Streaming::Untimed => self.all.set_deadline(id, NEVER),
-            Streaming::Timed => {}
             Streaming::Events => self.all.set_deadline(id, self.all.limits.ping_interval),
         }
     }

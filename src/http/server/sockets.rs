@@ -71,6 +71,7 @@ impl Server {
             return Ok(false);
         }
         self.call(|server| {
+            server.catch_up(id);
             let exchange =
                 server.all.table.get_mut(id).filter(|exchange| matches!(exchange.sending, Sending::WebSocket));
             exchange.ok_or(Failed::Gone)?.note_write(message.len());
@@ -101,6 +102,7 @@ impl Server {
     }
 
     pub(super) fn close_socket(&mut self, id: Id, code: u16, reason: &[u8]) {
+        self.catch_up(id);
         self.with_connection_of(id, |connection, all, _| {
             if let Protocol::WebSocket(socket) = &mut connection.protocol {
                 socket.close(code, reason, &mut connection.link, all);
@@ -119,31 +121,43 @@ impl Server {
         self.broadcasts.backlog()
     }
 
-    /// A client that has fallen too far behind is dropped.
     pub(super) fn broadcast_some(&mut self) {
         let Some(mut broadcast) = self.broadcasts.take() else { return };
         for _ in 0..32 {
             let Some(id) = broadcast.next() else { break };
-            let Some(exchange) = self.all.table.get_mut(id).filter(|it| matches!(it.sending, Sending::WebSocket))
-            else {
-                continue;
-            };
-            exchange.sent += broadcast.frames.len() as u64;
-            let Some(connection) = exchange.connection.and_then(|id| self.connections.get_mut(id)) else { continue };
-            let (all, transport) = (&mut self.all, &mut connection.link.transport);
-            let is_short = all.buffered > all.limits.max_buffered;
-            let most = if is_short { all.limits.max_backlog.min(HIGH_WATER) } else { all.limits.max_backlog };
-            if transport.backlog() > most {
-                connection.abort(all);
-            } else {
-                transport.write(&[IoSlice::new(&broadcast.frames)]);
-                // A write that the kernel took whole has changed nothing that needs settling.
-                if transport.backlog() == 0 && !transport.is_broken() {
-                    continue;
-                }
-            }
-            self.with_connection_of(id, |_, _, _| {});
+            self.deliver(id, &broadcast.frames);
         }
         self.broadcasts.put_back(broadcast);
+    }
+
+    /// For before the host's own message or close, which must not overtake what it has broadcast.
+    fn catch_up(&mut self, id: Id) {
+        let frames = self.broadcasts.take_for(id);
+        if !frames.is_empty() {
+            self.deliver(id, &frames);
+        }
+    }
+
+    /// A client that has fallen too far behind is dropped.
+    #[inline]
+    fn deliver(&mut self, id: Id, frames: &[u8]) {
+        let Some(exchange) = self.all.table.get_mut(id).filter(|it| matches!(it.sending, Sending::WebSocket)) else {
+            return;
+        };
+        exchange.sent += frames.len() as u64;
+        let Some(connection) = exchange.connection.and_then(|id| self.connections.get_mut(id)) else { return };
+        let (all, transport) = (&mut self.all, &mut connection.link.transport);
+        let is_short = all.buffered > all.limits.max_buffered;
+        let most = if is_short { all.limits.max_backlog.min(HIGH_WATER) } else { all.limits.max_backlog };
+        if transport.backlog() > most {
+            connection.abort(all);
+        } else {
+            transport.write(&[IoSlice::new(frames)]);
+            // A write that the kernel took whole has changed nothing that needs settling.
+            if transport.backlog() == 0 && !transport.is_broken() {
+                return;
+            }
+        }
+        self.with_connection_of(id, |_, _, _| {});
     }
 }

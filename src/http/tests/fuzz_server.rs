@@ -69,13 +69,7 @@ fn act(server: &mut Server, id: Id, random: &mut Rng) {
     reply.length = random.choice([None, None, Some(5)]).unwrap();
     match random.u8(..16) {
         0 | 1 => _ = server.respond(id, &mut reply, &data),
-        2 | 3 => {
-            _ = server.stream(
-                id,
-                &mut reply,
-                random.choice([Streaming::Untimed, Streaming::Timed, Streaming::Events]).unwrap(),
-            )
-        }
+        2 | 3 => _ = server.stream(id, &mut reply, random.choice([Streaming::Untimed, Streaming::Events]).unwrap()),
         4 => {
             _ = server.send_file(id, &mut reply, Path::new(random.choice(["Cargo.lock", "README.md", "src"]).unwrap()))
         }

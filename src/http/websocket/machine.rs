@@ -35,8 +35,10 @@ impl WebSocket {
         self.ending.is_some()
     }
 
-    pub fn buffered(&self) -> usize {
-        self.input.capacity() + self.decoder.buffered()
+    /// Messages count only once they fill their buffer, since only then does this hear that the host has taken one.
+    pub fn buffered(&self, all: &Exchanges) -> usize {
+        let waiting = all.table.get(self.exchange).map(|exchange| exchange.messages.weight());
+        self.input.capacity() + self.decoder.buffered() + waiting.filter(|weight| *weight >= HIGH_WATER).unwrap_or(0)
     }
 
     fn wants_input(&self, all: &Exchanges) -> bool {

@@ -11,7 +11,7 @@ use crate::zend::constants::{self, Place};
 use crate::zend::fatal::Error;
 use crate::zend::record::View;
 use crate::zend::value::Value;
-use crate::zend::wrap::{Around, Function, Wrapped};
+use crate::zend::wrap::{Wrapped, wrap_each};
 use crate::zend::{Call, Php, Result, fiber};
 
 pub const CURE: &str = "Run this application with --isolation=process";
@@ -96,10 +96,7 @@ pub fn leave(php: &Php, script: &mut Script) {
 }
 
 pub fn install(php: &Php) {
-    let wrappers: [(&str, Around); 2] = [("define", define), ("defined", defined)];
-    for (name, around) in wrappers {
-        Function::named(php, name).inspect(|function| function.wrap(php, around, 0));
-    }
+    wrap_each(php, &[("define", define), ("defined", defined)]);
 }
 
 /// The number of the constant that the first argument names, if it is common and not the request's own.

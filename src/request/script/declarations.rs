@@ -13,7 +13,7 @@ use crate::zend::data::string;
 use crate::zend::record::View;
 use crate::zend::scripts::{self, Declared};
 use crate::zend::value::Value;
-use crate::zend::wrap::{Around, Function, Wrapped};
+use crate::zend::wrap::{Wrapped, wrap_each};
 use crate::zend::{Call, Php, Result, exception, fiber, loading};
 
 #[derive(Clone, Copy)]
@@ -33,17 +33,17 @@ state! {
 }
 
 pub fn install(php: &Php) {
-    let wrappers: [(&str, Around); 6] = [
-        ("function_exists", function_exists),
-        ("class_exists", class_exists),
-        ("interface_exists", class_exists),
-        ("trait_exists", class_exists),
-        ("enum_exists", class_exists),
-        ("class_alias", class_alias),
-    ];
-    for (name, around) in wrappers {
-        Function::named(php, name).inspect(|function| function.wrap(php, around, 0));
-    }
+    wrap_each(
+        php,
+        &[
+            ("function_exists", function_exists),
+            ("class_exists", class_exists),
+            ("interface_exists", class_exists),
+            ("trait_exists", class_exists),
+            ("enum_exists", class_exists),
+            ("class_alias", class_alias),
+        ],
+    );
 }
 
 fn key_of(name: &[u8]) -> SmallVec<[u8; 128]> {

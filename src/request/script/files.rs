@@ -16,7 +16,7 @@ use crate::runtime::state;
 use crate::zend::data::string;
 use crate::zend::record::View;
 use crate::zend::scripts::{self, Compiled, Included, Inclusion, Wanted};
-use crate::zend::wrap::{Around, Function, Wrapped};
+use crate::zend::wrap::{Wrapped, wrap_each};
 use crate::zend::{Call, Php, Result, exception, fiber};
 
 /// What the file of a class may call as it is loaded, and lose nothing by being loaded once.
@@ -92,10 +92,7 @@ pub fn find_changed(php: &mut Php, _: Call) -> Result<Zval> {
 }
 
 pub fn install(php: &Php) {
-    let wrappers: [(&str, Around); 2] = [("opcache_invalidate", invalidate), ("opcache_reset", invalidate)];
-    for (name, around) in wrappers {
-        Function::named(php, name).inspect(|function| function.wrap(php, around, 0));
-    }
+    wrap_each(php, &[("opcache_invalidate", invalidate), ("opcache_reset", invalidate)]);
 }
 
 fn invalidate(php: &mut Php, wrapped: Wrapped) {

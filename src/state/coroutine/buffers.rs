@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use crate::preempt;
-use crate::zend::wrap::{Around, Function, Wrapped};
+use crate::zend::wrap::{Around, Wrapped, wrap_each};
 use crate::zend::{Php, output};
 
 /// Those that run a callback or close a buffer, each with PHP's notice for when there is none.
@@ -18,7 +18,7 @@ const CHANGING: [(&str, Option<&CStr>); 6] = [
 const READING: [&str; 5] = ["ob_get_contents", "ob_get_level", "ob_get_length", "ob_get_status", "ob_list_handlers"];
 
 pub fn install(php: &Php) {
-    let wrap = |name, around: Around| _ = Function::named(php, name).inspect(|function| function.wrap(php, around, 0));
+    let wrap = |name, around: Around| wrap_each(php, &[(name, around)]);
     CHANGING.into_iter().for_each(|(name, _)| wrap(name, change));
     READING.into_iter().for_each(|name| wrap(name, read));
     wrap("ob_start", start);

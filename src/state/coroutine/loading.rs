@@ -12,7 +12,7 @@ use crate::core::Core;
 use crate::runtime::{on, state};
 use crate::zend::census::Handle;
 use crate::zend::frame::Frame;
-use crate::zend::includes::{self, Listener, Script};
+use crate::zend::includes::{self, Script};
 use crate::zend::loading::{self, Autoloads, Hooks, Unfinished};
 use crate::zend::{Php, exception, fiber, running};
 
@@ -51,7 +51,7 @@ on!(InChild, |php| abandon_all(php));
 pub fn install(php: &Php, of_starters: OfStarters) {
     OF_STARTERS.set(php, of_starters);
     loading::observe(php, Hooks { before_autoload, before_require_once, before_use });
-    includes::observe(php, Listener { began: |_, _| (), ended: forget_if_cancelled });
+    includes::observe(php, forget_if_cancelled);
 }
 
 /// Those of the running stack.

@@ -13,7 +13,7 @@ use crate::zend::value::Value;
 use crate::zend::{Php, exception, output, running};
 
 pub type Errors = Rc<ErrorSettings>;
-type Observer = fn(&Php, i64, i64);
+type Observer = fn(&Php, i64);
 
 // `reset` ends those that hold values, in the order that they need.
 state! {
@@ -48,7 +48,7 @@ pub fn request(php: &Php) -> i64 {
     REQUEST.get(php)
 }
 
-/// For start-up. `changed` gets the old number and the new one, and must run no PHP code.
+/// For start-up. `changed` gets the new number, and must run no PHP code.
 pub fn observe_requests(php: &Php, changed: Observer) {
     OBSERVER.set(php, Some(changed));
 }
@@ -63,7 +63,7 @@ pub fn as_request(php: &mut Php, number: i64, action: impl FnOnce(&mut Php)) {
 
 fn set_request(php: &Php, request: i64) {
     let previous = REQUEST.replace(php, request);
-    OBSERVER.get(php).filter(|_| previous != request).inspect(|changed| changed(php, previous, request));
+    OBSERVER.get(php).filter(|_| previous != request).inspect(|changed| changed(php, request));
 }
 
 pub fn let_go(php: &Php, values: impl IntoIterator<Item = Value>) {

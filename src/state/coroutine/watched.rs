@@ -3,7 +3,7 @@
 use super::present::{self, HELD};
 use crate::zend::cursors::Directory;
 use crate::zend::exception::{Kind, throw};
-use crate::zend::wrap::{Around, Function, Wrapped};
+use crate::zend::wrap::{Function, Wrapped, wrap_each};
 use crate::zend::{Php, running};
 
 /// Any of their functions and methods can leave a last error.
@@ -41,17 +41,17 @@ fn is_watched(function: &Function) -> bool {
 }
 
 pub fn install(php: &Php) {
-    let wrappers: [(&str, Around); 6] = [
-        ("restore_error_handler", restore_handler),
-        ("opendir", open_directory),
-        ("dir", open_directory),
-        ("readdir", use_directory),
-        ("rewinddir", use_directory),
-        ("closedir", use_directory),
-    ];
-    for (name, around) in wrappers {
-        Function::named(php, name).inspect(|function| function.wrap(php, around, 0));
-    }
+    wrap_each(
+        php,
+        &[
+            ("restore_error_handler", restore_handler),
+            ("opendir", open_directory),
+            ("dir", open_directory),
+            ("readdir", use_directory),
+            ("rewinddir", use_directory),
+            ("closedir", use_directory),
+        ],
+    );
     let all = Function::all(php).into_iter().chain(Function::all_methods(php));
     all.filter(is_watched).for_each(|function| function.watch(php));
 }

@@ -9,19 +9,19 @@ use super::world::{self, OUTSIDE};
 use crate::zend::callable::Callable;
 use crate::zend::record::View;
 use crate::zend::value::{self, Value};
-use crate::zend::wrap::{Around, Function, Wrapped};
+use crate::zend::wrap::{Wrapped, wrap_each};
 use crate::zend::{Call, Php, autoload, exception};
 
 pub fn install(php: &Php) {
-    let wrappers: [(&str, Around); 4] = [
-        ("spl_autoload_register", register),
-        ("spl_autoload_unregister", unregister),
-        ("spl_autoload_functions", list),
-        ("spl_autoload_call", call),
-    ];
-    for (name, around) in wrappers {
-        Function::named(php, name).inspect(|function| function.wrap(php, around, 0));
-    }
+    wrap_each(
+        php,
+        &[
+            ("spl_autoload_register", register),
+            ("spl_autoload_unregister", unregister),
+            ("spl_autoload_functions", list),
+            ("spl_autoload_call", call),
+        ],
+    );
     autoload::replace(php, load);
 }
 

@@ -30,7 +30,7 @@ fn inside<T>(php: &mut Php, id: Id, action: impl FnOnce(&mut Php) -> T) -> T {
 }
 
 fn garbage_of<'a>(php: &Php, world: &World, id: Id, given_up: impl Iterator<Item = View<'a>>) -> Garbage {
-    Garbage::find(php, world.objects_of(php, id), given_up, |handle| world.is_foreign(php, handle, id))
+    Garbage::find(php, world.likely_objects_of(php, id), given_up, |handle| world.is_foreign(php, handle, id))
 }
 
 /// Those of the running isolate, in order. One may register more.
@@ -58,7 +58,7 @@ pub fn shut_down_all_if_fatal(php: &mut Php) -> Result {
 pub fn run_destructors(php: &mut Php, id: Id) {
     let has_any = |world: &mut World| {
         world.count_objects(php, id);
-        world.objects_of(php, id).any(|handle| cycles::has_destructor(php, handle))
+        world.likely_objects_of(php, id).any(|handle| cycles::has_destructor(php, handle))
     };
     if world::with(php, has_any) == Some(true) {
         world::between(php, |world| (id, garbage_of(php, world, id, world.values_of(id)))).run_destructors(php);
@@ -83,9 +83,9 @@ pub fn end_running(php: &mut Php, next: Id) {
 ///
 /// As at the end of a request, destructors run while its statics and globals are still there.
 pub fn end(php: &mut Php, id: Id) {
-    for round in 0..MAX_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let is_busy = |world: &mut World| {
-            world.objects_of(php, id).next().is_some() || world.values_of(id).any(View::is_sole_holder)
+            world.likely_objects_of(php, id).next().is_some() || world.values_of(id).any(View::is_sole_holder)
         };
         if world::with(php, is_busy) != Some(true) {
             break;
@@ -102,7 +102,7 @@ pub fn end(php: &mut Php, id: Id) {
         world::enter(php, previous);
         // Only a stream's wrapper, which the collector cannot see behind its resource, leaves more to do.
         let has_new = |world: &mut World| world.values_of(id).any(View::is_sole_holder);
-        if round + 2 < MAX_ROUNDS && world::with(php, has_new) != Some(true) {
+        if world::with(php, has_new) != Some(true) {
             break;
         }
     }
@@ -122,7 +122,10 @@ impl Collector {
         inside(php, OUTSIDE, |php| {
             world::with(php, |world| {
                 world.newborn = Some(Vec::new());
-                Self::divert(php, world.ids().flat_map(|id| world.objects_of(php, id).map(move |handle| (handle, id))));
+                Self::divert(
+                    php,
+                    world.ids().flat_map(|id| world.likely_objects_of(php, id).map(move |handle| (handle, id))),
+                );
             });
             collect(php);
             world::with(php, |world| world.newborn = None);

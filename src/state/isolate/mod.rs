@@ -19,7 +19,7 @@ pub use functions::functions;
 pub use statics::Id;
 pub use world::{Start, current, enter, enter_for_request, lift_with};
 
-use crate::zend::includes::{self, Listener, Script};
+use crate::zend::includes::{self, Script};
 use crate::zend::{Php, cycles};
 
 /// For start-up, once every module has been loaded.
@@ -27,7 +27,7 @@ pub fn install(php: &mut Php) {
     autoloaders::install(php);
     wrappers::install(php);
     cycles::observe::<ending::Collector>(php);
-    includes::observe(php, Listener { began: |_, _| (), ended: share_statics_of });
+    includes::observe(php, share_statics_of);
 }
 
 /// The file of a class runs once, so what it sets up must be there for every isolate.

@@ -216,6 +216,14 @@ impl World {
         made.copied().filter(move |handle| self.maker(php, *handle) == Some(id as u32))
     }
 
+    /// Those, and any that has taken the handle of one unseen. That is its own too, unless another isolate freed the first.
+    pub fn likely_objects_of(&self, php: &Php, id: Id) -> impl Iterator<Item = Handle> {
+        let made = self.isolates.get(&id).into_iter().flat_map(|isolate| &isolate.made).copied();
+        made.filter(move |handle| {
+            self.births[*handle as usize].isolate == id as u32 && census::class_of(php, *handle).is_some()
+        })
+    }
+
     pub fn ids(&self) -> impl Iterator<Item = Id> {
         self.isolates.keys().copied()
     }

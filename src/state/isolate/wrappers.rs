@@ -9,7 +9,7 @@ use crate::state::coroutine;
 use crate::zend::callable::Callable;
 use crate::zend::record::View;
 use crate::zend::value::{self, Value};
-use crate::zend::wrap::{Around, Function, Wrapped};
+use crate::zend::wrap::{Wrapped, wrap_each};
 use crate::zend::{Php, exception};
 
 /// A shutdown function of the process's, from when an isolate first has one.
@@ -21,11 +21,10 @@ state! {
 }
 
 pub fn install(php: &Php) {
-    let wrappers: [(&str, Around); 4] =
-        [("register_shutdown_function", register_shutdown), ("mt_srand", seed), ("srand", seed), ("umask", umask)];
-    for (name, around) in wrappers {
-        Function::named(php, name).inspect(|function| function.wrap(php, around, 0));
-    }
+    wrap_each(
+        php,
+        &[("register_shutdown_function", register_shutdown), ("mt_srand", seed), ("srand", seed), ("umask", umask)],
+    );
 }
 
 fn register_shutdown(php: &mut Php, wrapped: Wrapped) {

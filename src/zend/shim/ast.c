@@ -80,7 +80,7 @@ uint32_t phasync_ast_line(zend_ast *ast)
 	return zend_ast_get_lineno(ast);
 }
 
-/* Null for a closure or an anonymous class. */
+/* Null for all but a named function or class. */
 zend_string *phasync_ast_declared_name(zend_ast *ast)
 {
 	return ast->kind == ZEND_AST_FUNC_DECL || ast->kind == ZEND_AST_CLASS ? ((zend_ast_decl *) ast)->name : NULL;

@@ -38,6 +38,9 @@ typedef struct {
 	int output_start_line, output_flags, exit_status;
 	__typeof__(PG(connection_status)) connection_status;
 	bool html_errors, register_argc_argv;
+	/* What getlastmod() and its kin have found of the script, or -1. */
+	zend_long page_uid, page_gid, page_inode;
+	time_t page_mtime;
 #ifdef ZEND_HAS_OOM
 	zend_oom_info exhaustion;
 #endif
@@ -136,6 +139,7 @@ request *phasync_sapi_new(const server *server, zval *variables, bool html_error
 	it->output_flags = PHP_OUTPUT_ACTIVATED;
 	it->html_errors = html_errors;
 	it->register_argc_argv = register_argc_argv;
+	it->page_uid = it->page_gid = it->page_inode = it->page_mtime = -1;
 	it->first_resource = EG(regular_list).nNextFreeElement;
 	return it;
 }
@@ -200,6 +204,8 @@ void phasync_sapi_exchange(request *it)
 	exchange_bytes(&BG(url_adapt_session_ex), &it->rewriters[0], offsetof(url_adapt_state_ex_t, tags));
 	exchange_bytes(&BG(url_adapt_output_ex), &it->rewriters[1], offsetof(url_adapt_state_ex_t, tags));
 	EXCHANGE(BG(user_shutdown_function_names), it->shutdown_functions);
+#define PAGE(field) EXCHANGE(BG(field), it->field)
+	PAGE(page_uid); PAGE(page_gid); PAGE(page_inode); PAGE(page_mtime);
 	EXCHANGE(OG(output_start_filename), it->output_start);
 	EXCHANGE(OG(output_start_lineno), it->output_start_line);
 	EXCHANGE(OG(flags), it->output_flags);

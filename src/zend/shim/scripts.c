@@ -138,17 +138,28 @@ zend_constant *phasync_last_constant(zend_string **key)
 }
 
 /* Takes it out of the table, and does not free it. */
-void phasync_hide_constant(zend_string *key)
+void phasync_hide_constant(zend_string *key, zend_constant *displaced)
 {
+	if (displaced) {
+		Z_PTR_P(zend_hash_find(EG(zend_constants), key)) = displaced;
+		return;
+	}
 	dtor_func_t free_constant = EG(zend_constants)->pDestructor;
 	EG(zend_constants)->pDestructor = NULL;
 	zend_hash_del(EG(zend_constants), key);
 	EG(zend_constants)->pDestructor = free_constant;
 }
 
-bool phasync_show_constant(zend_string *key, zend_constant *constant)
+/* Gives the other one that had its name, or null. */
+zend_constant *phasync_show_constant(zend_string *key, zend_constant *constant)
 {
-	return zend_hash_add_ptr(EG(zend_constants), key, constant);
+	if (zend_hash_add_ptr(EG(zend_constants), key, constant)) {
+		return NULL;
+	}
+	zval *entry = zend_hash_find(EG(zend_constants), key);
+	zend_constant *displaced = Z_PTR_P(entry);
+	Z_PTR_P(entry) = constant;
+	return displaced == constant ? NULL : displaced;
 }
 
 bool phasync_is_built_in_constant(const char *name, size_t length)

@@ -161,11 +161,10 @@ ZEND_STACK_ALIGNED void phasync_run_coroutine(zend_fiber_transfer *transfer)
 		zend_call_function(&fiber->fci, &fiber->fci_cache);
 		zval_ptr_dtor(&fiber->fci.function_name);
 		ZVAL_UNDEF(&fiber->fci.function_name);
-		if (UNEXPECTED(EG(exception)) && zend_is_unwind_exit(EG(exception)) && !(fiber->flags & ZEND_FIBER_FLAG_DESTROYED)) {
-			phasync_coroutine_ending();
+		bool is_exit = UNEXPECTED(EG(exception)) && zend_is_unwind_exit(EG(exception)) && !(fiber->flags & ZEND_FIBER_FLAG_DESTROYED);
+		phasync_coroutine_ending();
+		if (is_exit) {
 			phasync_coroutine_leaving();
-		} else {
-			phasync_coroutine_ending();
 		}
 		pass_on_exception(fiber, transfer);
 	} zend_catch {

@@ -25,7 +25,8 @@ void phasync_on_leave(zend_execute_data *frame, bool is_exit, void (*left)(bool)
 {
 	HashTable *table = zend_new_array(1);
 	zend_hash_real_init_mixed(table);
-	zval *mark = zend_hash_index_add_new_ptr(table, is_exit, table) ? &table->arData->val : NULL;
+	zend_hash_index_add_new_ptr(table, is_exit, table);
+	zval *mark = &table->arData->val;
 	Z_PTR_P(mark) = ZEND_CALL_INFO(frame) & ZEND_CALL_HAS_EXTRA_NAMED_PARAMS ? frame->extra_named_params : NULL;
 	ZVAL_UNDEF(mark);
 	table->pDestructor = leave;

@@ -6,6 +6,7 @@ namespace phasync\Http\Internal;
 
 use Closure;
 use phasync\Http\Handler;
+use phasync\Http\Request;
 
 /**
  * What a server serves: a handler, a file that returns one, or a directory. Each worker loads it for itself.
@@ -15,11 +16,15 @@ use phasync\Http\Handler;
 final class Application
 {
     private readonly Closure|string $source;
+    /** @var list<FollowedLink> */
+    private readonly array $links;
 
+    /** @param list<string> $links */
     public function __construct(
         Closure|string $source,
         private readonly ?string $static,
         private readonly string $isolation,
+        array $links,
     ) {
         if ($isolation === 'process' && !(is_string($source) && is_dir($source))) {
             throw new \ValueError('--isolation=process is for a directory of scripts: phasync serve public/');
@@ -30,6 +35,14 @@ final class Application
         if ($static !== null && !is_dir($static)) {
             throw new \RuntimeException("--static takes a directory, and {$static} is none");
         }
+        $root = $static ?? (is_string($source) && is_dir($source) ? $source : null);
+        $this->links = array_map(
+            static fn(string $name): FollowedLink => new FollowedLink(
+                $root ?? throw new \ValueError('--follow-link is for a document root: a directory, or --static'),
+                $name,
+            ),
+            $links,
+        );
         $this->source = is_string($source) && !str_starts_with($source, '/')
             ? (string) getcwd() . "/{$source}"
             : $source;
@@ -55,13 +68,17 @@ final class Application
 
     public function load(): Closure
     {
-        /** @var Closure(\phasync\Http\Request): \phasync\Http\Response $handler */
+        /** @var Closure(Request): \phasync\Http\Response $handler */
         $handler = match (true) {
             !is_string($this->source) => $this->source,
             is_dir($this->source) => Handler::directory($this->source, $this->isolation),
             default => self::require($this->source),
         };
-        return $this->static === null ? $handler : Handler::files($this->static, $handler);
+        $handler = $this->static === null ? $handler : Handler::files($this->static, $handler);
+        foreach ($this->links as $link) {
+            $handler = static fn(Request $request): mixed => $link->serve($request) ?? $handler($request);
+        }
+        return $handler;
     }
 
     private static function require(string $path): Closure
@@ -75,9 +92,12 @@ final class Application
         if (is_callable($handler)) {
             return $handler(...);
         }
-        $hint = is_object($handler) && method_exists($handler, 'handle')
-            ? '. Pass a PSR-15 application to Handler::psr15()'
-            : '';
+        $hint = match (true) {
+            is_object($handler) && method_exists($handler, 'handle')
+                => '. Pass a PSR-15 application to Handler::psr15()',
+            basename($path) === 'index.php' => '. To serve it as PHP-FPM would, name its directory',
+            default => '',
+        };
         $given = $handler === 1 ? 'nothing' : get_debug_type($handler);
         throw new \RuntimeException(
             "{$path} must return a handler, such as fn (Request \$request) => new Response('Hello'), and returns {$given}{$hint}",

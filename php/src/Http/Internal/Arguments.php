@@ -13,6 +13,8 @@ use phasync\Http\Options;
  */
 final class Arguments
 {
+    public const OF_PHP = '-d and -c are options of PHP. Give them so: php -d NAME=VALUE "$(command -v phasync)" serve ...';
+
     /** @var list<string> the words that are no flags */
     public array $operands = [];
     /** @var array<string, mixed> under the names of Options' parameters */
@@ -70,6 +72,9 @@ final class Arguments
     /** @param list<string> $known */
     private static function unknown(string $name, array $known): \ValueError
     {
+        if (preg_match('/^-[dc]/', $name) === 1) {
+            return new \ValueError(self::OF_PHP);
+        }
         usort($known, static fn(string $a, string $b): int => levenshtein($name, $a) <=> levenshtein($name, $b));
         return new \ValueError(
             "There is no flag {$name}. "

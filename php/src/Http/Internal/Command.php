@@ -41,18 +41,28 @@ final class Command
             return 0;
         }
         return self::report(static function () use ($words): int {
-            $command = array_shift($words);
+            $command = (string) array_shift($words);
             if ($command === 'top' || $command === 'dump') {
                 return (new Inspector($command, $words))->run();
             }
             if ($command !== 'serve') {
-                throw new \ValueError("There is no command {$command}. Try: phasync serve app.php");
+                throw new \ValueError(
+                    preg_match('/^-[dc]/', $command) === 1
+                        ? Arguments::OF_PHP
+                        : "There is no command {$command}. Try: phasync serve app.php",
+                );
             }
             $arguments = new Arguments($words);
             if (count($arguments->operands) !== 1) {
                 throw new \ValueError('Name one file that returns a handler, or one directory: phasync serve app.php');
             }
-            self::serve($arguments, $arguments->operands[0], static fn(): string => $arguments->operands[0]);
+            $path = $arguments->operands[0];
+            self::serve($arguments, $path, static function () use ($path): string {
+                if (is_file("{$path}/public/index.php") && !is_file("{$path}/index.php")) {
+                    fwrite(STDERR, "phasync: This serves every file of the project. Did you mean {$path}/public?\n");
+                }
+                return $path;
+            });
             return 0;
         });
     }

@@ -185,12 +185,7 @@ final class Dispatcher
             }
         } elseif (is_iterable($response->body)) {
             $areEvents = $response->areEvents;
-            if ($exchange->begin(
-                $status,
-                $headers,
-                $response->reason,
-                $areEvents ? Exchange::EVENTS : Exchange::UNTIMED,
-            )) {
+            if ($exchange->begin($status, $headers, $response->reason, $areEvents)) {
                 $exchange->writeAll($response->body, $areEvents ? self::event(...) : null);
             }
         }

@@ -26,11 +26,6 @@ use phasync\Internal\Structure\Member;
 #[LoopCode]
 final class Exchange
 {
-    /** For begin(): the handler's time stops while the reply is open; it goes on; or the reply is an event stream. */
-    public const UNTIMED = 0;
-    public const TIMED = 1;
-    public const EVENTS = 2;
-
     /** The news that HttpServer::next() gives, beside 0 for "try again". */
     private const GONE = 1;
     private const TIMEOUT = 2;
@@ -97,11 +92,13 @@ final class Exchange
      * Opens the reply. False if it takes no body, as that to HEAD does not, or the client has left.
      *
      * @param array<array-key, mixed> $headers values or lists of them under their names; or whole lines, in a list
+     *
+     * @mago-expect lint:no-boolean-flag-parameter
      */
-    public function begin(int $status, array $headers, string $reason = '', int $mode = self::UNTIMED): bool
+    public function begin(int $status, array $headers, string $reason = '', bool $areEvents = false): bool
     {
-        $isOpen = $this->server->begin($this->id, $status, $headers, $reason, $mode);
-        if ($isOpen && $mode !== self::TIMED) {
+        $isOpen = $this->server->begin($this->id, $status, $headers, $reason, $areEvents);
+        if ($isOpen) {
             $this->stopClock();
         }
         $this->isAnswered = true;
@@ -177,13 +174,6 @@ final class Exchange
     {
         $this->server->sendFile($this->id, $status, $headers, '', $path);
         $this->isAnswered = true;
-    }
-
-    /** Gives the handler this long from now, or no limit for 0. */
-    public function setTimeout(float $seconds): void
-    {
-        $this->server->setTimeout($this->id, $seconds);
-        $this->setClock((int) (min($seconds, 1e9) * 1e9));
     }
 
     /** For when the server has stopped timing the handler. */

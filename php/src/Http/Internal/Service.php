@@ -199,7 +199,7 @@ final class Service
     {
         $onRetire = $this->onRetire;
         if ($onRetire !== null && !$this->isStopping) {
-            // Nobody is waiting for this worker to go, so its requests get all their time.
+            // Nobody is waiting for this worker to go, so its requests get all their time, if that has a limit.
             $this->drain = max($this->drain, $this->options->timeout);
             $this->stopAccepting();
             $this->stop();

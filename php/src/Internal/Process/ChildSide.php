@@ -82,7 +82,7 @@ final class ChildSide
     private function separate(array $keep): void
     {
         array_map(fclose(...), self::$private);
-        self::$private = [$this->socket];
+        self::$private = [(int) $this->socket => $this->socket];
         stream_set_timeout($this->socket, -1);
         error_clear_last();
         self::finishIfFatal(); // The first call of a function takes memory.

@@ -33,7 +33,7 @@ final class WorkerSide
     /** @param resource $topics its end of the socket pair that carries them */
     public function run(Closure $main, int $index, mixed $topics): void
     {
-        ChildSide::$private[] = $topics;
+        ChildSide::$private[(int) $topics] = $topics;
         $this->surviveSignals();
         $this->loop->run(function () use ($main, $index, $topics): void {
             /** @var Member $whole */

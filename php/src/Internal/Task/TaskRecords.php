@@ -47,6 +47,9 @@ final class TaskRecords
         $task->generator = $task->pending = $generator;
         $task->orphan = $this->orphan;
         $this->coroutines->adopt($starter, $task, $generator);
+        if (\extension_loaded('phasync')) {
+            $task->state = \phasync\ext\state_inherit();
+        }
         return new Task($task);
     }
 

@@ -49,9 +49,6 @@ final class Tasks
         /** @var Member $starter */
         $starter = $this->core->current ?? $this->roots->refuseStart('task');
         $task = $this->records->create($starter, $generator);
-        if ($this->hasExtension) {
-            $task->coroutine->state = \phasync\ext\state_inherit();
-        }
         try {
             $status = $this->lendRunner($task->coroutine);
         } catch (Throwable $error) {

@@ -78,6 +78,10 @@ final class Directory
         if ($script['rest'] !== '') {
             $server['PATH_INFO'] = $script['rest'];
         }
+        if ($this->forks !== null) {
+            // A fork has no classes of an older release, so it follows a link that has moved.
+            $server['DOCUMENT_ROOT'] = $this->root->resolve('/')['real'] ?? $server['DOCUMENT_ROOT'];
+        }
         $body = Body::of($request);
         return $this->forks === null
             ? (new Page($request, new ServerClient($request)))->run($script['real'], $server, $body)

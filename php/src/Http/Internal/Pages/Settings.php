@@ -48,7 +48,13 @@ final class Settings
         }
         self::$isPrepared = true;
         // Or each would be loaded by a request, and count against it.
-        array_map(class_exists(...), [Page::class, ServerClient::class, PipeClient::class, Body::class]);
+        array_map(class_exists(...), [
+            Page::class,
+            ServerClient::class,
+            PipeClient::class,
+            Body::class,
+            KeptSession::class,
+        ]);
         require_once __DIR__ . '/functions.php';
         sapi_rename();
         request_configure(self::ofWeb() + ['memory_limit' => self::splitMemory()], \dirname(__DIR__, 3) . '/');
