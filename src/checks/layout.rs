@@ -258,7 +258,7 @@ fn each_kind_of_breach_is_found() {
         ("poller", "use crate::core::Queue as Ready;\nstatic C: AtomicU8 = AtomicU8::new(0);"),
         ("zend", "unsafe fn call() {}"),
     ]);
-    assert_eq!(tree.upward_imports(), ["extra has no layer", "http imports zend"]);
+    assert_eq!(tree.upward_imports(), ["extra has no layer", "core/queue imports poller", "http imports zend"]);
     assert_eq!(
         tree.cycles(),
         ["core imports core/timers", "core imports poller", "core/timers imports core", "poller imports core"]
