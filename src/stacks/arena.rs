@@ -166,6 +166,17 @@ mod tests {
     }
 
     #[test]
+    fn a_chunk_that_fills_again_and_again_is_listed_once() {
+        let mut arena = Arena::new(SIZE);
+        let stacks: Vec<usize> = (0..STACKS_PER_CHUNK).map(|_| arena.take(false).unwrap()).collect();
+        for _ in 0..10 {
+            arena.discard(0, stacks[0]);
+            assert_eq!(arena.with_space.len(), 1);
+            assert_eq!(arena.take(false).unwrap(), stacks[0]);
+        }
+    }
+
+    #[test]
     fn a_stack_that_was_used_deeply_loses_its_pages() {
         let mut arena = Arena::new(SIZE);
         let (_keeps_the_chunk, stack) = (arena.take(false).unwrap(), arena.take(false).unwrap());

@@ -5,7 +5,7 @@ use std::net::Shutdown;
 use super::rig::{GET, Rig, limits, ok};
 use crate::http::fields::Fields;
 use crate::http::origin::{self, Address, Origin};
-use crate::http::timers::SECOND;
+use crate::http::timers::{NEVER, SECOND};
 use crate::http::{Begun, Event, Failed, Input, Invalid, Limits, Proxies, Reply, Streaming};
 
 const TYPE: &str = "Content-Type: text/plain; charset=utf-8\r\n";
@@ -148,6 +148,19 @@ fn a_stream_of_another_length_than_it_declared_is_cut() {
         assert_eq!(rig.events(), []);
         assert_eq!(client.text(), format!("HTTP/1.1 200 OK\r\n{TYPE}Content-Length: 3\r\n\r\n{body}"));
         assert!(client.is_closed);
+    }
+}
+
+#[test]
+fn a_host_that_outlives_its_event_stream_times_out_with_pings_or_without() {
+    for ping_interval in [500 * SECOND, NEVER] {
+        let mut rig = Rig::new(Limits { ping_interval, ..limits() });
+        let client = rig.connect(GET);
+        let id = rig.request();
+        rig.server.stream(id, &mut ok(), Streaming::Events).unwrap();
+        drop(client);
+        assert_eq!(rig.events(), [Event::Gone(id)]);
+        assert_eq!(rig.after(3001 * SECOND), [Event::Timeout(id)]);
     }
 }
 
