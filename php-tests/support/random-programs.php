@@ -71,10 +71,14 @@ function run_batch(string $folder, array $seeds, string ...$options): array
 function is_miscompiled_by_php(string $program): bool
 {
     $file = "{$program}.alone";
-    file_put_contents(
-        $file,
-        file_get_contents($program) . str_repeat('echo main(' . var_export(probe(), true) . ');', 3),
-    );
+    $run = static fn(bool $waits): string => 'echo main(' . var_export(probe($waits), true) . ');';
+    file_put_contents($file, implode("\n", [
+        file_get_contents($program),
+        'require ' . var_export(__DIR__ . '/setup.php', true) . ';',
+        str_repeat($run(false), 3),
+        // A run that waits takes other paths, and the library waits without the extension too.
+        str_repeat("\\phasync::run(static function () { {$run(true)} });", 2),
+    ]));
     $results = [];
     for ($hot = 1; $hot < 250 && count($results) < 2; ++$hot) {
         $thresholds = [
