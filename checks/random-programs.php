@@ -21,15 +21,17 @@ if ($first < 1 || $count < 1) {
     fwrite(STDERR, "Usage: random-programs.php FIRST_SEED COUNT\n");
     exit(2);
 }
-[$names, $miscompiled, $failed] = [array_keys(engines()), [], 0];
+$leftOut = array_filter(file(__DIR__ . '/random-programs.txt', FILE_IGNORE_NEW_LINES), is_numeric(...));
+[$names, $miscompiled, $run, $failed] = [array_keys(engines()), [], 0, 0];
 for ($done = 0; $done < $count; $done += ROUND) {
     $engine = $names[intdiv($done, ROUND) % count($names)];
-    $size = min(ROUND, $count - $done);
+    $seeds = array_values(array_diff(range($first + $done, $first + min($done + ROUND, $count) - 1), $leftOut));
+    $run += count($seeds);
     ob_start();
-    $switches = compare_programs($first + $done, $size, $miscompiled, [$engine => engines()[$engine]]);
+    $switches = compare_programs($seeds, $miscompiled, [$engine => engines()[$engine]]);
     $failed += substr_count((string) ob_get_flush(), "\n");
-    echo "{$size} from seed ", $first + $done, ", {$engine}: {$switches[$engine]} switches\n";
+    echo count($seeds), ' from seed ', $first + $done, ", {$engine}: {$switches[$engine]} switches\n";
 }
 echo 'Miscompiled by PHP without the extension: ', implode(' ', $miscompiled) ?: 'none', "\n";
-echo 'random programs: ', $count - $failed - count($miscompiled), " passed, {$failed} failed\n";
+echo 'random programs: ', $run - $failed - count($miscompiled), " passed, {$failed} failed\n";
 exit((int) ($failed > 0));

@@ -4,7 +4,7 @@ Random programs in isolates give the same results alone, interleaved and preempt
 <?php
 require __DIR__ . '/../support/random-programs.php';
 
-foreach (compare_programs(1, 200) as $engine => $switches) {
+foreach (compare_programs(range(1, 200)) as $engine => $switches) {
     echo $engine, ': ', $switches > 200 ? 'preempted' : "only $switches switches", "\n";
 }
 ?>

@@ -102,15 +102,16 @@ function is_miscompiled_by_php(string $program): bool
 /**
  * Prints each program whose results differ. $miscompiled gets those that PHP gets wrong by itself.
  *
+ * @param list<int> $programs their seeds
  * @return array<string, int> how often the programs were switched in each engine
  */
-function compare_programs(int $first, int $count, array &$miscompiled = [], ?array $engines = null): array
+function compare_programs(array $programs, array &$miscompiled = [], ?array $engines = null): array
 {
     $engines ??= engines();
     $folder = sys_get_temp_dir() . '/phasync-programs-' . getmypid();
     mkdir($folder);
     $switches = array_fill_keys(array_keys($engines), 0);
-    foreach (array_chunk(range($first, $first + $count - 1), PROGRAMS_PER_PROCESS) as $seeds) {
+    foreach (array_chunk($programs, PROGRAMS_PER_PROCESS) as $seeds) {
         foreach ($seeds as $seed) {
             file_put_contents("{$folder}/{$seed}.php", (new RandomProgram($seed))->source());
         }
