@@ -611,6 +611,9 @@ namespace phasync\ext {
     /** @internal Takes the seconds between two looks at a file. Below 0 is never. */
     function scripts_configure(int $interval): void {}
 
+    /** @internal With true, `opcache.file_update_protection` counts back from the present. With false, it is off. */
+    function scripts_protect(bool $isOn): void {}
+
     /**
      * @internal
      * @return ?string a file that has changed, and that only a new worker can load again

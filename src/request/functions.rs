@@ -53,6 +53,7 @@ pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {
         function("phasync\\ext\\requests_overdue", handler!(overdue), &[], Array),
         function("phasync\\ext\\exiting", handler!(stopping::exiting), &[("status", Mixed)], Mixed),
         function("phasync\\ext\\scripts_configure", handler!(script::configure), &[("interval", Long)], Void),
+        function("phasync\\ext\\scripts_protect", handler!(script::protect), &[("isOn", Bool)], Void),
         function("phasync\\ext\\script_changed", handler!(script::find_changed), &[], Mixed),
         function("phasync\\ext\\script_declares", handler!(script::declares), &declaration, Bool),
         function("phasync\\ext\\script_remembers", handler!(script::remembers), &[("constants", String)], Void),

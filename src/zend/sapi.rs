@@ -247,3 +247,12 @@ pub fn session_handler(_: &Php) -> Zval {
     unsafe { phasync_session_handler(&mut handler) };
     handler
 }
+
+/// The second in which the running request began, or outside one that of the process's own.
+pub fn request_time(_: &Php) -> i64 {
+    unsafe extern "C" {
+        fn sapi_get_request_time() -> f64;
+    }
+    // SAFETY: called on PHP's thread.
+    unsafe { sapi_get_request_time() as i64 }
+}

@@ -124,6 +124,15 @@ impl Wanted {
             Some((Compiled(script), phasync_has_declared_since(counts.0, counts.1)))
         }
     }
+
+    /// What the compiler has read of it. None if it came from OPcache.
+    pub fn source(&self, _: &Php) -> Option<Vec<u8>> {
+        // SAFETY: the handle owns that many bytes, once it has any, until whoever has asked for the script destroys it.
+        unsafe {
+            let (start, length) = ((*self.file).buf, (*self.file).len);
+            (!start.is_null()).then(|| std::slice::from_raw_parts(start.cast(), length).to_vec())
+        }
+    }
 }
 
 /// The files that `require_once` counts as loaded. While it is in the engine, it holds those of the process.

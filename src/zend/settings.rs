@@ -9,6 +9,7 @@ use ext_php_rs::zend::IniEntryDef;
 
 use super::php::{Global, Php};
 use super::raw::{bytes, c_string, find, globals, report};
+use super::value;
 
 type OnModify =
     unsafe extern "C" fn(*mut zend_ini_entry, *mut zend_string, *mut c_void, *mut c_void, *mut c_void, c_int) -> c_int;
@@ -74,6 +75,18 @@ fn entry(name: &str) -> Option<std::ptr::NonNull<zend_ini_entry>> {
 pub fn get(name: &str) -> Option<String> {
     // SAFETY: an entry owns its value.
     entry(name).map(|entry| unsafe { text(entry.as_ref().value) })
+}
+
+/// Has the module that owns a numeric setting work with `value`. ini_get() gives what it did before.
+pub fn tell_owner(_: &mut Php, name: &str, value: i64) {
+    const RUNTIME: c_int = 1 << 4;
+    let Some(entry) = entry(name).map(std::ptr::NonNull::as_ptr) else { return };
+    let text = value::text(&value.to_string());
+    // SAFETY: called as the engine would call it, with a live string. A numeric setting does not keep that.
+    unsafe {
+        let zend_ini_entry { on_modify, mh_arg1, mh_arg2, mh_arg3, .. } = *entry;
+        on_modify.map(|on_modify| on_modify(entry, text.value.str_, mh_arg1, mh_arg2, mh_arg3, RUNTIME));
+    }
 }
 
 /// Has `changed` hear of each value that another module's setting takes. For one setting, at start-up.

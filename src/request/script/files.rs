@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use ext_php_rs::types::Zval;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::updates;
 use crate::request::record::{self, Request};
 use crate::request::stopping;
 use crate::runtime::state;
@@ -39,7 +40,9 @@ type Version = Option<(u64, u64, i64, i64)>;
 
 pub struct File {
     compiled: Compiled,
-    version: Version,
+    version: Cell<Version>,
+    /// What was compiled, for as long as the file is recent. Two writes within a tick of the clock can have one version.
+    source: RefCell<Option<Vec<u8>>>,
     /// None if it is to be looked at before its next use.
     checked: Cell<Option<Instant>>,
     /// Whether a function or class is of it, which no later version can replace.
@@ -53,6 +56,10 @@ fn version_of(path: &[u8]) -> Version {
     Some((file.ino(), file.size(), file.mtime(), file.mtime_nsec()))
 }
 
+fn is_recent(version: Version) -> bool {
+    version.is_some_and(|(_, _, modified, _)| updates::is_recent(modified))
+}
+
 impl File {
     fn has_changed(&self, php: &Php, path: &[u8]) -> bool {
         let is_fresh =
@@ -60,8 +67,19 @@ impl File {
         if self.checked.get().is_some_and(is_fresh) {
             return false;
         }
-        let has_changed = version_of(path) != self.version;
-        self.checked.set((!has_changed).then(Instant::now));
+        let version = version_of(path);
+        let mut source = self.source.borrow_mut();
+        let has_changed = match &*source {
+            // The compiler may have read it through a wrapper, and a false alarm would cost the worker.
+            Some(_) if self.declares.get() && version == self.version.get() => false,
+            Some(source) => !std::fs::read(OsStr::from_bytes(path)).is_ok_and(|content| content == *source),
+            None => version != self.version.get(),
+        };
+        if !has_changed {
+            self.version.set(version);
+            source.take_if(|_| !is_recent(version));
+        }
+        self.checked.set((!has_changed && source.is_none()).then(Instant::now));
         has_changed
     }
 }
@@ -135,9 +153,17 @@ fn compile(php: &mut Php, request: &Request, wanted: &Wanted, path: &[u8], is_ch
         // OPcache tells versions apart by the second only.
         request.page.call(php, "forget", [string(php, [path])]).ok()?;
     }
+    updates::before_compile(php);
     let (compiled, declares) = wanted.compile(php)?;
-    let checked = Cell::new(Some(Instant::now()));
-    let file = Rc::new(File { compiled, version, checked, declares: Cell::new(declares), is_common: Cell::new(false) });
+    let source = is_recent(version_of(path)).then(|| wanted.source(php)).flatten();
+    let file = Rc::new(File {
+        compiled,
+        version: Cell::new(version),
+        checked: Cell::new(source.is_none().then(Instant::now)),
+        source: RefCell::new(source),
+        declares: Cell::new(declares),
+        is_common: Cell::new(false),
+    });
     FILES.borrow_mut(php).insert(path.into(), file.clone());
     Some(file)
 }

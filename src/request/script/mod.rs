@@ -8,18 +8,26 @@ mod constants;
 mod declarations;
 mod files;
 mod rewrite;
+mod updates;
 
 pub use constants::{CURE, remembers};
 pub use declarations::declares;
 pub use files::{configure, find_changed};
 pub use rewrite::rewrite;
+pub use updates::protect;
 
 use super::record::{Request, Script};
 use crate::zend::scripts::Included;
 use crate::zend::{Php, includes};
 
 pub fn install(php: &Php) {
-    includes::provide(php, files::provide);
+    includes::provide(php, |php, wanted| {
+        let inclusion = files::provide(php, wanted);
+        if inclusion.is_none() {
+            updates::before_compile(php);
+        }
+        inclusion
+    });
     files::install(php);
     constants::install(php);
     declarations::install(php);

@@ -8,6 +8,8 @@ use Closure;
 use phasync\Http\Handler;
 use phasync\Http\Request;
 
+use function phasync\ext\scripts_protect;
+
 /**
  * What a server serves: a handler, a file that returns one, or a directory. Each worker loads it for itself.
  *
@@ -68,12 +70,15 @@ final class Application
 
     public function load(): Closure
     {
+        // A start or a reload says that these files are whole, and they are compiled only once.
+        scripts_protect(false);
         /** @var Closure(Request): \phasync\Http\Response $handler */
         $handler = match (true) {
             !is_string($this->source) => $this->source,
             is_dir($this->source) => Handler::directory($this->source, $this->isolation),
             default => self::require($this->source),
         };
+        scripts_protect(true);
         $handler = $this->static === null ? $handler : Handler::files($this->static, $handler);
         foreach ($this->links as $link) {
             $handler = static fn(Request $request): mixed => $link->serve($request) ?? $handler($request);

@@ -100,8 +100,6 @@ final class Process
             'extension=phasync' => !extension_loaded('phasync') && $isInstalled('phasync'),
             'zend_extension=opcache' => $wantsOpcache && !$hasOpcache,
             'opcache.enable_cli=1' => $wantsOpcache && ini_get('opcache.enable_cli') !== '1',
-            // Or no file that is newer than the supervisor would be cached.
-            'opcache.file_update_protection=0' => $wantsOpcache && ini_get('opcache.file_update_protection') !== '0',
         ]));
     }
 }
