@@ -109,6 +109,9 @@ $restart = static function () use ($database, $seconds): void {
 
 $problems = [];
 try {
+    // Blade writes a view in place, so one of two workers that both compile it can find it empty.
+    $users->reader();
+    $users->author();
     // A reload hides a leak, so the workers that are measured are left in place.
     $reloading = array_filter(
         $visits,

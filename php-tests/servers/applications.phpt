@@ -8,7 +8,7 @@ const APPS = __DIR__ . '/../apps';
 const USERS = 200;
 
 /** Each user opens the form, uploads a note, and reads it back. Half of them at a time, for the database's sake. */
-function visit(string $url): array
+function visit(string $who, string $url): array
 {
     $all = ['missing' => fetch($url, '/missing'), 'forged' => fetch($url, '/notes?wait=0', [CURLOPT_CUSTOMREQUEST => 'DELETE'])];
     $all['forged'][2] = $all['missing'][2] = '';
@@ -26,7 +26,8 @@ function visit(string $url): array
         }
         foreach (fetch_all($url, $reads) as $n => $page) {
             $all += ["form $n" => $forms[$n], "post $n" => $saved[$n], "page $n" => $page];
-            str_contains($page[2], "<h1>user$n</h1><p>Saved for user$n</p>\n<li>file$n.txt: secret$n</li>") || exit("$url, user $n: $page[0] $page[2]");
+            str_contains($page[2], "<h1>user$n</h1><p>Saved for user$n</p>\n<li>file$n.txt: secret$n</li>")
+                || exit("$who, user $n: " . json_encode(array_map(fn($reply) => "$reply[0] $reply[2]", [$forms[$n], $saved[$n], $page])));
         }
     }
     return $all;
@@ -40,12 +41,15 @@ function open_connections(PDO $database): int
 $varying = ['/(?<=session=|TOKEN=|value=")[^;"]+/', '/(expires|max-age)(=|: )[^;\n]+/i'];
 foreach (['laravel' => '/laravel/public', 'symfony' => '/symfony/public', 'slim' => '/slim'] as $name => $root) {
     prepare_application();
-    $theirs = visit(($fpm = new Fpm(realpath(APPS . $root)))->url);
+    $fpm = new Fpm(realpath(APPS . $root));
+    // Blade writes a view in place, so one of several processes that all compile it can find it empty.
+    fetch($fpm->url, '/notes?wait=0')[0] === 200 || exit("$name does not start under PHP-FPM");
+    $theirs = visit('PHP-FPM', $fpm->url);
     unset($fpm);
 
     $database = prepare_application();
     $server = new Served(APPS . $root);
-    echo "$name: ", compare_replies($theirs, visit($server->url), $varying), ' agree';
+    echo "$name: ", compare_replies($theirs, visit('phasync', $server->url), $varying), ' agree';
     wait_until(fn() => open_connections($database) === 0);
     echo ", and no connection is left\n", preg_replace('/.* (runs code as it is autoloaded|Deprecated:).*\n/', '', $server->stop());
     if ($name === 'slim') {
@@ -57,13 +61,13 @@ foreach (['laravel' => '/laravel/public', 'symfony' => '/symfony/public', 'slim'
         ? laravel_project(APPS . '/laravel')
         : site(['worker.php' => recipe($name), 'vendor/autoload.php' => 'require ' . var_export(APPS . '/symfony/vendor/autoload.php', true) . ';']);
     $server = new Served("$project/worker.php");
-    echo "$name, booted: ", compare_replies($theirs, visit($server->url), $varying), " agree\n", $server->stop();
+    echo "$name, booted: ", compare_replies($theirs, visit('phasync', $server->url), $varying), " agree\n", $server->stop();
     if ($name === 'symfony') {
         prepare_application();
         putenv('APP_RUNTIME=phasync\Http\Symfony\Runtime');
         $program = new Program(Program::command(APPS . '/symfony/public/index.php', '--listen', '127.0.0.1:0', '--workers', '2'));
         putenv('APP_RUNTIME');
-        echo 'symfony, runtime: ', compare_replies($theirs, visit($program->expect('Listening on (\S+)')), $varying), " agree\n";
+        echo 'symfony, runtime: ', compare_replies($theirs, visit('phasync', $program->expect('Listening on (\S+)')), $varying), " agree\n";
         $program->signal(SIGTERM);
         $program->finish();
     }

@@ -60,9 +60,9 @@ final class Fpm
             ...$settings,
         ]);
         $this->nginx = new Program(['/usr/sbin/nginx', '-e', '/dev/null', '-c', "{$folder}/nginx.conf"]);
-        wait_until(
-            static fn() => file_exists("{$folder}/socket") && @stream_socket_client("tcp://{$address}") !== false,
-        );
+        foreach (["unix://{$folder}/socket", "tcp://{$address}"] as $listener) {
+            wait_until(static fn() => @stream_socket_client($listener) !== false);
+        }
         $this->url = "http://{$address}";
     }
 
