@@ -145,7 +145,8 @@ final class Clients
         $length = (int) (explode('Content-Length: ', $head)[1] ?? 0);
         $reply = substr($head, 9, 4) . stream_get_contents($connection, $length);
         if (preg_match($pattern, $reply) !== 1) {
-            throw new RuntimeException("Expected {$pattern}, got " . json_encode($reply));
+            $state = array_intersect_key(stream_get_meta_data($connection), ['timed_out' => 0, 'eof' => 0]);
+            throw new RuntimeException("Expected {$pattern}, got " . json_encode(['reply' => $reply, ...$state]));
         }
         $this->replies++;
         return !str_contains($head, 'Connection: close');

@@ -52,10 +52,12 @@ function load(array $visits, float $seconds): array
     $problems = [];
     $repeat = static function (Closure $visit) use ($end, &$problems): void {
         while (hrtime(true) < $end && count($problems) < 20) {
+            $start = microtime(true);
             try {
                 $visit();
             } catch (RuntimeException $problem) {
-                $problems[] = (new \ReflectionFunction($visit))->name . ": {$problem->getMessage()}";
+                $when = sprintf('from %s, for %.1f s', date('H:i:s', (int) $start), microtime(true) - $start);
+                $problems[] = (new \ReflectionFunction($visit))->name . " ({$when}): {$problem->getMessage()}";
             }
         }
     };
