@@ -5,6 +5,8 @@ Misbehaving closures cause no crash and no hang. FUZZ_SEEDS=FIRST-LAST tries oth
 require __DIR__ . '/../support/setup.php';
 
 [$first, $last] = explode('-', getenv('FUZZ_SEEDS') ?: '1-25');
+// Odd seeds have the JIT compile rare paths too, which it otherwise does only by chance.
+$eager = ['-dopcache.jit_hot_func=2', '-dopcache.jit_hot_return=1', '-dopcache.jit_hot_side_exit=1', '-dopcache.jit_max_side_traces=1024'];
 $callbacks = [];
 foreach (range($first, $last) as $seed) {
     [$output, $status] = run_php('
@@ -13,7 +15,7 @@ foreach (range($first, $last) as $seed) {
         error_reporting(E_ERROR);
         ApiFuzzer::run(' . $seed . ', 1500);
         echo implode(" ", array_keys(ApiFuzzer::$callbacks));
-    ');
+    ', ...($seed % 2 === 1 ? $eager : []));
     if ($status !== 0 || !preg_match('/^[a-z ]+$/D', $output)) {
         echo "seed $seed ended with $status: $output\n";
         continue;

@@ -94,7 +94,7 @@ final class ApiFuzzer
         return $choices[$this->random->getInt(0, count($choices) - 1)];
     }
 
-    private function misbehave(string $role): mixed
+    private function misbehave(string $role): void
     {
         self::$callbacks[$role] = (self::$callbacks[$role] ?? 0) + 1;
         while ($this->steps > 0 && $this->depth < self::DEEPEST && $this->random->getInt(0, 2) === 0) {
@@ -104,30 +104,44 @@ final class ApiFuzzer
         if ($role === 'park' && $this->place() > 0) {
             Fiber::suspend();
         }
+        if ($this->steps > 0 && $this->place() === 0) {
+            $noisy = $this->noisy();
+            unset($noisy);
+        }
+    }
+
+    /**
+     * Only the extension or unset() may free this. PHP's tracing JIT, by itself, crashes or skips a catch
+     * if the destructor of a temporary, an argument, an unused result or a returning function's variable throws.
+     */
+    private function noisy(): object
+    {
+        return self::onDestruct(fn(): mixed => $this->misbehave('destructor'));
+    }
+
+    /** Misbehaves, and makes a result for the extension. */
+    private function answer(string $role): mixed
+    {
+        $this->misbehave($role);
         if ($this->place() > 0 || $this->steps <= 0) {
             return $this->place();
         }
-        // Kept in a variable: PHP's tracing JIT crashes by itself if freeing a variadic argument throws.
-        $noisy = self::onDestruct(fn(): mixed => $this->misbehave('destructor'));
-        return $this->oneOf(-1, false, null, $noisy);
+        return $this->place() > 0 ? $this->oneOf(-1, false, null) : $this->noisy();
     }
 
     private function callback(string $role): Closure
     {
         // What it threw between two steps of run() would end the fuzzer.
-        return fn(): mixed => (debug_backtrace(limit: 2)[1]['function'] ?? '') === 'run'
-            ? null
-            : $this->misbehave($role);
+        return fn(): mixed => (debug_backtrace(limit: 2)[1]['function'] ?? '') === 'run' ? null : $this->answer($role);
     }
 
     /** What it throws anywhere but between two iterations could end the fuzzer. */
     private function stop(bool $atBoundary): mixed
     {
         if ($atBoundary && (debug_backtrace(limit: 2)[1]['function'] ?? '') !== 'run') {
-            return $this->misbehave('stop');
+            return $this->answer('stop');
         }
-        // In PHP's tracing JIT, what is thrown by freeing a result that nobody takes can get past a catch.
-        $this->attempt(fn(): bool => is_object($this->misbehave('stop')));
+        $this->attempt(fn(): mixed => $this->misbehave('stop'));
         return $this->place() > 0;
     }
 
@@ -143,8 +157,10 @@ final class ApiFuzzer
     {
         $place = $this->place();
         if (!isset($this->streams[$place])) {
-            [$this->streams[$place], $this->streams[$place ^ 1]] = $pair = socket_pair();
+            // The timeouts come first: a callback can read a stream as soon as it has a place.
+            $pair = socket_pair();
             array_map(static fn(mixed $end): bool => stream_set_timeout($end, 0, 200), $pair);
+            [$this->streams[$place], $this->streams[$place ^ 1]] = $pair;
         }
         return $this->streams[$place];
     }
