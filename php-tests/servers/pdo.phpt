@@ -65,13 +65,20 @@ foreach (['mysql', 'pgsql'] as $driver) {
         echo '50 in the server at once: ', json_encode(array_map(phasync::await(...), $queries) === range(1, 50)), "\n";
     });
 
-    $sleep = $driver === 'mysql' ? 'SELECT SLEEP(0.1)' : 'SELECT pg_sleep(0.1)';
     $persistent = new PDO(dsn($driver), options: [PDO::ATTR_PERSISTENT => true]);
-    echo 'persistent: ', phasync::run(fn () => parks(fn () => $persistent->query($sleep))) ? 'parks' : 'blocks', "\n";
+    compare('persistent', function () use ($driver, $persistent) {
+        [$gate, $open] = gate($driver);
+        meanwhile($open);
+        return (int) $persistent->query("SELECT 1 WHERE $gate")->fetchColumn();
+    });
+    // Through the relay, since a server that answers at once leaves nothing to wait for.
     foreach ([true, false] as $value) {
-        $connect = fn () => new PDO(dsn($driver), options: [PDO::ATTR_PERSISTENT => $value]);
-        echo 'ATTR_PERSISTENT => ', json_encode($value), ': ', phasync::run(fn () => parks($connect)) ? 'parks' : 'blocks', "\n";
+        compare('ATTR_PERSISTENT => ' . json_encode($value), function () use ($driver, $value) {
+            $pdo = new PDO(dsn($driver, relayed(strtoupper($driver))), options: [PDO::ATTR_PERSISTENT => $value]);
+            return $pdo->getAttribute(PDO::ATTR_PERSISTENT);
+        });
     }
+    $sleep = $driver === 'mysql' ? 'SELECT SLEEP(0.1)' : 'SELECT pg_sleep(0.1)';
     $pdo = new PDO(dsn($driver));
     ini_set('phasync.disable_hooks', 'databases');
     echo 'turned off: ', phasync::run(fn () => parks(fn () => $pdo->query($sleep))) ? 'parks' : 'blocks', "\n";
@@ -86,9 +93,9 @@ a prepared statement parks: [true,3]
 an error parks: "42S02"
 a server that hangs up parks: 2006
 50 in the server at once: true
-persistent: parks
-ATTR_PERSISTENT => true: parks
-ATTR_PERSISTENT => false: parks
+persistent parks: 1
+ATTR_PERSISTENT => true parks: true
+ATTR_PERSISTENT => false parks: false
 turned off: blocks
 -- pgsql
 a whole session parks: 1048576
@@ -97,7 +104,7 @@ a prepared statement parks: [true,3]
 an error parks: "42P01"
 a server that hangs up parks: 7
 50 in the server at once: true
-persistent: parks
-ATTR_PERSISTENT => true: parks
-ATTR_PERSISTENT => false: parks
+persistent parks: 1
+ATTR_PERSISTENT => true parks: true
+ATTR_PERSISTENT => false parks: false
 turned off: blocks

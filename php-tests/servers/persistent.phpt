@@ -4,7 +4,7 @@ Each coroutine gets a persistent PDO connection of its own, and those that share
 <?php
 require __DIR__ . '/../support/servers.php';
 
-foreach (['mysql' => ['CONNECTION_ID()', 'SLEEP(0.02)'], 'pgsql' => ['pg_backend_pid()', 'pg_sleep(0.02)']] as $driver => [$id, $sleep]) {
+foreach (['mysql' => 'CONNECTION_ID()', 'pgsql' => 'pg_backend_pid()'] as $driver => $id) {
     $options = [PDO::ATTR_PERSISTENT => true];
     $open = fn () => new PDO(dsn($driver), options: $options);
     $idOf = fn (PDO $pdo) => $pdo->query("SELECT $id")->fetchColumn();
@@ -23,17 +23,22 @@ foreach (['mysql' => ['CONNECTION_ID()', 'SLEEP(0.02)'], 'pgsql' => ['pg_backend
     echo 'one coroutine, one connection: ', json_encode(phasync::run(fn () => $idOf($held = $open()) === $idOf($open()))), "\n";
     echo 'the options are untouched: ', json_encode($options), "\n";
 
-    phasync::run(function () use ($open, $sleep, $idOf, $first) {
+    [$gate, $release] = gate($driver);
+    phasync::run(function () use ($open, $gate) {
         ($pdo = $open())->beginTransaction();
-        phasync::cancel($caller = phasync::go(fn () => $pdo->query("SELECT $sleep")));
+        phasync::cancel($caller = phasync::go(fn () => $pdo->query("SELECT $gate")));
         phasync::sleep();
     });
+    $release();
     echo 'after a cancelled query: ', json_encode(phasync::run(fn () => [($pdo = $open())->inTransaction(), in_array($idOf($pdo), $first)])), "\n";
 
     $shared = $open();
-    phasync::run(fn () => array_map(fn ($name) => phasync::go(function () use ($shared, $name, $sleep) {
+    $gates = ['a' => gate($driver), 'b' => gate($driver), 'c' => gate($driver)];
+    phasync::run(fn () => array_map(fn ($name) => phasync::go(function () use ($shared, $name, $gates) {
+        [$gate, $release] = $gates[$name];
         $shared->beginTransaction();
-        echo "$name ", parks(fn () => $shared->query("SELECT $sleep")->fetchAll()) ? 'parks' : 'blocks';
+        phasync::go(fn () => [phasync::sleep(), $release()]);
+        echo "$name ", parks(fn () => $shared->query("SELECT $gate")->fetchAll()) ? 'parks' : 'blocks';
         $shared->commit();
         echo " and commits\n";
     }), ['a', 'b', 'c']));
