@@ -4,7 +4,7 @@ PHP_CONFIG ?= php-config
 CARGO ?= cargo
 export PHP_CONFIG
 
-.PHONY: all install dist demo test test-revolt test-released lint reference bench conformance memcheck soak fuzz random-programs clean
+.PHONY: all install dist demo test test-revolt test-released lint reference bench conformance memcheck soak fuzz random-programs random-sites clean
 
 all modules/phasync.so:
 	@CARGO="$(CARGO)" scripts/build
@@ -47,7 +47,7 @@ bench:
 	@scripts/require build test bench
 	@$(MAKE) --no-print-directory all
 	@"$$($(PHP_CONFIG) --php-binary)" bench/run.php \
-		$(if $(ONLY),'--only=$(ONLY)') $(if $(ROUNDS),'--rounds=$(ROUNDS)') $(if $(RUNTIMES),'--columns=$(RUNTIMES)')
+		$(if $(PART),'--part=$(PART)') $(if $(ONLY),'--only=$(ONLY)') $(if $(ROUNDS),'--rounds=$(ROUNDS)') $(if $(RUNTIMES),'--columns=$(RUNTIMES)')
 
 conformance:
 	@scripts/require build test conformance
@@ -61,8 +61,8 @@ memcheck:
 
 soak:
 	@scripts/require build test
-	@$(MAKE) --no-print-directory all
-	@"$$($(PHP_CONFIG) --php-binary)" -d extension="$(CURDIR)/modules/phasync.so" checks/soak/run.php $(or $(DURATION),600)
+	@$(if $(MODULE),,$(MAKE) --no-print-directory all)
+	@"$$($(PHP_CONFIG) --php-binary)" -d extension="$(or $(MODULE),$(CURDIR)/modules/phasync.so)" checks/soak/run.php $(or $(DURATION),600) $(RATE)
 
 fuzz:
 	@scripts/require build test
@@ -74,6 +74,11 @@ random-programs:
 	@scripts/require build
 	@$(MAKE) --no-print-directory all
 	@"$$($(PHP_CONFIG) --php-binary)" checks/random-programs.php $(or $(SEED),1000) $(or $(COUNT),100000)
+
+random-sites:
+	@scripts/require build test
+	@$(MAKE) --no-print-directory all
+	@"$$($(PHP_CONFIG) --php-binary)" checks/random-sites.php $(or $(SEED),1000) $(or $(COUNT),2000)
 
 clean:
 	rm -rf target modules dist

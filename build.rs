@@ -1,5 +1,6 @@
 //! Compiles the C shims against the PHP that `PHP_CONFIG` names.
 
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -21,13 +22,10 @@ fn main() -> Result<()> {
     let includes = Command::new(&config).arg("--includes").output().with_context(|| format!("cannot run {config}"))?;
     let includes = String::from_utf8(includes.stdout)?;
     let mut shim = cc::Build::new();
-    for folder in ["src/zend/shim", "src/sys/shim"] {
-        println!("cargo:rerun-if-changed={folder}");
-        for entry in std::fs::read_dir(folder)? {
-            shim.files(Some(entry?.path()).filter(|path| path.extension().is_some_and(|kind| kind == "c")));
-        }
-    }
-    shim.includes(includes.split_whitespace().map(|flag| flag.trim_start_matches("-I")))
+    println!("cargo:rerun-if-changed=src");
+    add_c_files(&mut shim, Path::new("src"))?;
+    shim.include("src/engine/shim")
+        .includes(includes.split_whitespace().map(|flag| flag.trim_start_matches("-I")))
         .define("_GNU_SOURCE", None)
         .flag("-Wno-unused-parameter")
         .flag("-Wno-sign-compare")
@@ -35,5 +33,18 @@ fn main() -> Result<()> {
 
     // Helper threads, patched import slots and fork handlers all outlive PHP's dlclose().
     println!("cargo:rustc-link-arg-cdylib=-Wl,-z,nodelete");
+    Ok(())
+}
+
+/// A feature keeps its C beside its Rust.
+fn add_c_files(build: &mut cc::Build, folder: &Path) -> Result<()> {
+    for entry in std::fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.is_dir() {
+            add_c_files(build, &path)?;
+        } else if path.extension().is_some_and(|kind| kind == "c") {
+            build.file(&path);
+        }
+    }
     Ok(())
 }

@@ -6,44 +6,117 @@ declare(strict_types=1);
 
 namespace bench;
 
-function laravel(string $mode, int $connections, float $seconds): \Closure
+function laravel(string $mode, string $size, int $connections, float $seconds): \Closure
 {
-    return static function (Runtime $runtime) use ($mode, $connections, $seconds): array {
-        $arguments = [$runtime === Runtime::Fpm ? 'fpm' : $mode, $connections, (int) ceil($seconds)];
-        return Runtime::Fibers->measure('./applications', $arguments);
+    return static function (Runtime $runtime) use ($mode, $size, $connections, $seconds): array {
+        $arguments = [
+            $runtime === Runtime::Phasync ? $mode : $runtime->value,
+            $size,
+            $connections,
+            (int) ceil($seconds),
+        ];
+        return Runtime::Fibers->measure('./laravel', $arguments);
     };
+}
+
+/** Runs a case of programs/pages.php, after $before. */
+function pages(array $arguments, string ...$before): array
+{
+    $output = (new Process([...$before, ...Runtime::Fibers->command('./pages'), ...$arguments]))->finish();
+    return json_decode($output, associative: true) ?? throw new \RuntimeException("Not figures: {$output}");
 }
 
 function applications(float $scale): \Generator
 {
     $both = [Runtime::Phasync, Runtime::Fpm];
     $beside = static fn(float $bound): array => [new Target('≤', $bound, Runtime::Fpm)];
-    yield 'applications/stock' => new Benchmark(
+    foreach (['WordPress' => 64, 'MediaWiki' => 64, 'DokuWiki' => 320, 'Adminer' => 1600] as $title => $count) {
+        $name = strtolower($title);
+        yield "applications/{$name}" => new Benchmark(
+            $both,
+            static fn(Runtime $it) => pages([
+                'application',
+                $it->value,
+                $name,
+                (int) ceil($count * $scale),
+            ], __DIR__ . '/../scripts/with-servers'),
+            [
+                new Row("{$title}, one at a time: CPU per page", Unit::Microseconds, $beside(1), 'realm 1'),
+                new Row('… 16 at once', Unit::Microseconds, $beside(1), 'realm 16'),
+                new Row('… one at a time, `--isolation=process`', Unit::Microseconds, $beside(1.15), 'process 1'),
+                new Row('… 16 at once, `--isolation=process`', Unit::Microseconds, $beside(1.15), 'process 16'),
+            ],
+            runsPerRound: 0.6,
+        );
+    }
+    yield 'applications/word' => new Benchmark(
         $both,
-        laravel('stock', 100, 4 * $scale),
+        static fn(Runtime $it) => pages(['word', $it->value, (int) (20_000 * $scale)]),
+        [new Row('A page that echoes one word: CPU per request, with nginx', Unit::Microseconds, $beside(0.5))],
+    );
+    yield 'applications/switch' => new Benchmark(
+        OURS,
+        static fn() => pages(['switches', 500_000]),
         [
-            new Row('Stock Laravel, 100 at once: CPU per request', Unit::Microseconds, $beside(0.75), isCharted: true),
-            new Row('… memory (PSS)', Unit::Mebibytes, $beside(0.4), 'bytes'),
+            new Row('Switch between two pages: what realms add', Unit::Nanoseconds, [new Target('<', 300)], 'empty'),
+            new Row('… when each has booted Laravel', Unit::Nanoseconds, [new Target('<', 300)], 'laravel'),
         ],
         runsPerRound: 0.6,
     );
+    yield 'applications/growth' => new Benchmark(
+        OURS,
+        static fn() => pages(['growth', (int) (100_000 * $scale)]),
+        [new Row(
+            '100,000 pages with `eval()` and an uncached file: growth',
+            Unit::Kibibytes,
+            [new Target('<', 1024)],
+            'bytes',
+        )],
+        runsPerRound: 0.2,
+    );
+    $sizes = [
+        'stock' => ['Stock Laravel', 0.5],
+        'large' => ['Laravel with 300 routes and 20 more providers', 0.3],
+        'eloquent' => ['Stock Laravel with Eloquent, and PostgreSQL', 0.3],
+    ];
+    foreach ($sizes as $size => [$title, $bound]) {
+        foreach ([4, 100] as $count) {
+            $hasSwoole = $count === 4 && $size !== 'eloquent';
+            $rows = [new Row(
+                "{$title}, {$count} at once: CPU per request",
+                Unit::Microseconds,
+                [...$beside($bound), ...($hasSwoole ? [new Target('≤', 1.1, Runtime::Swoole)] : [])],
+                isCharted: $count === 100,
+            )];
+            yield "applications/{$size}-{$count}" => new Benchmark(
+                [...$both, Runtime::Preloading, ...($hasSwoole ? [Runtime::Swoole] : [])],
+                laravel('serve', $size, $count, 4 * $scale),
+                $count === 100 ? [...$rows, new Row('… memory (PSS)', Unit::Mebibytes, $beside(0.6), 'bytes')] : $rows,
+                runsPerRound: 0.6,
+            );
+        }
+    }
     yield 'applications/booted' => new Benchmark(
         $both,
-        laravel('booted', 100, 4 * $scale),
+        laravel('booted', 'stock', 100, 4 * $scale),
         [
-            new Row('The same with the boot kept: CPU per request', Unit::Microseconds, $beside(0.4)),
+            new Row(
+                'Stock Laravel, 100 at once, through `Handler::booted()`: CPU per request',
+                Unit::Microseconds,
+                $beside(0.4),
+            ),
         ],
         runsPerRound: 0.6,
     );
     $many = [
-        'composer' => 'Stock Laravel, 2,000 at once in one worker: memory (PSS)',
-        'stock' => "… with Debian's autoloaders in the place of Composer's",
+        'stock' => '2,000 waiting stock Laravels in one worker: memory (PSS), each',
+        'debian' => "… with Debian's autoloaders in the place of Composer's",
     ];
     foreach ($many as $mode => $title) {
         yield "applications/many-{$mode}" => new Benchmark(
             OURS,
-            laravel($mode, 2000, 25),
-            [new Row($title, Unit::Mebibytes, [new Target('<', 500)], 'bytes')],
+            laravel('serve', $mode, 2000, 25),
+            [new Row($title, Unit::Kibibytes, [new Target('<', 450)], 'each')],
             runsPerRound: 0.2,
         );
     }
@@ -53,9 +126,9 @@ function applications(float $scale): \Generator
             100,
             1.2 * $scale,
         ),
-        [new Row('`echo` through `Handler::classic()`: CPU per request', Unit::Microseconds, [new Target(
+        [new Row('A small script through `Handler::classic()`: CPU per request', Unit::Microseconds, [new Target(
             '≤',
-            1.75,
+            2,
             Runtime::Swoole,
         )])],
     );

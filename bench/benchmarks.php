@@ -16,7 +16,11 @@ const WITH_AND_WITHOUT = [Runtime::Phasync, Runtime::Fibers];
 function benchmarks(float $scale): \Generator
 {
     yield from serve($scale);
+    yield from workloads($scale);
     yield from applications($scale);
+    yield from symfony($scale);
+    yield from neighbours($scale);
+    yield from jobs($scale);
     yield from http($scale);
     yield from micro($scale);
     yield from growth($scale);
@@ -25,6 +29,7 @@ function benchmarks(float $scale): \Generator
     yield from hooks($scale);
     yield from workers($scale);
     yield from databases($scale);
+    yield from pools($scale);
 }
 
 /** One run of a case of a program, $count times over. */
@@ -57,7 +62,7 @@ function http(float $scale): \Generator
             $runtimes,
             static fn(Runtime $runtime) => responder($runtime)->cost($connections, $seconds * $scale),
             [
-                new Row("{$label}: CPU per request", Unit::Microseconds, $targets, isCharted: true),
+                new Row("{$label}: CPU per request", Unit::Microseconds, $targets),
                 new Row("{$label}: p99 latency", Unit::Milliseconds, figure: 'p99'),
             ],
         );
@@ -85,11 +90,11 @@ function micro(float $scale): \Generator
     $all = [...HOOKED, Runtime::Revolt, Runtime::Fibers, Runtime::Node, Runtime::Go];
     $targets = [new Target('≤', 0.4, Runtime::Swoole)];
     yield 'micro/switch' => new Benchmark($all, program('micro', 'switches', 500_000 * $scale, [100]), [
-        new Row('`sleep(0)` among 100 coroutines', Unit::Nanoseconds, $targets, isCharted: true),
+        new Row('`sleep(0)` among 100 coroutines', Unit::Nanoseconds, $targets),
     ]);
     $targets = [new Target('≤', 1.0, Runtime::Swoole)];
     yield 'micro/channel' => new Benchmark([...HOOKED, Runtime::Go], program('micro', 'channel', 500_000 * $scale), [
-        new Row('Channel round trip', Unit::Nanoseconds, $targets, isCharted: true),
+        new Row('Channel round trip', Unit::Nanoseconds, $targets),
     ]);
     $targets = [new Target('≤', 1.3, Runtime::Swoole), new Target('≤', 0.15, Runtime::Fibers)];
     $spawn = static fn(Runtime $runtime) => $runtime->measure('micro', [
@@ -97,19 +102,21 @@ function micro(float $scale): \Generator
         (int) (($runtime === Runtime::Fibers ? 30_000 : 300_000) * $scale),
     ]);
     yield 'micro/go' => new Benchmark($all, $spawn, [
-        new Row('`go()` of a closure that returns at once', Unit::Nanoseconds, $targets, isCharted: true),
+        new Row('`go()` of a closure that returns at once', Unit::Nanoseconds, $targets),
     ]);
+    foreach ([1 => '1 call', 10 => '10 calls'] as $depth => $calls) {
+        $throws = program('./exceptions', 'throws', 200_000 * $scale, [$depth]);
+        yield "micro/throw-{$depth}" => new Benchmark(WITH_AND_WITHOUT, $throws, [
+            new Row("An exception from {$calls} deep, caught in `scope()`", Unit::Nanoseconds, [
+                new Target('≤', 1.2, Runtime::Fibers),
+            ]),
+        ]);
+    }
     yield 'micro/parked' => new Benchmark(
         [...HOOKED, Runtime::Go],
         program('micro', 'parked', 200_000 * $scale),
         [
-            new Row(
-                '200,000 parked coroutines: resident, each',
-                Unit::Kibibytes,
-                [new Target('<', 12)],
-                'resident',
-                true,
-            ),
+            new Row('200,000 parked coroutines: resident, each', Unit::Kibibytes, [new Target('<', 12)], 'resident'),
             new Row('200,000 parked coroutines: page tables, each', Unit::Kibibytes, figure: 'tables'),
         ],
         runsPerRound: 0.2,
@@ -272,4 +279,32 @@ function workers(float $scale): \Generator
             Row::ratio('two', 'one'),
         ),
     ]);
+}
+
+function pools(float $scale): \Generator
+{
+    yield 'pools/loan' => new Benchmark(HOOKED, program('blocking/pools', 'loans', 200_000 * $scale), [
+        new Row('A loan from a pool', Unit::Nanoseconds),
+    ]);
+    $withRedis = static fn(string $program, string $case, string ...$more) => static fn(Runtime $it) => program(
+        $program,
+        $case,
+        10_000 * $scale,
+        [database_port('redis'), ...$more],
+    )($it);
+    yield 'pools/redis' => new Benchmark(HOOKED, $withRedis('blocking/pools', 'commands', 'plain'), [
+        new Row('A command of Redis through a pool, 32 borrowers', Unit::Microseconds),
+    ]);
+    yield 'pools/redis-checked' => new Benchmark(OURS, $withRedis('blocking/pools', 'commands', 'checked'), [
+        new Row('A command through `Pool::redis()`, which checks each connection', Unit::Microseconds),
+    ]);
+    foreach (['publish' => 'Publishing to', 'receive' => 'Receiving from'] as $case => $label) {
+        yield "pools/topic-{$case}" => new Benchmark(OURS, $withRedis('topics', $case), [
+            new Row(
+                "{$label} a topic over Redis, against phpredis",
+                Unit::Times,
+                figure: Row::ratio('topic', 'phpredis'),
+            ),
+        ]);
+    }
 }

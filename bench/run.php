@@ -1,11 +1,12 @@
 <?php
 
 /**
- * Runs the benchmarks and prints their table. If that is the whole table, also rewrites the figures in docs/.
+ * Runs the benchmarks and prints a table for each part. A part that has run whole also rewrites its figures in docs/.
  *
+ *   --part=NAME        applications, server or loop
  *   --only=PATTERN     the benchmarks whose name matches, such as http or micro/(go|channel)
  *   --rounds=N         instead of 5
- *   --columns=A,B      of phasync, swoole, revolt, fibers, node, go and c
+ *   --columns=A,B      of phasync, swoole, workerman, fpm, preload, revolt, fibers, node, go and c
  *   --smoke            a hundredth of the work: checks the programs, and its figures mean nothing
  */
 
@@ -17,10 +18,21 @@ const PAGE = __DIR__ . '/../docs/performance.md';
 
 const CHART = __DIR__ . '/../docs/performance.svg';
 
+/** For each table of the page, a pattern for the names of its benchmarks. */
+const PARTS = [
+    'applications' => '^(applications|neighbours|jobs)/',
+    'server' => '^(serve|workloads)/',
+    'loop' => '^(?!(applications|neighbours|jobs|serve|workloads)/)',
+];
+
 spl_autoload_register(static fn(string $class) => require __DIR__ . '/harness/' . explode('\\', $class)[1] . '.php');
 require __DIR__ . '/benchmarks.php';
 require __DIR__ . '/serve.php';
+require __DIR__ . '/workloads.php';
 require __DIR__ . '/applications.php';
+require __DIR__ . '/symfony.php';
+require __DIR__ . '/neighbours.php';
+require __DIR__ . '/jobs.php';
 
 function fail(string $message): never
 {
@@ -32,8 +44,16 @@ function options(array $arguments): array
 {
     $options = [];
     foreach ($arguments as $argument) {
-        if (preg_match('/^--(?|(only|columns)=(.+)|(rounds)=([1-9]\d*)|(smoke)())$/D', $argument, $match) !== 1) {
-            fail("Bad option {$argument}. Usage: run.php [--only=PATTERN] [--rounds=N] [--columns=A,B] [--smoke]");
+        if (
+            preg_match(
+                '/^--(?|(only|columns)=(.+)|(part)=(applications|server|loop)|(rounds)=([1-9]\d*)|(smoke)())$/D',
+                $argument,
+                $match,
+            ) !== 1
+        ) {
+            fail(
+                "Bad option {$argument}. Usage: run.php [--part=NAME] [--only=PATTERN] [--rounds=N] [--columns=A,B] [--smoke]",
+            );
         }
         $options[$match[1]] = $match[2];
     }
@@ -74,34 +94,46 @@ function setting(array $columns): string
 }
 
 /** @param list<Row> $rows */
-function publish(array $rows, string $report, string $setting): void
+function publish(string $part, array $rows, string $report, string $setting): void
 {
-    $between = '/<!-- figures -->\n\K.*(?=<!-- end of figures -->)/s';
+    $between = "/<!-- figures: {$part} -->\\n\\K.*?(?=<!-- end of figures -->)/s";
     $page = preg_replace_callback($between, static fn() => "\n{$report}\n", file_get_contents(PAGE), count: $found);
     $found === 1 ? file_put_contents(PAGE, $page) : fail('docs/performance.md has lost the markers of its figures');
     $charted = array_filter($rows, static fn(Row $row) => $row->isCharted && $row->figures !== []);
-    file_put_contents(CHART, Chart::of($charted, $setting));
+    if ($charted !== []) {
+        file_put_contents(CHART, Chart::of($charted, $setting));
+    }
 }
 
 $options = options(\array_slice($argv, 1));
 $columns = columns($options['columns'] ?? null);
 $rounds = (int) ($options['rounds'] ?? 5);
-$setting = setting($columns);
+$selected = select($options['only'] ?? '', isset($options['smoke']) ? 0.01 : 1.0);
 Machine::raiseFileLimit();
 
-$rows = [];
-foreach (select($options['only'] ?? '', isset($options['smoke']) ? 0.01 : 1.0) as $name => $benchmark) {
-    $start = hrtime(true);
-    $benchmark->run($columns, $rounds);
-    fprintf(STDERR, "%s: %.1f s\n", $name, (hrtime(true) - $start) / 1e9);
-    $rows = [...$rows, ...$benchmark->rows];
+$hasFailed = false;
+foreach (isset($options['part']) ? [$options['part'] => PARTS[$options['part']]] : PARTS as $part => $pattern) {
+    $rows = [];
+    foreach (preg_grep("~{$pattern}~", array_keys($selected)) as $name) {
+        $start = hrtime(true);
+        $selected[$name]->run($columns, $rounds);
+        fprintf(STDERR, "%s: %.1f s\n", $name, (hrtime(true) - $start) / 1e9);
+        $rows = [...$rows, ...$selected[$name]->rows];
+    }
+    if ($rows === []) {
+        continue;
+    }
+    $failed = array_merge(...array_column($rows, 'failed'));
+    $tried = [...$failed, ...array_keys(array_merge(...array_column($rows, 'figures')))];
+    $shown = array_values(array_filter($columns, static fn(Runtime $it) => \in_array($it->value, $tried, true)));
+    $setting = setting($shown);
+    echo $report = Table::of($rows, $shown) . "\nRounds: {$rounds}. {$setting}\n";
+    if ($failed !== []) {
+        $hasFailed = true;
+    } elseif (array_diff_key($options, ['rounds' => true, 'part' => true]) === []) {
+        publish($part, $rows, $report, $setting);
+    }
 }
-$report = Table::of($rows, $columns) . "\nRounds: {$rounds}. {$setting}\n";
-echo $report;
-
-if (array_filter(array_column($rows, 'failed')) !== []) {
+if ($hasFailed) {
     fail('Some programs failed.');
-}
-if (array_diff_key($options, ['rounds' => true]) === []) {
-    publish($rows, $report, $setting);
 }

@@ -6,13 +6,16 @@ declare(strict_types=1);
 
 namespace bench;
 
+require_once __DIR__ . '/files.php';
+
 function serve(float $scale): \Generator
 {
     yield from serve_requests($scale);
+    yield from serve_files($scale);
     yield from serve_crowds($scale);
 }
 
-/** @param 'http'|'classic'|'websocket'|'http2'|'tls' $kind */
+/** @param 'http'|'classic'|'psr15'|'websocket'|'http2'|'tls' $kind */
 function application(Runtime $runtime, string $kind): Server
 {
     return Server::pinned([...$runtime->command('serve'), $kind, ...($kind === 'tls' ? [certificate()] : [])]);
@@ -21,29 +24,28 @@ function application(Runtime $runtime, string $kind): Server
 /** The path of a certificate with its key, on P-256. */
 function certificate(): string
 {
-    static $file = null;
-    if ($file === null) {
-        $key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:prime256v1', '-nodes', '-keyout', '-'];
-        fwrite(
-            $file = tmpfile(),
-            (new Process(['openssl', 'req', '-x509', '-subj', '/CN=localhost', ...$key]))->finish(),
-        );
-    }
-    return stream_get_meta_data($file)['uri'];
+    static $path = null;
+    $key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:prime256v1', '-nodes', '-keyout', '-'];
+    return $path ??= temporary_file(
+        (new Process(['openssl', 'req', '-x509', '-subj', '/CN=localhost', ...$key]))->finish(),
+    );
 }
 
 function serve_requests(float $scale): \Generator
 {
-    $targets = [new Target('≤', 1.0, Runtime::Swoole), new Target('≤', 1.1, Runtime::C)];
     foreach ([100 => 1.2, 10_000 => 2.0] as $connections => $seconds) {
         $label = '`serve`, ' . number_format($connections) . ' connections: CPU per request';
+        // stream_select() ends at descriptor 1024.
+        $peers = $connections < 1024 ? [Runtime::Swoole, Runtime::Workerman] : [Runtime::Swoole];
+        $targets = array_map(static fn(Runtime $peer) => new Target('≤', 0.8, $peer), $peers);
+        $targets[] = new Target('≤', 1.15, Runtime::C);
         yield "serve/{$connections}" => new Benchmark(
-            [...HOOKED, Runtime::C],
+            [Runtime::Phasync, ...$peers, Runtime::C],
             static fn(Runtime $it) => ($it === Runtime::C ? responder($it) : application($it, 'http'))->cost(
                 $connections,
                 $seconds * $scale,
             ),
-            [new Row($label, Unit::Microseconds, $targets, isCharted: true)],
+            [new Row($label, Unit::Microseconds, $targets)],
         );
     }
     $some = static fn(int $count): int => (int) ($count * $scale);
@@ -85,6 +87,21 @@ function serve_crowds(float $scale): \Generator
         static fn(Runtime $runtime) => $crowd($runtime, 'websocket')->idle($count, '/subscribed'),
         [new Row('`serve`, an idle WebSocket: resident', Unit::Kibibytes, [new Target('<', 14)], 'resident')],
         runsPerRound: 0.2,
+    );
+    yield 'serve/idle-listening' => new Benchmark(
+        HOOKED,
+        static fn(Runtime $runtime) => $crowd($runtime, 'websocket')->idle($count, '/listening'),
+        [new Row('`serve`, the same with `listen()`', Unit::Kibibytes, [new Target('<', 5)], 'resident')],
+        runsPerRound: 0.2,
+    );
+    yield 'serve/pipelined' => new Benchmark(
+        [...HOOKED, Runtime::Workerman],
+        static fn(Runtime $runtime) => $crowd($runtime, 'http')->pipeline(100, 16, (int) (100 * $scale)),
+        [new Row('`serve`, 16 requests pipelined: CPU per request', Unit::Microseconds, [new Target(
+            '≤',
+            0.5,
+            Runtime::Swoole,
+        )])],
     );
     foreach ([
         'subscribed' => 'a message to 10,000 WebSockets',

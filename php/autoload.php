@@ -12,9 +12,9 @@ declare(strict_types=1);
             require_once __DIR__ . "/src/{$folder}{$class}.php";
         }
     };
-    $load('Internal/Core/', 'Argument Sparse Stack Status Wait Wake Coroutine Core WaitQueue');
+    $load('Internal/Core/', 'Argument Forks Sparse Stack Status Wait Wake Coroutine Core WaitQueue');
     if (extension_loaded('phasync')) {
-        $load('Internal/', 'Core/NativeCore NativeSpawner Sync/NativeReceiver Sync/NativeSender');
+        $load('Internal/', 'Core/NativeCore NativeSpawner Extension Sync/NativeReceiver Sync/NativeSender');
         class_alias(phasync\Internal\NativeSpawner::class, phasync\Internal\Spawner::class);
         class_alias(phasync\Internal\Sync\NativeReceiver::class, phasync\Internal\Sync\Receiver::class);
         class_alias(phasync\Internal\Sync\NativeSender::class, phasync\Internal\Sync\Sender::class);
@@ -30,12 +30,13 @@ declare(strict_types=1);
     $load('Internal/Io/', 'Listener Io GuardedHandler Signals');
     $load('Internal/Task/', 'TaskCoroutine TaskRecords Handles Operations Tasks');
     $load('Internal/Sync/', 'Channel Flags Select');
-    $load('Internal/Driver/', 'Chores Gauges Tree Dump Deadlock Overtaking Dispatcher Rounds AbandonedQueries Driver');
-    $load('Internal/', 'Loop Flow/Race Flow/Mapping Flow/Mapped Flow/Retry Pools/Places Pools/Shelf Pools/Probe');
+    $load('Internal/Driver/', 'BackgroundTimers Gauges Tree Dump Deadlock PriorityBoost Dispatcher Rounds');
+    $load('Internal/Driver/', 'AbandonedQueries Driver');
+    $load('Internal/', 'Loop Flow/Race Flow/Mapping Flow/Mapped Flow/Retry Pools/Permits Pools/IdleList Pools/Probe');
     $load('Internal/', 'Promises/Settlement Promises/Promises Inspect/Stats');
-    $load('Internal/Topics/', 'Outlet Ticket Backlog Line Subscription Link Registry');
+    $load('Internal/Topics/', 'Sink Waiter Backlog PacedQueue Subscription Link Registry');
     $load('Internal/Process/', 'OnExit Report Marshal ChildSide Child Fork OrphanKiller');
-    $load('Internal/Process/', 'Supervision WorkerSide Worker Supervisor');
+    $load('Internal/Process/', 'Supervision WorkerSide Worker Reloads Supervisor');
     $load('', 'CancelledException ChannelClosedException DeadlockException MoreFailuresException ProcessException');
     $load('', 'TimeoutException PollerInterface StreamSelectPoller Op Task ReadChannel WriteChannel WaitGroup');
     $load('', 'Semaphore Pool PoolClosedException EventLoop Workers Isolate Shared RejectedException');
@@ -51,6 +52,6 @@ declare(strict_types=1);
 
 phasync\Internal\Loop::boot();
 if (phasync\Internal\Loop::$core instanceof phasync\ext\Core) {
-    phasync\Internal\NativeSpawner::useCore(phasync\Internal\Loop::$core);
+    phasync\Internal\Extension::bind(phasync\Internal\Loop::$core);
 }
 phasync\Internal\Process\ChildSide::goFirstAtShutdown();

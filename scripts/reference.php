@@ -154,7 +154,7 @@ function descriptions(): \Generator
         if (\in_array($name, ADAPTERS, true)) {
             preg_match('~^/\*\*.*?\*/~ms', file_get_contents($path), $found);
             yield $name => wordwrap(prose($found[0]), 128) . "\n";
-        } elseif ($file->getExtension() === 'php' && !str_contains($name, '\\Internal\\')) {
+        } elseif ($file->getExtension() === 'php' && preg_match('~\\\\(Internal|Bridge)\\\\~', $name) !== 1) {
             $class = new ReflectionClass($name);
             yield from is_public($class) ? [$name => describe_class($class)] : [];
         }

@@ -11,6 +11,8 @@ namespace phasync {
 }
 
 namespace phasync\ext {
+    use phasync\Http\Internal\IoStatus;
+    use phasync\Http\Internal\ServerEvent;
     use phasync\Internal\Core\Coroutine;
     use phasync\Internal\Core\Status;
     use phasync\Internal\Structure\Group;
@@ -32,58 +34,98 @@ namespace phasync\ext {
     final class LoopCode {}
 
     /**
+     * The methods of the class that carries this run the loop's rounds. The exit() of a page unwinds no further.
+     *
+     * @internal
+     */
+    #[\Attribute(\Attribute::TARGET_CLASS)]
+    final class Scheduler {}
+
+    /**
+     * @internal
+     * @param string $directory that of the library's code, whose statics no isolate swaps and whose frames traces leave out
+     * @param class-string $cancellation what a cancelled wait throws
+     * @param class-string $isolate whose objects each own an isolate
+     * @param class-string $shared the attribute that keeps a static out of isolates
+     */
+    function register_library(string $directory, string $cancellation, string $isolate, string $shared): void {}
+
+    /** @internal Each is a method of a sample channel. Receiver and Sender call it with their own channel as its $this. */
+    function register_channel(\Closure $read, \Closure $write): void {}
+
+    /**
      * The methods of the library's NativeCore. Its interface Core describes them.
      *
      * @internal
      */
     abstract class Core
     {
-        public function __construct(Coroutine $sample) {}
+        /** @param Coroutine $sample */
+        public function __construct(object $sample) {}
 
-        public function caller(): Coroutine {}
+        /** @return Coroutine */
+        public function caller(): object {}
 
         public function inCoroutine(): bool {}
 
-        /** @param array<array-key, mixed> $args */
-        public function start(Coroutine $coroutine, \Closure $fn, array $args): Status {}
+        /**
+         * @param array<array-key, mixed> $args
+         * @param Coroutine $coroutine
+         * @return Status
+         */
+        public function start(object $coroutine, \Closure $fn, array $args): object {}
 
-        public function resume(Coroutine $coroutine): Status {}
+        /**
+         * @param Coroutine $coroutine
+         * @return Status
+         */
+        public function resume(object $coroutine): object {}
 
-        public function suspend(Status $status): void {}
+        /** @param Status $status */
+        public function suspend(object $status): void {}
 
         public function yield(): void {}
 
         public function block(int $wait, ?float $timeout = null): mixed {}
 
-        public function wake(Coroutine $waiter, mixed $value = null): bool {}
+        /** @param Coroutine $waiter */
+        public function wake(object $waiter, mixed $value = null): bool {}
 
-        public function ready(Coroutine $coroutine, bool $first = false): void {}
+        /** @param Coroutine $coroutine */
+        public function ready(object $coroutine, bool $first = false): void {}
 
-        public function next(): ?Coroutine {}
+        /** @return ?Coroutine */
+        public function next(): ?object {}
 
         public function countReady(): int {}
 
-        public function beginRound(): ?Coroutine {}
+        /** @return ?Coroutine */
+        public function beginRound(): ?object {}
 
-        public function runRound(): Status {}
+        /** @return Status */
+        public function runRound(): object {}
 
         public function countTurns(): int {}
 
         public function endRound(): void {}
 
-        public function setTimer(Coroutine $owner, float $seconds): void {}
+        /** @param Coroutine $owner */
+        public function setTimer(object $owner, float $seconds): void {}
 
-        public function clearTimer(Coroutine $owner): void {}
+        /** @param Coroutine $owner */
+        public function clearTimer(object $owner): void {}
 
         public function nextDeadline(): ?int {}
 
         public function newSlot(): int {}
 
-        public function park(int $slot, Coroutine $waiter, bool $polled): bool {}
+        /** @param Coroutine $waiter */
+        public function park(int $slot, object $waiter, bool $polled): bool {}
 
         public function unpark(int $slot): bool {}
 
-        public function vacate(int $slot, Coroutine $waiter): void {}
+        /** @param Coroutine $waiter */
+        public function vacate(int $slot, object $waiter): void {}
 
         public function countPolled(): int {}
 
@@ -105,15 +147,24 @@ namespace phasync\ext {
      */
     abstract class Spawner
     {
+        /**
+         * @param Member $spare
+         * @param Group $sample
+         */
         protected static function bind(
             Core $core,
             \Closure $go,
             \Closure $started,
-            Member $spare,
-            Group $sample,
+            object $spare,
+            object $sample,
         ): void {}
 
-        /** @param array<array-key, mixed> $args */
+        /**
+         * @template T
+         * @param \Closure(mixed...): T $fn
+         * @param array<array-key, mixed> $args
+         * @return \Fiber<mixed, mixed, T, mixed>
+         */
         public static function go(\Closure $fn, array $args = []): \Fiber {}
     }
 
@@ -361,6 +412,21 @@ namespace phasync\ext {
     function finish_query(): void {}
 
     /**
+     * Sets who says for how many seconds more a query of the running coroutine, which is cancelled, may wait.
+     *
+     * @internal
+     * @param ?\Closure(): float $fn
+     */
+    function set_grace_function(?\Closure $fn): void {}
+
+    /**
+     * Keeps database connections between requests, and has connects wait for room, until its coroutine is cancelled.
+     *
+     * @internal
+     */
+    function maintain_connections(): void {}
+
+    /**
      * The $minInterval that set_preempt_function() was last given.
      *
      * @internal
@@ -419,11 +485,116 @@ namespace phasync\ext {
     function try_kill(int $child): bool {}
 
     /**
+     * For a supervisor: keeps OPcache's memory to itself, and makes a copy for its workers. False if there is none.
+     *
+     * @internal
+     * @param array<string> $files are cached in no copy
+     */
+    function cache_separate(array $files): bool {}
+
+    /** @internal Makes a new copy, for the workers that start from now on. */
+    function cache_renew(): void {}
+
+    /** @internal Goes back to the copy before. */
+    function cache_revert(): void {}
+
+    /** @internal Undoes cache_separate(). */
+    function cache_release(): void {}
+
+    /** @internal For a new worker: runs from the copy. */
+    function cache_enter(): void {}
+
+    /**
+     * @internal
+     * @return ?string `reset`, `full`, or `wasted` if it is full and OPcache itself would restart. Each comes once
+     */
+    function cache_trouble(): mixed {}
+
+    /**
+     * The socket over which workers ask for a process of the pool, and the one on which a master hears that.
+     *
+     * @internal
+     * @return array{resource, resource}
+     */
+    function pool_channel(): array {}
+
+    /**
+     * Starts a master. A byte on its lifeline retires it, and the end of that stops it.
+     *
+     * @internal
+     * @param array<string, string> $settings those in which a web server differs from the command line
+     * @param string $firstClass the first that the file $library declares. A page that asks for a class of its top namespace loads the file
+     * @return array{int, resource} its id and its lifeline
+     */
+    function pool_start(mixed $channel, string $library, array $settings, string $firstClass): array {}
+
+    /**
+     * @internal
+     * @return ?string how the master has ended; null while it runs
+     */
+    function pool_reap(int $master): mixed {}
+
+    /**
+     * @internal
+     * @return ?resource the socket to a new process; null while the channel is full
+     */
+    function pool_connect(mixed $channel): mixed {}
+
+    /**
+     * @internal
+     * @param array<string, string> $server
+     * @return array<string, string> that, and what the request says
+     */
+    function pool_variables(string $head, mixed $origin, array $server, int $length): array {}
+
+    /**
+     * @internal
+     * @return array{int, list<string>, string, int} the status, the header lines, the reason, and the length or -1
+     */
+    function pool_head(string $message): array {}
+
+    /**
+     * Zend extensions other than OPcache, and modules that keep a request's state outside their globals.
+     *
+     * @internal
+     * @return list<string>
+     */
+    function unshareable_extensions(): array {}
+
+    /**
      * In a forked child: has a crash, SIGABRT or a fatal error send the running Fiber's frames over $socket.
      *
      * @internal
      */
     function trace_death(mixed $socket): void {}
+
+    /** @internal 0 in the first process, and more in a forked child than in its parent. */
+    function fork_depth(): int {}
+
+    /**
+     * Where a request has come from. Each address is null on a Unix socket.
+     *
+     * @internal
+     */
+    final class Origin
+    {
+        public function __construct() {}
+
+        /** @return ?string the IP address of the peer, or of the client that a trusted proxy names */
+        public function client(): mixed {}
+
+        /** @return ?string the other end of the connection, with its port */
+        public function peer(): mixed {}
+
+        /** @return ?string the server's end of the connection, with its port */
+        public function local(): mixed {}
+
+        /** Whether the peer is a trusted proxy. */
+        public function isProxied(): bool {}
+
+        /** Whether the client speaks TLS, to the server or to a trusted proxy. */
+        public function isSecure(): bool {}
+    }
 
     /**
      * The connections of an HTTP server. No call waits, and one with the id of a request that has ended does nothing.
@@ -432,8 +603,14 @@ namespace phasync\ext {
      */
     final class HttpServer
     {
-        /** @param array<array-key, mixed> $options the properties of phasync\Http\Options */
-        public function __construct(array $options, \phasync\Http\Request $sample) {}
+        /**
+         * It makes objects of the classes of $request and $origin, and returns the cases that it is given.
+         *
+         * @param array<array-key, mixed> $options the properties of phasync\Http\Options
+         * @param array<array-key, mixed> $statuses the cases of IoStatus, by name
+         * @param array<array-key, mixed> $events the cases of ServerEvent, by name
+         */
+        public function __construct(array $options, object $request, object $origin, array $statuses, array $events) {}
 
         /** @return resource readable when a turn is due */
         public function stream(): mixed {}
@@ -441,18 +618,37 @@ namespace phasync\ext {
         /** Takes up to $most connections, without TLS if $isPlain. Throws RuntimeException if it can take none for now. */
         public function accept(mixed $listener, int $most, bool $isPlain): int {}
 
+        /** While this process is stuck in a call, a thread passes its idle connections into $queue, a Unix socket. */
+        public function migrateThrough(mixed $queue): void {}
+
+        /** As accept(), for the other end of such a queue. */
+        public function adopt(mixed $queue, int $most): int {}
+
         public function beginTurn(): void {}
 
         /**
-         * Null ends the turn. A number is an id shifted by two bits, above its news: 0 to try a call again, 1 for
-         * a client that has left, 2 for a timeout.
+         * Returns a new request, which is to be released in the end; an event; or null at the end of the turn.
          *
-         * @return \phasync\Http\Request|int|null a request is to be released in the end
+         * @return \phasync\Http\Request|ServerEvent|null
          */
         public function next(mixed $exchanges): mixed {}
 
+        /** The id of the request that the last event is for. */
+        public function eventId(): int {}
+
         /** @return array{int, int, int, int, int, int} connections, requests; queued, running, long-lived; bytes buffered */
         public function counts(): array {}
+
+        /**
+         * The replies so far: how many have had each status; how many fall in each bucket, by its upper bound in seconds,
+         * which is null for the last; and the seconds of them all.
+         *
+         * @return array{list<array{int, int}>, list<array{?float, int}>, float}
+         */
+        public function replyStats(): array {}
+
+        /** Throws RuntimeException, and keeps the old file, if it cannot. */
+        public function reopenLog(): void {}
 
         /** Asks every client to go. */
         public function drain(): void {}
@@ -460,13 +656,39 @@ namespace phasync\ext {
         /** Answers every request that has no reply with $status, and cuts the replies that are unfinished. */
         public function abandon(int $status): void {}
 
-        /** @return string|bool|null a piece of the body; true to wait, null at the end, false if the rest is lost */
+        /**
+         * Has the server send the files of a document root by itself, to requests for $host; '' is any other host.
+         *
+         * @param list<string> $links the paths of links that may lead out of it, such as /uploads
+         */
+        public function mount(string $host, string $root, bool $runsScripts, array $links): void {}
+
+        /**
+         * What a request is for under a root that is not mounted, as route_http_head() gives it.
+         *
+         * @return array{'file'|'text', int, list<string>, string}|array{'script', int, string, string, string, list<string>}|null
+         */
+        public function route(int $id, string $root, bool $runsScripts): mixed {}
+
+        /** @return ?array{'script', int, string, string, string, list<string>} the script of a mounted root, once */
+        public function script(int $id): mixed {}
+
+        /** @return list<string> what is new for the error log */
+        public function notices(): array {}
+
+        /** @return string|IoStatus a piece of the body; or WouldBlock, End or Gone */
         public function read(int $id): mixed {}
 
-        /** @return string|true|null a WebSocket's message; true to wait, null once it has closed */
+        /** @return ?string the body, if all of it has come and none has been read */
+        public function takeWholeBody(int $id): mixed {}
+
+        /** @return string|IoStatus a WebSocket's message; or WouldBlock, or End once it has closed */
         public function receive(int $id): mixed {}
 
-        /** Of the last message received. */
+        /** Asks for an event once receive() would not block. */
+        public function awaitMessage(int $id): void {}
+
+        /** Whether the last message that was received is binary. */
         public function wasBinary(): bool {}
 
         /** 0 while the WebSocket is open. */
@@ -492,6 +714,13 @@ namespace phasync\ext {
         public function sendFile(int $id, int $status, array $headers, string $reason, string $path): void {}
 
         /**
+         * Sends 103 Early Hints to a client that can take them. The status and the reason are not used.
+         *
+         * @param array<array-key, mixed> $headers
+         */
+        public function hint(int $id, int $status, array $headers, string $reason): void {}
+
+        /**
          * True if the WebSocket is open.
          *
          * @param array<array-key, mixed> $headers
@@ -503,15 +732,20 @@ namespace phasync\ext {
 
         public function finish(int $id): bool {}
 
-        /** @return ?bool false to wait, null if the client has left */
-        public function hasRoom(int $id): mixed {}
+        /** @return IoStatus Ok if the reply has room for more; or WouldBlock or Gone */
+        public function room(int $id): mixed {}
 
         /** Answers with $status, or cuts a reply that has begun. */
         public function fail(int $id, int $status): void {}
 
+        public function removeTimeout(int $id): void {}
+
+        /** Whether the handler has had its time, though no turn has come to say so. False in a forked child. */
+        public function isOverdue(int $id): bool {}
+
         /**
          * @param ?bool $binary
-         * @return ?bool false, with nothing sent, to wait; null once the WebSocket has closed
+         * @return IoStatus Ok; or with nothing sent, WouldBlock or Gone
          */
         public function send(int $id, string $message, mixed $binary): mixed {}
 
@@ -533,12 +767,32 @@ namespace phasync\ext {
     function check_http_head(int $status, array $headers, string $reason): void {}
 
     /**
-     * Where a request's path leads under $root. Null for nowhere, outside it, or a dotfile.
+     * What a request is for under $root. An answer is a status, header lines, and a file's path or a text. A script is the
+     * number of its mount, the real root, SCRIPT_NAME, PATH_INFO, and the names and values of further variables in turn.
      *
      * @internal
-     * @return ?array{string, string, string, bool} the real path, the decoded path to it, the rest, whether a directory
+     * @return array{'file'|'text', int, list<string>, string}|array{'script', int, string, string, string, list<string>}|null
      */
-    function resolve_http_path(string $root, string $path): ?array {}
+    function route_http_head(string $head, string $root, bool $runsScripts): ?array {}
+
+    /**
+     * Prepares the state directory, and returns the path of the file through which workers get the domains' certificates.
+     *
+     * @internal
+     * @param list<string> $domains
+     */
+    function acme_open(string $state, string $authority, array $domains): string {}
+
+    /**
+     * Gets the domain a certificate if one is due. It blocks the process, and throws RuntimeException on failure.
+     *
+     * @internal
+     * @return array{int, bool} the Unix time at which the next is due, and whether this one is new
+     */
+    function acme_renew(string $state, string $authority, string $feed, string $domain, string $email): array {}
+
+    /** @internal Those that the process may run on, or fewer under a quota of its control groups. */
+    function available_cores(): int {}
 
     /** @internal */
     function close_on_exec(mixed $socket): void {}
@@ -547,28 +801,38 @@ namespace phasync\ext {
     function sapi_rename(): void {}
 
     /**
+     * Each closure is a method of a sample page, and is called with the running page as its $this.
+     *
      * @internal
      * @param array<string, string> $settings what each request starts from
-     * @param string $library the folder of the library's code
+     * @mago-expect lint:excessive-parameter-list
      */
-    function request_configure(array $settings, string $library): void {}
+    function request_configure(
+        array $settings,
+        \Closure $send,
+        \Closure $wait,
+        \Closure $cancel,
+        \Closure $recover,
+        \Closure $log,
+    ): void {}
 
     /**
      * Puts the running coroutine in a new request and its isolate, and returns the number of that.
      *
      * @internal
-     * @param array<string, string> $server
+     * @param array<array-key, mixed> $server with an `argv`, it is a copy of a command-line script
      * @param ?string $directory that of the script; null for a closure
      * @mago-expect lint:excessive-parameter-list
      */
     function request_begin(
         mixed $page,
         string $head,
-        bool $isSecure,
+        mixed $origin,
         array $server,
         mixed $body,
         int $length,
         mixed $directory,
+        int $kept,
     ): int {}
 
     /** @internal Runs a closure, a script, or for null the shutdown functions. True if that has exited or failed. */
@@ -598,40 +862,113 @@ namespace phasync\ext {
 
     /**
      * @internal
-     * @return ?\SessionHandlerInterface the object that session_set_save_handler() was given
-     */
-    function session_handler(): mixed {}
-
-    /**
-     * @internal
      * @return list<object> the pages whose time has run out
      */
-    function requests_overdue(): array {}
+    function requests_overdue(bool $onlyRunning): array {}
 
-    /** @internal Takes the seconds between two looks at a file. Below 0 is never. */
-    function scripts_configure(int $interval): void {}
+    /** @internal Calls `$step($task)`. After a fatal error that costs only a page, it throws that page's cancellation. */
+    function request_guard(mixed $step, mixed $task): void {}
 
-    /** @internal With true, `opcache.file_update_protection` counts back from the present. With false, it is off. */
-    function scripts_protect(bool $isOn): void {}
+    /** @internal The client of a request has left. True if the request is to be cancelled for that. */
+    function request_abort(int $request): bool {}
+
+    /** @internal What `memory_get_usage()` gives outside a request. In one, that counts only the request's own. */
+    function memory_of_process(): int {}
+
+    /** @internal The id of the user at the other end of a Unix socket. */
+    function peer_user(mixed $socket): int {}
+
+    /** @internal A digest of the statements, such as SET, by which the running page has changed a connection's session. */
+    function session_changes(mixed $connection): int {}
+
+    /**
+     * @internal Gives the running Fiber its own values of variables, in the place of any that it had.
+     *
+     * @param list<mixed> $replaced References in twos: a variable, and a cell with the value that it has in this Fiber.
+     * @param list<mixed> $offset The same for integers, where the cell has what this Fiber adds to the variable.
+     */
+    function coroutine_variables(array $replaced, array $offset): void {}
+
+    /** @internal Sends a signal to the copy of a script that is that request. */
+    function copy_signal(int $request, int $signal): void {}
 
     /**
      * @internal
-     * @return ?string a file that has changed, and that only a new worker can load again
+     * @return list<array{int, bool}> each copy that has got a signal since the last call, and whether that has killed it
      */
-    function script_changed(): mixed {}
+    function copies_interrupted(): array {}
 
-    /** @internal Compiled code calls it, as it does the next four. */
+    /** @internal Once, for a copy that has ended: its exit status, or the negative of the signal that killed it. */
+    function copy_status(int $request): int {}
+
+    /**
+     * Gives every realm the classes and functions that the files have declared, and one set of their statics.
+     *
+     * @internal
+     * @param array<string, bool> $files for each, whether it calls methods that an application may have written
+     * @param \Closure(string): void $load loads any other class of the namespace, into the realm that asks for it
+     */
+    function realms_prepare(array $files, string $namespace, mixed $load): void {}
+
+    /**
+     * Until the realm is frozen or ends, $judge says of each call of a built-in function that is not pure whether to make it.
+     *
+     * @internal
+     * @param \Closure(string, string, ?object, list<mixed>): bool $judge gets the class, the name, `$this` and the arguments
+     * @param string $reader the end of the name of the one file that may pass `$_SERVER` to a function
+     * @param string $constant one that the boot must not ask for
+     */
+    function boot_watch(mixed $judge, string $reader, string $constant): void {}
+
+    /** @internal Runs a file among the globals, and gives what that returns. */
+    function boot_require(string $file): mixed {}
+
+    /** @internal Whether it is a closure whose code only includes a file that follows from its argument. */
+    function boot_only_loads(mixed $loader): bool {}
+
+    /**
+     * Keeps the running realm as it is now. Gives null, or else a text or a value that stands in the way.
+     *
+     * @internal
+     * @param \Closure(mixed): ?array $save for a built-in object or a resource: what puts it back, and what it holds
+     * @param array<string, string> $seams for each of some files, the code that runs in its place
+     * @param \Closure(string, bool): ?bool $origin gets a file and whether it is autoloaded. Null if its code may not stay, and true if it is hidden
+     * @param \Closure(): ?string $change a text if the request has changed the autoloaders, which ends the realm
+     * @param list<object> $loaders those whose properties say where a class is
+     * @param string $constant a float that each request may define anew
+     * @mago-expect lint:excessive-parameter-list
+     */
+    function boot_freeze(
+        mixed $root,
+        mixed $save,
+        array $seams,
+        mixed $origin,
+        mixed $change,
+        array $loaders,
+        string $constant,
+    ): mixed {}
+
+    /** @internal After a request: a list of the files whose code has stayed in the kept realm, or a text that says why it is gone. */
+    function realm_outcome(int $realm): mixed {}
+
+    /** @internal Ends a kept realm that no request has. */
+    function realm_discard(int $realm): void {}
+
+    /** @internal Starts an isolate from what another has, and gives its number. */
+    function isolate_copy(int $id): int {}
+
+    /** @internal Notes the state of the objects that an isolate has made, and that it or $page leads to. */
+    function isolate_freeze(int $id, mixed $page, mixed $save): void {}
+
+    /** @internal Puts that state back. False if destructors go on changing it. */
+    function isolate_roll_back(int $id): bool {}
+
+    /** @internal Forgets that state. */
+    function isolate_thaw(int $id): void {}
+
+    /** @internal With true, `opcache.file_update_protection` holds. With false, it is off. */
+    function scripts_protect(bool $isOn): void {}
+
+    /** @internal Compiled code calls it before `exit`, until PHP 8.4. */
     function exiting(mixed $status): mixed {}
-
-    /** @internal */
-    function script_declares(string $name, int $isClass, int $line, int $place): bool {}
-
-    /** @internal */
-    function script_remembers(string $constants): void {}
-
-    /** @internal */
-    function script_name(mixed $name): mixed {}
-
-    /** @internal */
-    function script_flags(): int {}
 }

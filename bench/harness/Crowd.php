@@ -43,6 +43,26 @@ final class Crowd
         return ['ns' => ($this->server->process->cpu() - $before) / $messages];
     }
 
+    /** The server's CPU time for a request, when each client sends $depth of them in one write. */
+    public function pipeline(int $count, int $depth, int $rounds): array
+    {
+        $this->join($count, null);
+        $requests = str_repeat("GET / HTTP/1.1\r\nHost: bench\r\n\r\n", $depth);
+        $isWhole = static fn(string $got): bool => substr_count($got, "\r\n\r\nHello, world!\n") === $depth;
+        return ['ns' => $this->converse($requests, $isWhole, $rounds) / $depth];
+    }
+
+    /** The server's CPU time to send back a WebSocket's message of $bytes. */
+    public function echo(int $count, string $path, int $bytes, int $rounds): array
+    {
+        $this->join($count, $path);
+        $text = str_repeat('x', $bytes);
+        $length = static fn(int $mask) => $bytes < 126 ? pack('C', $mask | $bytes) : pack('Cn', $mask | 126, $bytes);
+        $reply = "\x81{$length(0)}{$text}";
+        $frame = "\x81{$length(0x80)}mask" . ($text ^ str_repeat('mask', $bytes));
+        return ['ns' => $this->converse($frame, static fn(string $got): bool => $got === $reply, $rounds)];
+    }
+
     /** The 99th percentile of a request's time, connecting included, while others spin. */
     public function latencyBesideHogs(int $hogs, int $requests): array
     {
@@ -56,6 +76,24 @@ final class Crowd
         sort($times);
         $this->clients = [];
         return ['p99' => $times[(int) ceil(0.99 * $requests) - 1]];
+    }
+
+    /** Returns the server's CPU time for one exchange. In each round all the clients write, and then all read. */
+    private function converse(string $message, \Closure $isWhole, int $rounds): float
+    {
+        $before = $this->server->process->cpu();
+        for ($round = 0; $round < $rounds; ++$round) {
+            foreach ($this->clients as $client) {
+                fwrite($client, $message);
+            }
+            foreach (array_reverse($this->clients) as $client) {
+                for ($got = ''; !$isWhole($got);) {
+                    $piece = (string) fread($client, 1 << 17);
+                    $got .= $piece !== '' ? $piece : throw new \RuntimeException("Wrong reply: {$got}");
+                }
+            }
+        }
+        return ($this->server->process->cpu() - $before) / ($rounds * \count($this->clients));
     }
 
     private function join(int $count, ?string $path): void

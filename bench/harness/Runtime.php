@@ -9,7 +9,9 @@ enum Runtime: string
 {
     case Phasync = 'phasync';
     case Swoole = 'swoole';
+    case Workerman = 'workerman';
     case Fpm = 'fpm';
+    case Preloading = 'preload';
     case Revolt = 'revolt';
     case Fibers = 'fibers';
     case Node = 'node';
@@ -33,10 +35,11 @@ enum Runtime: string
         return match ($this) {
             self::Phasync, self::Fibers => true,
             self::Swoole => (bool) getenv('SWOOLE_SO'),
+            self::Workerman => (bool) getenv('WORKERMAN_DIR'),
             self::Revolt => (bool) getenv('REVOLT_DIR'),
             self::Node, self::Go => Machine::has($this->value),
             self::C => Machine::has('cc'),
-            self::Fpm => glob('/usr/sbin/php-fpm*') !== [],
+            self::Fpm, self::Preloading => glob('/usr/sbin/php-fpm*') !== [],
         };
     }
 

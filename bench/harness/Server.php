@@ -37,12 +37,28 @@ final class Server
     /** Server CPU time for each of so many requests from h2load. */
     public function costUnderH2load(int $requests, string ...$options): array
     {
-        $command = ['taskset', '-c', Machine::outerCores()[1], 'h2load', "-n{$requests}", ...$options, "{$this->url}/"];
+        return $this->costOfPath('/', 14, $requests, ...$options);
+    }
+
+    /** The same for a path whose reply has $bytes, or a number of them in a range. */
+    public function costOfPath(string $path, int|array $bytes, int $requests, string ...$options): array
+    {
+        $command = [
+            'taskset',
+            '-c',
+            Machine::outerCores()[1],
+            'h2load',
+            "-n{$requests}",
+            ...$options,
+            $this->url . $path,
+        ];
         $before = $this->process->cpu();
         $report = (new Process($command))->finish();
+        $each = preg_match('/\((\d+)\) data/', $report, $match) === 1 ? $match[1] / $requests : -1;
         if (
             !str_contains($report, "status codes: {$requests} 2xx")
-            || !str_contains($report, '(' . (14 * $requests) . ') data')
+            || $each < min((array) $bytes)
+            || $each > max((array) $bytes)
         ) {
             throw new \RuntimeException("Wrong replies: {$report}");
         }

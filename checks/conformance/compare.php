@@ -57,7 +57,7 @@ function unexplained(array $differences, string $mode): array
 }
 
 $work = $argv[1];
-if ($argv[2] === '--again') {
+if (($argv[2] ?? '') === '--again') {
     echo implode("\n", array_keys(array_diff(unexplained(differences($work, $argv[3]), $argv[3]), ['CRASHED'])));
     exit();
 }

@@ -36,7 +36,7 @@ if ($at === false || !is_file("{$words[$at + 1]}t")) {
 $script = $words[$at + 1];
 $socket = sys_get_temp_dir() . '/serve-' . getmypid();
 $flags = ['--listen', "unix:{$socket}", '--workers', '1', '--control', 'off', '--no-compression'];
-$serve = [__DIR__ . '/../php/bin/phasync', 'serve', dirname($script), ...$flags];
+$serve = [__DIR__ . '/../../php/bin/phasync', 'serve', dirname($script), ...$flags];
 $log = tmpfile();
 $pipes = [];
 $server = proc_open([PHP_BINARY, ...array_slice($words, 0, $at), ...$serve], [['pipe', 'r'], $log, $log], $pipes);

@@ -51,7 +51,7 @@ function shared_variables(string $script): array
 
 // The runner's other scripts, and those that a test starts, run as they are.
 if (is_file(SCRIPT . 't')) {
-    require __DIR__ . '/../php/autoload.php';
+    require __DIR__ . '/../../php/autoload.php';
     require __DIR__ . '/Companion.php';
     phasync::run(static function (): void {
         $isolates = getenv('CONFORMANCE_MODE') === 'isolate' ? [new Isolate(), new Isolate()] : null;

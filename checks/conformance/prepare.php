@@ -3,7 +3,7 @@
 /**
  * Lists the tests to run from a copy of PHP's source, and fits them to the mode.
  *
- *   php prepare.php native|loaded|coroutine|isolate|cgi|request COPY PATH...
+ *   php prepare.php native|loaded|coroutine|isolate|cgi|request|pairs COPY PATH...
  */
 
 declare(strict_types=1);
@@ -23,7 +23,7 @@ function reaches_beyond_loopback(string $test): bool
         return false; // Its host names are only in certificates.
     }
     $code = preg_match('/^--FILE--$(.*?)^--[A-Z_]+--$/ms', $test, $section) === 1 ? $section[1] : '';
-    $tokens = array_filter(PhpToken::tokenize($code), static fn(PhpToken $part): bool => !$part->isIgnorable());
+    $tokens = array_filter(@PhpToken::tokenize($code), static fn(PhpToken $part): bool => !$part->isIgnorable());
     $service = 'SKIP_ONLINE_TESTS|\b(dns_\w+|checkdnsrr|getmxrr|syslog|mail)\(|MCAST_';
     $host = '[a-z0-9]\.(com|net|org|de|invalid)\b|(?<![\d.])(?!127\.|0\.)\d+\.\d+\.\d+\.\d+';
     return str_contains($test, 'SKIP_ONLINE_TESTS') || preg_match("/{$service}|{$host}/", implode('', $tokens)) === 1;
@@ -82,7 +82,10 @@ function as_request(string $test): string
 
 [, $mode, $copy] = $argv;
 chdir($copy);
-file_put_contents('canary.phpt', canary($mode));
+// pairs.php counts for itself the pairs that overlap.
+if ($mode !== 'pairs') {
+    file_put_contents('canary.phpt', canary($mode));
+}
 $paths = array_merge(...array_map(glob(...), ['canary.phpt', ...array_slice($argv, 3)]));
 foreach (array_unique(array_merge(...array_map(tests_under(...), $paths))) as $file) {
     $test = file_get_contents($file);

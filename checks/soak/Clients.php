@@ -19,10 +19,8 @@ final class Clients
         '/missing' => '/^404 Not Found\n$/D',
     ];
 
-    public int $replies = 0;
-
     public function __construct(
-        private readonly string $address,
+        private readonly Server $server,
     ) {}
 
     public function keepAlive(): void
@@ -49,6 +47,16 @@ final class Clients
         socket_set_option(socket_import_stream($connection), SOL_SOCKET, SO_LINGER, ['l_onoff' => 1, 'l_linger' => 0]);
     }
 
+    /** Leaves while the script is asleep, or before it has sent all of its body. */
+    public function leave(): void
+    {
+        $connection = self::ask($this->connect(), '/sleep?ms=20');
+        fwrite($upload = $this->connect(), "POST /notes HTTP/1.1\r\nHost: soak\r\nContent-Length: 99999\r\n\r\nuser=");
+        phasync::sleep(random_int(0, 30) / 1000);
+        fclose($connection);
+        fclose($upload);
+    }
+
     public function stall(): void
     {
         $connection = $this->connect();
@@ -59,7 +67,7 @@ final class Clients
     /** Outlasts a reload's time to drain, so that the server cancels it. */
     public function outstay(): void
     {
-        $this->expect(self::ask($this->connect(), '/sleep?ms=12000'), '/^200 Slept for 12000 ms\n$|^503 /D');
+        $this->expect(self::ask($this->connect(), '/sleep?ms=6000'), '/^200 Slept for 6000 ms\n$|^503 /D');
     }
 
     public function upload(): void
@@ -84,7 +92,7 @@ final class Clients
             $head = (string) stream_get_contents($connection, 2);
             $text = strlen($head) === 2
                 ? stream_get_contents($connection, ord($head[1]))
-                : throw new RuntimeException('Cut');
+                : throw new RuntimeException("{$this->server->name} has cut a WebSocket");
         } while ($text !== $own && $text !== "\x03\xe9");
         phasync::sleep(0.02);
     }
@@ -99,13 +107,13 @@ final class Clients
 
     public function http2(): void
     {
-        $load = without_descriptors('h2load', '-n200', '-c2', '-m20', "http://{$this->address}/sleep?ms=1");
+        $load = without_descriptors('h2load', '-n200', '-c2', '-m20', "http://{$this->server->address}/sleep?ms=1");
         $report = (string) shell_exec('exec ' . implode(' ', array_map(escapeshellarg(...), $load)));
         // A reload tells it to go away, and it does not connect again.
         if (preg_match('/status codes: (\d+) 2xx, 0 3xx, 0 4xx, 0 5xx/', $report, $found) !== 1) {
             throw new RuntimeException($report);
         }
-        $this->replies += (int) $found[1];
+        $this->server->replies += (int) $found[1];
         phasync::sleep(0.5);
     }
 
@@ -121,12 +129,12 @@ final class Clients
                 ));
             }
         });
-        phasync::sleep(5);
+        phasync::sleep(1);
     }
 
     private function connect(): mixed
     {
-        $connection = stream_socket_client("tcp://{$this->address}", timeout: 30)
+        $connection = stream_socket_client("tcp://{$this->server->address}", timeout: 30)
         ?: throw new RuntimeException('Refused');
         stream_set_timeout($connection, 60);
         return $connection;
@@ -148,7 +156,7 @@ final class Clients
             $state = array_intersect_key(stream_get_meta_data($connection), ['timed_out' => 0, 'eof' => 0]);
             throw new RuntimeException("Expected {$pattern}, got " . json_encode(['reply' => $reply, ...$state]));
         }
-        $this->replies++;
+        $this->server->replies++;
         return !str_contains($head, 'Connection: close');
     }
 }

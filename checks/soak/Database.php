@@ -8,15 +8,14 @@ use PDO;
 use PDOException;
 use Program;
 
-/** The MariaDB of the Laravel application. The processes that start after it find it through the environment. */
+/** The MariaDB of the applications. The processes that start after it find it through the environment. */
 final class Database
 {
-    public int $restarts = 0;
+    /** @var list<array{int, int|float}> when each began and ended, on the clock of hrtime() */
+    public array $outages = [];
 
     private readonly array $command;
     private Program $program;
-    /** When its last outage ended, on the clock of hrtime(). */
-    private float $upSince = INF;
 
     public function __construct()
     {
@@ -25,26 +24,31 @@ final class Database
         $folder = new_directory();
         $this->command = without_descriptors(__DIR__ . '/../../scripts/start-server', 'mariadb', $folder, $port);
         $this->start();
-        prepare_application()->exec('CREATE INDEX by_user ON notes (user(32))');
     }
 
     public function restart(): void
     {
+        $number = count($this->outages);
+        $this->outages[] = [hrtime(true), INF];
         $this->stop();
         $this->start();
-        $this->restarts++;
+        $this->outages[$number][1] = hrtime(true);
     }
 
     public function stop(): void
     {
-        $this->upSince = INF;
         $this->program->signal(SIGTERM);
         $this->program->finish();
     }
 
-    public function hasBeenUpSince(int $time): bool
+    public function wasAwayBetween(int $start, int $end): bool
     {
-        return $this->upSince <= $time;
+        return array_filter($this->outages, static fn(array $it): bool => $it[0] <= $end && $start <= $it[1]) !== [];
+    }
+
+    public static function connect(string $name = ''): PDO
+    {
+        return new PDO("mysql:dbname={$name};host=127.0.0.1;port=" . getenv('PHASYNC_MYSQL_PORT'), 'test');
     }
 
     private function start(): void
@@ -52,13 +56,12 @@ final class Database
         $this->program = new Program($this->command);
         $this->program->expect('ready for connections');
         wait_until(self::answers(...));
-        $this->upSince = hrtime(true);
     }
 
     private static function answers(): bool
     {
         try {
-            return (bool) new PDO('mysql:host=127.0.0.1;port=' . getenv('PHASYNC_MYSQL_PORT'), 'test');
+            return (bool) self::connect();
         } catch (PDOException) {
             return false;
         }

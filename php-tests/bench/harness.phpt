@@ -36,9 +36,9 @@ foreach (['--only=nothing', '--rounds=0', '--columns=perl'] as $option) {
 }
 ?>
 --EXPECT--
-status 0, 28 rows with a figure of ours
+status 0, 30 rows with a figure of ours
 docs untouched
-status 0, 9 rows of the server
+status 0, 14 rows of the server
 status 1
 Channel round trip, phasync: A process ended with status 1. phasync.preempt_interval: expected 0.02, got 0
 | Channel round trip |  failed | ≤ 1× Swoole: not measured |

@@ -20,7 +20,7 @@ $anchors = function (string $page): array {
     return preg_replace(['/[^\w -]/', '/ /'], ['', '-'], array_map(strtolower(...), $headings[1]));
 };
 $links = 0;
-foreach (['README.md', ...glob('docs/*.md')] as $page) {
+foreach (['README.md', 'CHANGELOG.md', ...glob('docs/*.md'), ...glob('docs/*/*.md')] as $page) {
     preg_match_all('/\]\((?!https?:)([^)#]*)#?([^)]*)\)/', preg_replace('/^```.*?^```|`.*?`/ms', '', file_get_contents($page)), $found, PREG_SET_ORDER);
     foreach ($found as [$link, $file, $anchor]) {
         $target = $file === '' ? $page : dirname($page) . "/$file";

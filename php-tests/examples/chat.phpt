@@ -17,7 +17,7 @@ echo $server->python(<<<'PY'
     PY), $server->stop();
 ?>
 --EXPECT--
-200 text/html; charset=utf-8
+200 text/html
 403
 has joined
 ['has joined', '<b>hello', 'has left']

@@ -50,7 +50,7 @@ stack_pool=none: not pooled (phasync.stack_pool is off)
 stack_pool=maybe: %SWarning: phasync.stack_pool must be On or Off %s pooled
 disable_hooks=all: none
 disable_hooks=On: none
-disable_hooks="Files, DNS,curl": sleep, sockets, select, processes, databases
+disable_hooks="Files, DNS,curl": sleep, sockets, select, processes, databases, computing
 disable_hooks=sleep,slep: %SWarning: phasync.disable_hooks does not know "slep": %s sleep, sockets, select, dns, %s
 string(4) "0.02"
 float(0.1)

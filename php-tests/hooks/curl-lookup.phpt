@@ -21,7 +21,8 @@ $code = 'require $argv[1];
     echo time() - $start < 30 ? "before" : "after", " the lookups ended\n";';
 $delay = ['-P', '/etc/resolv.conf', '-e', 'trace=openat', '-e', 'inject=openat:delay_enter=40000000'];
 $command = php_command('-r', $code, __DIR__ . '/../support/setup.php');
-$process = proc_open(['strace', '-f', '--quiet=all', '-o', '/dev/null', ...$delay, ...$command], [1 => ['pipe', 'w']], $pipes);
+// PHP shows its errors in its output, and strace remarks on threads that end during a delay.
+$process = proc_open(['strace', '-f', '--quiet=all', '-o', '/dev/null', ...$delay, ...$command], [1 => ['pipe', 'w'], 2 => ['null']], $pipes);
 do {
     echo $line = fgets($pipes[1]);
 } while ($line !== false && !str_contains($line, 'lookups'));

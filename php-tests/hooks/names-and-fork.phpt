@@ -26,7 +26,8 @@ $code = 'require $argv[1];
 // glibc holds its resolver's lock while it reads this file.
 $delay = ['-P', '/etc/resolv.conf', '-e', 'trace=openat', '-e', 'inject=openat:delay_enter=1000000'];
 $php = php_command('-r', $code, __DIR__ . '/../support/setup.php');
-$process = proc_open(['strace', '-f', '--quiet=all', '-o', $trace = tempnam(sys_get_temp_dir(), 'phasync'), ...$delay, ...$php], [1 => ['pipe', 'w']], $pipes);
+// PHP shows its errors in its output, and strace remarks on threads that end during a delay.
+$process = proc_open(['strace', '-f', '--quiet=all', '-o', $trace = tempnam(sys_get_temp_dir(), 'phasync'), ...$delay, ...$php], [1 => ['pipe', 'w'], 2 => ['null']], $pipes);
 echo stream_get_contents($pipes[1]);
 var_dump(proc_close($process), str_contains(file_get_contents($trace), 'DELAYED'));
 unlink($trace);

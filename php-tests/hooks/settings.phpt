@@ -37,8 +37,8 @@ foreach (['', ...array_keys($calls), 'all'] as $setting) {
 echo outcome(fn () => ini_set('phasync.disable_hooks', 'slep')), "\n";
 ?>
 --EXPECT--
-Hooks => sleep, sockets, select, dns, processes, files, curl, databases
-Hooks => sleep, sockets, select, processes, files, databases
+Hooks => sleep, sockets, select, dns, processes, files, curl, databases, computing
+Hooks => sleep, sockets, select, processes, files, databases, computing
 Hooks => none
 "" leaves blocking: []
 "sleep" leaves blocking: [sleep]
@@ -49,4 +49,4 @@ Hooks => none
 "files" leaves blocking: [files]
 "curl" leaves blocking: [curl]
 "all" leaves blocking: [sleep sockets select dns processes files curl]
-false [phasync.disable_hooks does not know "slep": it takes all, or any of sleep, sockets, select, dns, processes, files, curl, databases]
+false [phasync.disable_hooks does not know "slep": it takes all, or any of sleep, sockets, select, dns, processes, files, curl, databases, computing]

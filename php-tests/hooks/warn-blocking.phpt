@@ -10,25 +10,26 @@ $program = 'phasync::run(function () {
     ini_set("phasync.disable_hooks", "sleep");
     foreach ([1, 2] as $_) { array_map(fn () => usleep(400_000), [1]); }
     ini_restore("phasync.disable_hooks");
-    pcntl_sigtimedwait([SIGUSR1], $info, 0, 400_000_000);
+    error_log("It waits for its mailer", 1, "nobody");
     pcntl_signal(SIGUSR1, fn () => time_nanosleep(0, 400_000_000));
     posix_kill(getmypid(), SIGUSR1);
     pcntl_signal_dispatch();
     echo (new ArrayObject([1, 2]))->count(), strtoupper(...)("!\n");
 });
 usleep(400_000);';
+$settings = ['-d', 'error_log=', '-d', 'sendmail_path=sleep 0.4'];
 $tidy = fn (array $ran) => preg_replace(['/\d+\.\d+ s/', '~/\S+:~U'], ['N s', 'FILE:'], $ran[0]);
-echo $logged = $tidy(run_php($program, '-d', 'phasync.warn_blocking=0.3', '-d', 'error_log='));
-var_dump($tidy(run_php('ini_set("phasync.warn_blocking", 0.3);' . $program, '-d', 'error_log=')) === $logged);
-echo 'by default: ', run_php($program, '-d', 'error_log=')[0];
+echo $logged = $tidy(run_php($program, '-d', 'phasync.warn_blocking=0.3', ...$settings));
+var_dump($tidy(run_php('ini_set("phasync.warn_blocking", 0.3);' . $program, ...$settings)) === $logged);
+echo 'by default: ', run_php($program, ...$settings)[0];
 foreach (['Off', 'On', '1', '-1', '10ms'] as $value) {
     echo "$value: ", outcome(fn () => ini_set('phasync.warn_blocking', $value) !== false), "\n";
 }
 ?>
 --EXPECT--
 phasync: usleep() held up the loop for N s in FILE:5: phasync.disable_hooks has turned its hook off
-phasync: pcntl_sigtimedwait() held up the loop for N s in FILE:7: it has no hook: it computes, or waits where phasync cannot see
-phasync: time_nanosleep() held up the loop for N s in FILE:8: PHP allows no switch of coroutines there, as in a destructor or a signal handler
+phasync: error_log() held up the loop for N s in FILE:7: it has no hook: it computes, or waits where phasync cannot see
+phasync: time_nanosleep() held up the loop for N s in FILE:8: PHP allows no switch of coroutines there, as in a signal handler or under the collector
 2!
 bool(true)
 by default: 2!

@@ -75,9 +75,24 @@ foreach ($places as $name => $place) {
     echo $name, ': ', phasync::run(fn () => parks($place)) ? 'parks' : 'blocks', "\n";
 }
 
-// PHP permits a switch in a destructor from 8.4 on.
 $destructor = fn () => (bool) new class { function __destruct() { nap(); } };
-var_dump(phasync::run(fn () => parks($destructor)) === PHP_VERSION_ID >= 80400);
+var_dump(phasync::run(fn () => parks($destructor)));
+$order = [];
+phasync::run(function () use (&$order) {
+    flock($held = fopen($path = temporary_path(), 'c'), LOCK_EX);
+    phasync::go(function () use ($path, &$order) {
+        try {
+            $saver = fn () => [new class ($path) { function __construct(public $path) {} function __destruct() { file_put_contents($this->path, 'saved', LOCK_EX); } }, throw new Exception('kept')];
+            $saver();
+        } catch (Exception $error) {
+            $order[] = $error->getMessage() . ' and ' . file_get_contents($path);
+        }
+    });
+    phasync::yield();
+    $order[] = 'unlocked';
+    fclose($held);
+});
+echo 'a destructor that needs a lock: ', implode(', ', $order), "\n";
 
 [$server, $address] = listen();
 $connects = [
@@ -110,5 +125,6 @@ a read in a Fiber of its own: blocks
 opening an included file: parks
 opening one for include_once: blocks
 bool(true)
-pfsockopen: blocks
-STREAM_CLIENT_PERSISTENT: blocks
+a destructor that needs a lock: unlocked, kept and saved
+pfsockopen: parks
+STREAM_CLIENT_PERSISTENT: parks

@@ -20,6 +20,7 @@ foreach ([...glob("$root/README.md"), ...glob("$root/docs/*.md")] as $page) {
         if ($needsExtension && !extension_loaded('phasync')) {
             continue;
         }
+        $code = str_replace("'phasync/autoload.php'", "'php/autoload.php'", $code);
         $file = tmpfile();
         fwrite($file, str_starts_with($code, '<?php') ? $code : "<?php $code");
         // The ReactPHP of Debian 12 is older than PHP 8.4.

@@ -4,7 +4,7 @@ The library's imports point one way, and its classes form no cycle
 <?php
 $source = realpath(__DIR__ . '/../../php/src');
 // From the top. A folder may import those after it.
-$layers = ['Inspect', 'Promises', 'Pools', 'Flow', 'Process', 'Topics', 'Spawner', 'NativeSpawner', 'Loop', 'Driver', 'Sync', 'Task', 'Io', 'Structure', 'Core'];
+$layers = ['Inspect', 'Promises', 'Pools', 'Flow', 'Process', 'Topics', 'Extension', 'Spawner', 'NativeSpawner', 'Loop', 'Driver', 'Sync', 'Task', 'Io', 'Structure', 'Core'];
 
 $uses = [];
 foreach (new RecursiveIteratorIterator(new RecursiveDirectoryIterator($source, FilesystemIterator::SKIP_DOTS)) as $file) {
@@ -28,6 +28,9 @@ foreach ($uses as $class => $used) {
     foreach ($uses[$class] as $other => $_) {
         if ($layerOf($class) !== false && $layerOf($other) !== false && $layerOf($other) < $layerOf($class)) {
             echo "$class imports $other, which is above it\n";
+        }
+        if (str_contains($class, '\Internal\\') && str_starts_with($other, 'phasync\Console')) {
+            echo "$class imports $other, which is the command's\n";
         }
     }
 }

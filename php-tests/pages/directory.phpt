@@ -1,5 +1,5 @@
 --TEST--
-A document root never sends source, follows changes to its files, and names the cure for what it cannot run
+A document root never sends source, follows changes to its files in the same worker, and lets its scripts use the same names
 --FILE--
 <?php
 require __DIR__ . '/../support/pages.php';
@@ -10,7 +10,7 @@ $files = [
     '.env' => 'SECRET', 'x.inc' => 'SECRET', 'x.php.bak' => 'SECRET', 'X.PHP' => 'SECRET', '.hidden/x.php' => 'echo "SECRET";', 'image.jpg' => '<?php echo 6 * 7;',
     'plain.php' => 'echo "one";',
     'declaring.php' => 'function version() { return "one"; } echo version();',
-    'generating.php' => 'file_put_contents("made.inc", "<?php return $_GET[n];"); function_exists("opcache_invalidate") && opcache_invalidate("made.inc"); echo require "made.inc";',
+    'generating.php' => 'file_put_contents("made.inc", "<?php return $_GET[n];"); function_exists("opcache_invalidate") && opcache_invalidate("made.inc", true); echo require "made.inc";',
     'left.php' => 'function render() { return "left"; } echo render();',
     'right.php' => 'function render() { return "right"; } echo render();',
     'either.php' => 'if ($_GET["n"] == 1) { class Theme { const NAME = "one"; } }' . 'else { class Theme { const NAME = "two"; } } echo Theme::NAME;',
@@ -26,14 +26,13 @@ $server = new Served($root = site($files));
 $show = function (Served $server, string ...$targets) {
     foreach ($targets as $target) {
         [$status, $lines, $body] = fetch($server->url, $target);
-        echo rtrim("$target: $status " . implode(preg_grep('/^Location/', $lines)) . preg_replace('/^.*(Fatal error).*(--isolation=process).*/s', '$1 ... $2', $body)), "\n";
+        echo rtrim("$target: $status " . implode(preg_grep('/^Location/', $lines)) . $body), "\n";
     }
 };
 $show($server, '/a.css', '/docs/', '/admin?x', '/admin/', '/image.jpg/x.php');
 $secrets = ['/.env', '/x.inc', '/x.php.bak', '/X.PHP', '/.hidden/x.php', '/%2eenv', '/index.php%00.txt', '/plain.php/', '/plain.ph%70', '/plain.php.', '//plain.php', '/../../etc/passwd'];
 echo count(preg_grep('/SECRET|<\?php|root:/', array_column(fetch_all($server->url, $secrets), 2))), " secrets sent\n";
 $show($server, '/generating.php?n=1', '/generating.php?n=2', '/autoloading.php', '/autoloading.php', '/connect.php', '/connect.php');
-echo basename($server->program->expect('(\S+ runs code as it is autoloaded)')), "\n";
 
 $hog = $server->ask('/hog.php');
 wait_until(fn() => file_exists("$root/hogging"));
@@ -41,19 +40,21 @@ $show($server, '/beside-a-hog');
 touch("$root/enough");
 echo reply($hog), "\n";
 
+$workers = $server->workers();
 foreach (['plain.php', 'declaring.php'] as $name) {
     $show($server, "/$name");
     put_file("$root/$name", str_replace('one', 'two', $files[$name]));
+    touch("$root/$name", time() + 5); // OPcache tells versions apart by the second.
     wait_until(fn() => fetch($server->url, "/$name")[2] === 'two');
 }
-echo basename($server->program->expect('retires: (.*)')), "\n";
+say($server->workers() === $workers ? 'the same worker' : 'another worker');
 
 $conflicts = ['/left.php', '/right.php', '/either.php?n=1', '/either.php?n=2', '/default.php?n=1', '/default.php?n=1', '/default.php?n=2'];
 $show($server, ...$conflicts);
 $racers = array_map(fn($n) => $server->ask("/race.php?n=user$n"), [1, 2, 3]);
 wait_until(fn() => count(glob("$root/began*")) === 3);
 touch("$root/race");
-echo count(preg_grep('/user\d/', array_map(reply(...), $racers))), " see a constant that another may have set\n";
+say(implode(', ', array_map(reply(...), $racers)));
 echo "in processes\n";
 $show(new Served($root, '--isolation=process'), ...$conflicts);
 
@@ -63,7 +64,7 @@ $server = new Served($link);
 $show($server, '/left.php');
 symlink(site(['left.php' => 'function render() { return "released"; } echo render();']), "$link.new");
 rename("$link.new", $link);
-$server->program->expect('retires: .*current has changed');
+wait_until(fn() => fetch($server->url, '/left.php')[2] === 'released');
 $show($server, '/left.php', '/missing');
 ?>
 --EXPECT--
@@ -71,7 +72,7 @@ $show($server, '/left.php', '/missing');
 /docs/: 200 docs
 /admin?x: 301 Location: /admin/?x
 /admin/: 200 admin
-/image.jpg/x.php: 200 index /image.jpg/x.php
+/image.jpg/x.php: 404 Not Found
 0 secrets sent
 /generating.php?n=1: 200 1
 /generating.php?n=2: 200 2
@@ -79,20 +80,19 @@ $show($server, '/left.php', '/missing');
 /autoloading.php: 200 ready and 1
 /connect.php: 200 locked
 /connect.php: 200 locked
-Loaded.inc runs code as it is autoloaded
 /beside-a-hog: 200 index /beside-a-hog
 200 hog
 /plain.php: 200 one
 /declaring.php: 200 one
-declaring.php has changed
+the same worker
 /left.php: 200 left
-/right.php: 200 Fatal error ... --isolation=process
+/right.php: 200 right
 /either.php?n=1: 200 one
-/either.php?n=2: 200 Fatal error ... --isolation=process
+/either.php?n=2: 200 two
 /default.php?n=1: 200 1
 /default.php?n=1: 200 1
-/default.php?n=2: 200 Fatal error ... --isolation=process
-0 see a constant that another may have set
+/default.php?n=2: 200 2
+200 user1, 200 user2, 200 user3
 in processes
 /left.php: 200 left
 /right.php: 200 right

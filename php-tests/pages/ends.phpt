@@ -1,18 +1,18 @@
 --TEST--
---timeout ends a page, also once its client has left; the boot is kept, lent to one request at a time, and dropped after a failure
+--timeout answers the client, and the page goes on to its end, also after fastcgi_finish_request(); the boot is kept, lent to one request at a time, and dropped after a failure
 --FILE--
 <?php
 require __DIR__ . '/../support/pages.php';
 
-$root = site(['index.php' => 'register_shutdown_function(function () { usleep(1000); error_log("shut down $_GET[n]"); }); error_log("began $_GET[n]"); while (true) usleep(1000);']);
+$root = site(['index.php' => '$_GET["n"] === "2" && fastcgi_finish_request(); error_log("began $_GET[n]"); while (!file_exists("go")) usleep(1000); error_log("ended $_GET[n]");']);
 foreach (['isolate', 'process'] as $isolation) {
     $server = new Served($root, '--timeout', '1', '--isolation', $isolation);
-    echo fetch($server->url, '/?n=1')[0], "\n";
-    $client = $server->ask('/?n=2');
-    $server->program->expect('began 2');
-    fclose($client);
-    $isolation === 'isolate' ? $server->program->expect('shut down 2') : wait_until(fn() => children_of($server->workers()[0]) === []);
-    echo $isolation === 'isolate' ? substr_count($server->program->said, 'shut down') . " shut down\n" : '';
+    echo fetch($server->url, '/?n=2')[0], ' ', fetch($server->url, '/?n=1')[0], ' ';
+    echo $server->program->expect('n=1 .*: (Answered at the timeout of 1 s, and goes on)'), "\n";
+    touch("$root/go");
+    $server->program->expect('ended');
+    $server->program->expect('ended');
+    unlink("$root/go");
     $server->stop();
 }
 
@@ -51,16 +51,15 @@ $server = new Served(<<<'PHP'
     PHP);
 echo fetch($server->url, '/')[2], ', ', fetch($server->url, '/')[2], "\n", $server->stop();
 
-$server = new Served(str_replace('use phasync\Http\Handler;', 'ini_set("session.save_path", __DIR__);', recipe('classic')));
+$server = new Served(str_replace('use phasync\Http\Handler;', 'ini_set("session.save_path", __DIR__);', recipe('classic', 'http')));
 echo ($first = fetch($server->url, '/'))[2], "\n", fetch($server->url, '/?name=Ann', with_cookies(cookies_of($first)))[2], "\n", $server->stop();
 ?>
 --EXPECT--
-504
-2 shut down
-504
+200 504 Answered at the timeout of 1 s, and goes on
+200 504 Answered at the timeout of 1 s, and goes on
 handled a in boot 1, use 1
-handled b in boot 1, use 2
-handled c in boot 1, use 3
+handled b in boot 1, use 1
+handled c in boot 1, use 1
 handled d in boot 2, use 1
 handled e in boot 3, use 1
 handled 1, handled 2, handled 3

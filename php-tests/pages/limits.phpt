@@ -21,6 +21,10 @@ $root = site([
             'recursion' => recurse(),
             'compile' => require 'twice.php',
             'link' => iterator_to_array((fn() => yield eval('class Lacking implements Countable {}'))()),
+            'handler' => [ob_start(fn() => eval('class Lacking implements Countable {}')), print 'lost', ob_end_flush()],
+            'fiber' => (new Fiber(fn() => iterator_to_array((fn() => yield eval('class Lacking implements Countable {}'))())))->start(),
+            'task' => phasync::await(phasync::task((function () { yield phasync\Op::sleep(0.001); eval('class Lacking implements Countable {}'); })())),
+            'callback' => [set_time_limit(1), array_map(function () { while (true); }, [1])],
             'time' => [set_time_limit(1), (function () { try { while (true); } catch (Throwable) { echo 'caught'; } })()],
         };
         PHP,
@@ -42,15 +46,14 @@ $root = site([
 $server = new Served($root);
 $body = fn($target) => fetch($server->url, $target)[2];
 
-foreach (['memory', 'lower', 'nested', 'recursion', 'compile', 'link', 'time', 'child'] as $how) {
+foreach (['memory', 'lower', 'nested', 'recursion', 'compile', 'link', 'handler', 'fiber', 'task', 'callback', 'time', 'child'] as $how) {
     array_map('unlink', glob("$root/{go,waiting}", GLOB_BRACE));
     [$worker, $other] = [$body('/id.php'), $server->ask('/wait.php')];
     wait_until(fn() => file_exists("$root/waiting"));
     [$status, , $text] = fetch($server->url, $how === 'child' ? '/child.php' : "/fail.php?how=$how");
     touch("$root/go");
     echo "$how: $status ", preg_replace(['/ \(tried.*?\)/', '/ contains 1.*?\)/'], '', $text), "\n  ", strtok(reply($other), '('), "\n";
-    // PHP can unwind from the others, or can in some of its releases.
-    in_array($how, ['compile', 'link', 'child']) && wait_until(fn() => $body('/id.php') !== $worker);
+    $body('/id.php') === $worker || say('  in another worker');
 }
 echo $body('/patient.php'), "\n";
 
@@ -103,6 +106,14 @@ recursion: 500 Allowed memory size of 134217728 bytes exhausted in fail.php, 0!!
 compile: 500 Redefinition of parameter $a in twice.php, 0!!
   200 unharmed
 link: 500 Class Lacking in fail.php(13) : eval()'d code, 0!!
+  200 unharmed
+handler: 500 Class Lacking in fail.php(14) : eval()'d code, 0!!
+  200 unharmed
+fiber: 500 Class Lacking in fail.php(15) : eval()'d code, 0!!
+  200 unharmed
+task: 500 Class Lacking in fail.php(16) : eval()'d code, 0!!
+  200 unharmed
+callback: 500 Maximum execution time of 1 second exceeded in fail.php, 2!!
   200 unharmed
 time: 500 Maximum execution time of 1 second exceeded in fail.php, 2!!
   200 unharmed

@@ -6,7 +6,9 @@ require __DIR__ . '/../support/pages.php';
 
 $count = (int) (getenv('PAGES') ?: 2000);
 $root = site([
-    'memory.php' => 'gc_collect_cycles(); echo memory_get_usage();',
+    'memory.php' => 'gc_collect_cycles(); echo phasync::stats()["memory_bytes"];',
+    'hold.php' => '$held = str_repeat("x", 30 << 20); touch("held"); while (file_exists("held")) usleep(2000);',
+    'handles.php' => 'echo max(array_map(spl_object_id(...), array_map(fn() => new stdClass(), range(1, 3000))));',
     'index.php' => <<<'PHP'
         ini_set('display_errors', '0'); ini_set('log_errors', '0');
         define('USER', uniqid()); putenv('WHO=' . USER); ini_set('session.name', 'S' . USER); set_time_limit(5);
@@ -26,14 +28,23 @@ $server = new Served($root);
 $load = function (int $count) use ($server, $root): array {
     $report = output_of(['h2load', '--h1', "-n$count", '-c10', '-d', "$root/body", '-H', 'Content-Type: application/x-www-form-urlencoded', '-H', 'Cookie: a=b', "$server->url/?q=1"]);
     str_contains($report, "status codes: $count 2xx") || exit($report);
-    return [(int) fetch($server->url, '/memory.php')[2], resident_megabytes($server->workers()[0])];
+    return [(int) fetch($server->url, '/memory.php')[2], resident_megabytes($server->workers()[0]), (int) fetch($server->url, '/handles.php')[2]];
 };
 $load($count >> 1);
 [$before, $after] = [$load($count >> 1), $load($count)];
 // The smallest allocation in each request would be more.
 echo $after[0] - $before[0] < 8 * $count + 16384 ? 'flat' : 'grows by ' . ($after[0] - $before[0]), "\n";
-echo $after[1] - $before[1] < 8 ? 'flat' : 'grows by ' . ($after[1] - $before[1]) . ' MiB', "\n", $server->stop();
+echo $after[2] - $before[2] < $count / 2 ? 'flat' : 'grows by ' . ($after[2] - $before[2]) . ' handles', "\n";
+echo $after[1] - $before[1] < 8 ? 'flat' : 'grows by ' . ($after[1] - $before[1]) . ' MiB', "\n";
+
+$holder = $server->ask('/hold.php');
+wait_until(fn() => file_exists("$root/held"));
+echo 'stats() ', fetch($server->url, '/memory.php')[2] > 30 << 20 ? 'counts' : 'misses', " another request's memory\n";
+unlink("$root/held");
+echo $server->stop();
 ?>
 --EXPECT--
 flat
 flat
+flat
+stats() counts another request's memory

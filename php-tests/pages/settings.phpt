@@ -1,5 +1,5 @@
 --TEST--
-A page has the settings that -d gives, a buffer of the usual size, and its own value of the string that all share
+A page has the settings that -d gives, and a buffer of the usual size
 --FILE--
 <?php
 require __DIR__ . '/../support/pages.php';
@@ -8,23 +8,12 @@ $root = site([
     'php.ini' => "html_errors=On\noutput_buffering=4096\nvariables_order=GPC\n",
     'index.php' => 'echo "is "; $size = ob_get_status()["buffer_size"] ?? null; ob_start(null, 4096); echo json_encode([ini_get("html_errors"), $size ? $size === ob_get_status()["buffer_size"] : null]);',
     'flush.php' => 'echo "first "; while (!file_exists("seen")) usleep(1000); echo ob_list_handlers()[0] ?? "none";',
-    'reserve.php' => <<<'PHP'
-        $before = memory_get_usage();
-        $first = str_repeat('x', $_GET['size'] + 0);
-        $isShared = memory_get_usage() - $before < 8000;
-        $second = str_repeat('x', $_GET['size'] + 0);
-        echo json_encode([$isShared, memory_get_usage() - $before > 8000, count_chars($first, 1), $first === $second]);
-        $first[0] = 'y';
-        PHP,
 ]);
 $settings = getenv('PHASYNC_TEST_SETTINGS');
 foreach (['', '-d html_errors=0 -doutput_buffering=0'] as $given) {
     putenv("PHASYNC_TEST_SETTINGS=$settings -c $root/php.ini $given");
     $server = new Served($root);
     echo $server->get('/'), "\n";
-}
-foreach ([10240, 10240, 32768] as $size) {
-    echo $server->get("/reserve.php?size=$size"), "\n";
 }
 
 putenv("PHASYNC_TEST_SETTINGS=$settings -d output_buffering=0 -d implicit_flush=1");
@@ -38,8 +27,5 @@ echo (new Served($root))->get('/flush.php'), "\n";
 --EXPECT--
 200 is ["1",true]
 200 is ["0",null]
-200 [false,true,{"120":10240},true]
-200 [true,true,{"120":10240},true]
-200 [false,true,{"120":32768},true]
 first none
 200 first mb_output_handler

@@ -10,15 +10,20 @@ file_put_contents($app = "$directory/app.php", '<?php return fn ($request) => ne
     [$request->ip(), preg_replace("/\d+$/", "", $request->local() ?? ""), opcache_is_script_cached(__FILE__), ini_get("precision")]));');
 
 // The manual has each flag with its default.
-$help = output_of(Program::command(COMMAND, 'serve', '--help'));
-preg_match_all('/^  (--\S+).*?\(default: (.*?)\)$/ms', $help, $flags, PREG_SET_ORDER);
+$help = output_of(Program::command(COMMAND, 'serve', '--help-all'));
+preg_match_all('/^  (--\S+)(?:(?!\n  --|\n\n).)*?(?:\(default: ([^\n]*)\))?$(?!\n   )/ms', strstr($help, 'Of top and dump', true), $flags, PREG_SET_ORDER | PREG_UNMATCHED_AS_NULL);
 $manual = strstr(file_get_contents(__DIR__ . '/../../docs/serve.md'), '## Flags');
 foreach ($flags as [, $flag, $default]) {
-    preg_match('/^\| `' . preg_quote($flag) . '[ `][^|]*\| (.*?) \|/m', $manual, $row) && strtr($row[1], ['`' => '']) === $default || say("$flag: $default");
+    preg_match('/^\| `' . preg_quote($flag) . '[ `][^|]*\| (.*?) \|/m', $manual, $row) && strtr($row[1], ['`' => '']) === ($default ?? 'none') || say("$flag: $default");
 }
-say(count($flags) . ' flags');
+say('every flag: ' . json_encode(count($flags) === (new ReflectionMethod(phasync\Http\Options::class, '__construct'))->getNumberOfParameters()));
+say('the short help: ' . json_encode(preg_match_all('/^  --/m', output_of(Program::command(COMMAND, 'serve', '--help'))) < count($flags) - 15));
+say(strtr(output_of(['env', 'PHASYNC_MAX_BODY=lots', ...Program::command(COMMAND, 'serve', $app)]), "\n", ' '));
 
 $run('--version');
+preg_match('/extension=(\S+)/', getenv('PHASYNC_TEST_SETTINGS'), $module);
+symlink($module[1], ($installed = new_directory()) . '/phasync.so');
+echo 'installed, and not turned on: ', output_of([PHP_BINARY, '-n', '-d', "extension_dir=$installed", COMMAND, '--version']);
 $run('serve');
 $run('sevre', $app);
 $run('serve', "$directory/absent.php");
@@ -55,8 +60,11 @@ proc_terminate($process);
 say((string) proc_close($process));
 ?>
 --EXPECTF--
-40 flags
+every flag: true
+the short help: true
+phasync: PHASYNC_MAX_BODY takes a size such as 65536, 64K or 10M, not "lots" (exit code 2)
 phasync %d.%d.%d, PHP 8.%s
+installed, and not turned on: phasync %d.%d.%d, PHP 8.%s
 phasync: Name one file that returns a handler, or one directory: phasync serve app.php (exit code 2)
 phasync: There is no command sevre. Try: phasync serve app.php (exit code 2)
 phasync: Cannot read absent.php: name a file that returns a handler, or a directory (exit code 1)
@@ -71,7 +79,7 @@ phasync: --trusted-proxy takes an address, a network such as 10.0.0.0/8, or unix
 phasync: --topics takes redis://[[USER]:PASSWORD@]HOST[:PORT][?prefix=NAME], or the same with rediss (exit code 2)
 phasync: --static takes a directory, and absent is none (exit code 1)
 phasync: --follow-link is for a document root: a directory, or --static (exit code 2)
-phasync: --follow-link takes a link to a directory, such as storage, and a is none (exit code 1)
+phasync: --follow-link takes a link, such as uploads, and a is none (exit code 1)
 phasync: -d and -c are options of PHP. Give them so: php -d NAME=VALUE "$(command -v phasync)" serve ... (exit code 2)
 phasync: Cannot write the access log no/log: No such file or directory (os error 2) (exit code 1)
 phasync: Cannot listen on 127.0.0.1:%d: the port is already in use. Stop what uses it, or pick another with --listen (exit code 1)

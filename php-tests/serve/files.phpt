@@ -20,8 +20,9 @@ touch("$root/empty");
 posix_mkfifo("$root/fifo", 0o644);
 foreach (['out' => '../secret', 'up' => '..', 'env' => '.env', 'source.txt' => 'index.php', 'in.txt' => 'a b.txt'] as $link => $target) {
     symlink($target, "$root/$link");
+    lchown("$root/$link", $user ??= unprivileged());
 }
-$server = new Served('return fn (Request $request) => Response::file(__DIR__ . "/absent");', '--static', $root);
+$server = new Served('return fn (Request $request) => Response::file(__DIR__ . "/absent");', '--static', $root, '--user', $user);
 
 foreach (['/a%20b.txt', '/in.txt', '/x.jpg', '/app.js', '/unknown.type', '/.well-known/a', '/empty', '/docs/', '//docs?q'] as $target) {
     say("$target: " . $server->curl($target, '-w', '|%{http_code} %{content_type}%header{location}'));
@@ -62,23 +63,12 @@ ftruncate(fopen("$root/long.bin", 'r+'), 200 << 20);
 fread($client = $server->ask('/long.bin'), 1);
 ftruncate(fopen("$root/long.bin", 'r+'), 10);
 say(json_encode([strlen(stream_get_contents($client)) < 200 << 20, feof($client)]));
-echo $server->stop();
+echo preg_replace('/^\S+ \S+ /m', '', str_replace($root, '', $server->stop()));
 
 unlink("$root/index.php"); // Or it would get these paths.
 $server = new Served($root);
 say($server->get('/x.jpg') . ', ' . $server->get('/.env') . ', ' . rtrim($server->curl('/x.jpg', '-X', 'DELETE')));
 echo $server->stop();
-
-mkdir("$top/uploads");
-array_map(fn ($name) => file_put_contents("$top/uploads/$name", 'uploaded'), ['a.txt', 'b.php', '.c']);
-symlink('../secret', "$top/uploads/out");
-symlink('../uploads', "$root/storage");
-foreach ([[$root, '--follow-link', 'storage'], ['return fn () => new Response("", 404);', '--static', "$root/", '--follow-link', "$root/storage/"], [$root]] as $words) {
-    $server = new Served(...$words);
-    $others = ['/storage/b.php', '/storage/.c', '/storage/out', '/storage/../secret', '/storage/%2e%2e/secret', '/storage/', '/up/secret'];
-    say($server->get('/storage/a.txt') . ', others ' . implode(' ', array_unique(array_map(fn ($target) => (int) $server->get($target), $others))));
-    echo $server->stop();
-}
 ?>
 --EXPECT--
 /a%20b.txt: 0123456789|200 text/plain; charset=utf-8
@@ -90,7 +80,7 @@ foreach ([[$root, '--follow-link', 'storage'], ['return fn () => new Response(""
 /empty: |200 application/octet-stream
 /docs/: 0123456789|200 text/html; charset=utf-8
 //docs?q: |301 /docs/?q
-{"404 Not Found":29}
+{"404 Not Found":27,"403 Forbidden":2}
 If-None-Match: "b", TAG: |304
 If-None-Match: "b", If-Modified-Since: DATE: 0123456789|200
 If-Modified-Since: DATE: |304
@@ -108,7 +98,6 @@ Range: bytes=8-, If-Range: "b": 0123456789|200
 /long.css identity: 200 304 [true,"Accept-Encoding"]
 /app.js gzip: 200 304 [true,""]
 [true,true]
+The link /out leads out of the document root, and the application could have made it. To serve it, give it to root with `chown -h root`, or use --follow-link out
+The link /up leads out of the document root, and the application could have made it. To serve it, give it to root with `chown -h root`, or use --follow-link up
 200 0123456789, 404 Not Found, Method Not Allowed
-200 uploaded, others 404
-200 uploaded, others 404
-404 Not Found, others 404

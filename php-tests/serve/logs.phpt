@@ -42,7 +42,7 @@ foreach ($lines as $line) {
 200 127.0.0.1 http 127.0.0.1
 127.0.0.1 - - [%d/%s/%d:%d:%d:%d +0000] "GET /?\x22\x5C HTTP/1.1" 200 24 "r" "-" %f
 127.0.0.1 - - [%s] "GET /throw?\xE2\x80\xA8 HTTP/1.1" 500 22 "-" "a\x09b\xFF\xC2\x85" %f
-127.0.0.1 - - [%s] "- - HTTP/1.1" 400 12 "-" "-" %f
+127.0.0.1 - - [%s] "- - HTTP/1.1" 400 12 "-" "-" %f error=InvalidRequestLine
 127.0.0.1 - - [%s] "GET /warn HTTP/1.1" 200 0 "-" "-" %f
 --
 127.0.0.1 - - [%s] "GET /after HTTP/1.1" 200 24 "-" "-" %f
@@ -51,7 +51,7 @@ foreach ($lines as $line) {
 200 192.0.2.1 https 127.0.0.1
 {"client":"192.0.2.1","host":"a","method":"GET","target":"/?\"\\","protocol":"HTTP/1.1","status":200,"bytes":25,"referer":"r","agent":""}
 {"client":"127.0.0.1","host":"a","method":"GET","target":"/throw?\u2028","protocol":"HTTP/1.1","status":500,"bytes":22,"referer":"","agent":"a\tb\ufffd\u0085"}
-{"client":"127.0.0.1","host":"","method":"-","target":"-","protocol":"HTTP/1.1","status":400,"bytes":12,"referer":"","agent":""}
+{"client":"127.0.0.1","host":"","method":"-","target":"-","protocol":"HTTP/1.1","status":400,"bytes":12,"referer":"","agent":"","error":"InvalidRequestLine"}
 {"client":"127.0.0.1","host":"test","method":"GET","target":"/warn","protocol":"HTTP/1.1","status":200,"bytes":0,"referer":"","agent":""}
 {"message":"Exception: a\tb\ufffd\u0085 in %s/app.php:2","client":"127.0.0.1","method":"GET","target":"/throw?\u2028"}
 {"message":"Warning: Undefined variable $loud in %s/app.php:3"}

@@ -6,7 +6,7 @@ require __DIR__ . '/../support/Served.php';
 
 $app = <<<'PHP'
     function overflow() { array_map(overflow(...), [1]); }
-    function in_one_call() { hash_pbkdf2('sha256', 'a', 'b', 2_000_000_000); }
+    function in_one_call() { hash_pbkdf2('md5', 'a', 'b', 2_000_000_000); }
     function crash() { posix_kill(getmypid(), SIGSEGV); }
     function exhaust() { ini_set('memory_limit', '16M'); str_repeat('a', 32 << 20); }
     function leave() { exit(3); }

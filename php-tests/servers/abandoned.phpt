@@ -59,6 +59,25 @@ foreach (['MYSQL' => fn ($port) => connect_mysqli($port)->query('DO SLEEP(5)'), 
     });
 }
 
+// Behind a balancer the server sees other ports, so nothing shows that both connections have reached the same one.
+[$relay, $address] = listen();
+phasync::run(function () use ($relay, $address) {
+    $pass = function (string $last) use ($relay): string {
+        [$near, $far] = [stream_socket_accept($relay), stream_socket_client('tcp://127.0.0.1:' . port_of('MYSQL'))];
+        $back = phasync::go(fn () => stream_copy_to_stream($far, $near));
+        for ($all = ''; !str_contains($all, $last) && !feof($near); $all .= $sent) {
+            fwrite($far, $sent = fread($near, 8192));
+        }
+        phasync::cancel($back);
+        return $all;
+    };
+    $caller = phasync::go(fn () => connect_mysqli((int) explode(':', $address)[1])->query('DO SLEEP(5)'));
+    $pass('SLEEP');
+    phasync::cancel($caller);
+    $second = $pass('KILL');
+    echo 'behind a balancer: ', json_encode(['asks' => str_contains($second, 'PROCESSLIST'), 'kills' => str_contains($second, 'KILL')]), "\n";
+});
+
 ini_set('phasync.stop_queries', 'Off');
 $cancel('pgsql', $queries['pgsql']);
 usleep(100_000);
@@ -103,6 +122,7 @@ pgsql: stopped
 20 at the timeout of the outermost run(): stopped
 MYSQL does not answer, and others run
 PGSQL does not answer, and others run
+behind a balancer: {"asks":true,"kills":false}
 phasync.stop_queries=Off: 1 left
 execute_query: no leak
 store_result: no leak

@@ -3,6 +3,7 @@ Laravel, Symfony and Slim give 200 users at once what PHP-FPM gives them, also w
 --FILE--
 <?php
 require __DIR__ . '/../support/Fpm.php';
+require __DIR__ . '/../support/kept.php';
 
 const APPS = __DIR__ . '/../apps';
 const USERS = 200;
@@ -48,10 +49,17 @@ foreach (['laravel' => '/laravel/public', 'symfony' => '/symfony/public', 'slim'
     unset($fpm);
 
     $database = prepare_application();
-    $server = new Served(APPS . $root);
+    // The first requests write the framework's caches.
+    $server = new Served(APPS . $root, '--no-keep-boot');
+    fetch($server->url, '/notes?wait=0');
+    fetch($server->url, '/missing');
+    $server->stop();
+    $name === 'slim' || let_files_settle();
+    $server = Served::with(['opcache.revalidate_freq=0'], APPS . $root);
     echo "$name: ", compare_replies($theirs, visit('phasync', $server->url), $varying), ' agree';
     wait_until(fn() => open_connections($database) === 0);
-    echo ", and no connection is left\n", preg_replace('/.* (runs code as it is autoloaded|Deprecated:).*\n/', '', $server->stop());
+    $said = preg_replace(['/.* Deprecated:.*\n/', '/.*index\.php: /'], '', $server->stop());
+    echo ", and no connection is left\n", $said;
     if ($name === 'slim') {
         break;
     }
@@ -59,7 +67,7 @@ foreach (['laravel' => '/laravel/public', 'symfony' => '/symfony/public', 'slim'
     prepare_application();
     $project = $name === 'laravel'
         ? laravel_project(APPS . '/laravel')
-        : site(['worker.php' => recipe($name), 'vendor/autoload.php' => 'require ' . var_export(APPS . '/symfony/vendor/autoload.php', true) . ';']);
+        : site(['worker.php' => recipe($name, 'frameworks'), 'vendor/autoload.php' => 'require ' . var_export(APPS . '/symfony/vendor/autoload.php', true) . ';']);
     $server = new Served("$project/worker.php");
     echo "$name, booted: ", compare_replies($theirs, visit('phasync', $server->url), $varying), " agree\n", $server->stop();
     if ($name === 'symfony') {
@@ -75,8 +83,10 @@ foreach (['laravel' => '/laravel/public', 'symfony' => '/symfony/public', 'slim'
 ?>
 --EXPECT--
 laravel: 602 agree, and no connection is left
+Laravel keeps its boot
 laravel, booted: 602 agree
 symfony: 602 agree, and no connection is left
+Symfony keeps its boot
 symfony, booted: 602 agree
 symfony, runtime: 602 agree
 slim: 602 agree, and no connection is left

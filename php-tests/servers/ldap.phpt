@@ -21,6 +21,15 @@ $connect = function (int $port) {
 $root = fn ($link) => ldap_get_entries($link, ldap_read($link, '', '(objectClass=*)', ['namingContexts']))[0]['namingcontexts'][0];
 
 compare('a whole session', fn () => [ldap_exop_whoami($link = $connect(relayed('LDAP'))), $root($link), ldap_bind($link, 'cn=admin,o=test', 'wrong')]);
+compare('SASL, by name', function () {
+    ldap_set_option($link = ldap_connect('ldap://localhost:' . relayed('LDAP')), LDAP_OPT_PROTOCOL_VERSION, 3);
+    return [@ldap_sasl_bind($link), ldap_errno($link) !== -1];
+});
+phasync::run(function () {
+    $closed = 'ldap://localhost:' . explode(':', listen()[1])[1];
+    $lookups = array_map(fn () => phasync::go(fn () => @ldap_bind(ldap_connect($closed))), [1, 2]);
+    echo 'two lookups at once: ', json_encode([array_map(fn ($it) => $it->isTerminated(), $lookups), array_map(phasync::await(...), $lookups)]), "\n";
+});
 $link = $connect($port);
 $together = fn () => array_map(phasync::await(...), array_map(fn () => phasync::go($root, [$link]), range(1, 3)));
 echo 'in turn: ', json_encode(phasync::run($together)), "\n";
@@ -45,6 +54,8 @@ phasync::run(function () use ($relay, $address, $connect, $port, $root) {
 ?>
 --EXPECT--
 a whole session parks: ["dn:cn=admin,o=test","o=test",false] [ldap_bind(): Unable to bind to server: Invalid credentials]
+SASL, by name parks: [false,true]
+two lookups at once: [[false,false],[false,false]]
 in turn: ["o=test","o=test","o=test"]
 cancelled: phasync\CancelledException: The coroutine was cancelled
 false [ldap_read(): Search: Can't contact LDAP server]

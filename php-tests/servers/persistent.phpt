@@ -19,14 +19,16 @@ foreach (['mysql' => 'CONNECTION_ID()', 'pgsql' => 'pg_backend_pid()'] as $drive
     });
     echo "$driver\n";
     echo 'connections for 5: ', count(array_unique($first = $together(5, $idOf))), ', used again: ', json_encode($together(5, $idOf) === $first), "\n";
-    echo 'persistent among 35: ', array_sum($together(35, fn ($pdo) => $pdo->getAttribute(PDO::ATTR_PERSISTENT))), "\n";
+    echo 'kept of 35: ', count(array_intersect($together(35, $idOf), $together(35, $idOf))), "\n";
     echo 'one coroutine, one connection: ', json_encode(phasync::run(fn () => $idOf($held = $open()) === $idOf($open()))), "\n";
     echo 'the options are untouched: ', json_encode($options), "\n";
 
     [$gate, $release] = gate($driver);
     phasync::run(function () use ($open, $gate) {
-        ($pdo = $open())->beginTransaction();
-        phasync::cancel($caller = phasync::go(fn () => $pdo->query("SELECT $gate")));
+        ($begun = phasync::waitGroup())->add();
+        $caller = phasync::go(fn () => [($pdo = $open())->beginTransaction(), $begun->done(), $pdo->query("SELECT $gate")]);
+        $begun->await();
+        phasync::cancel($caller);
         phasync::sleep();
     });
     $release();
@@ -47,7 +49,7 @@ foreach (['mysql' => 'CONNECTION_ID()', 'pgsql' => 'pg_backend_pid()'] as $drive
 --EXPECT--
 mysql
 connections for 5: 5, used again: true
-persistent among 35: 32
+kept of 35: 32
 one coroutine, one connection: true
 the options are untouched: {"12":true}
 after a cancelled query: [false,false]
@@ -56,7 +58,7 @@ b parks and commits
 c parks and commits
 pgsql
 connections for 5: 5, used again: true
-persistent among 35: 32
+kept of 35: 32
 one coroutine, one connection: true
 the options are untouched: {"12":true}
 after a cancelled query: [false,false]

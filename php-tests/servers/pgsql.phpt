@@ -63,7 +63,7 @@ LogicException: pg_field_type(): the connection is in use by another coroutine: 
 [["earlier"],["another link"]]
 the first user: ["mine"]
 text
-the default link: blocks
+the default link: parks
 unset: ["mine"]
 cancelled: phasync\CancelledException: The coroutine was cancelled
 bool(false)

@@ -9,7 +9,8 @@ final class Fpm
 {
     public readonly string $url;
     public readonly Program $fpm;
-    private readonly Program $nginx;
+    public readonly string $socket;
+    public readonly Program $nginx;
 
     public function __construct(string $root, int $workers = 20, array $settings = ['display_errors=1', 'log_errors=0'])
     {
@@ -63,6 +64,7 @@ final class Fpm
         foreach (["unix://{$folder}/socket", "tcp://{$address}"] as $listener) {
             wait_until(static fn() => @stream_socket_client($listener) !== false);
         }
+        $this->socket = "{$folder}/socket";
         $this->url = "http://{$address}";
     }
 

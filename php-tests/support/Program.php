@@ -68,6 +68,15 @@ final class Program
         throw new RuntimeException("No line like {$pattern} in:\n{$this->said}");
     }
 
+    /** What it has printed since the last read, without waiting. */
+    public function readSoFar(): string
+    {
+        stream_set_blocking($this->output, enable: false);
+        $this->said .= $text = (string) stream_get_contents($this->output);
+        stream_set_blocking($this->output, enable: true);
+        return $text;
+    }
+
     public function signal(int $signal): void
     {
         proc_terminate($this->process, $signal);

@@ -9,11 +9,16 @@ const COMMAND = __DIR__ . '/../../php/bin/phasync';
 /** `phasync serve` on a free port of loopback, in a directory of its own. */
 final class Served
 {
+    /** See unprivileged(). */
+    public static string $command = COMMAND;
+
     public readonly string $directory;
     public readonly Program $program;
     /** Such as `http://127.0.0.1:40000`. */
     public readonly string $url;
     public readonly string $address;
+
+    private static array $settings = [];
 
     /** @param string $code the application's file, or the name of one */
     public function __construct(string $code, string ...$flags)
@@ -24,9 +29,26 @@ final class Served
         $app = file_exists($code) ? $code : "{$this->directory}/app.php";
         // Or the command starts PHP again for it, which takes seconds under valgrind.
         $cache = under_valgrind() ? ['-dopcache.enable_cli=1'] : [];
-        $this->program = new Program(Program::command(...$cache, ...[COMMAND, 'serve', $app], ...$defaults, ...$flags));
+        $this->program = new Program(Program::command(
+            ...$cache,
+            ...self::$settings,
+            ...[self::$command, 'serve', $app],
+            ...$defaults,
+            ...$flags,
+        ));
         $this->url = $this->program->expect('Listening on (\S+)');
         $this->address = preg_replace(['~^https?://~', '~^unix:~'], ['tcp://', 'unix://'], $this->url);
+    }
+
+    /** The same with more settings of PHP's, each as NAME=VALUE. */
+    public static function with(array $settings, string $code, string ...$flags): self
+    {
+        self::$settings = array_map(static fn(string $setting): string => "-d{$setting}", $settings);
+        try {
+            return new self($code, ...$flags);
+        } finally {
+            self::$settings = [];
+        }
     }
 
     public function write(string $code): void
@@ -86,6 +108,15 @@ final class Served
         $status = $this->program->finish();
         return $this->program->said . ($status === 0 ? '' : "exit code {$status}\n");
     }
+}
+
+/** Returns the user to give to `--user`, who is not root, and has Served run a copy of the library that anyone can read. */
+function unprivileged(): string
+{
+    output_of(['cp', '-r', __DIR__ . '/../../php', $copy = new_directory()]);
+    output_of(['chmod', '-R', 'a+rX', $copy]);
+    Served::$command = "{$copy}/php/bin/phasync";
+    return posix_geteuid() === 0 ? 'nobody' : posix_getpwuid(posix_geteuid())['name'];
 }
 
 /** It is removed when the test ends. */

@@ -74,7 +74,7 @@ function with_cookies(array $jar, array $options = []): array
 }
 
 /** The code of the manual's block with that mark, without its opening tag. */
-function recipe(string $name, string $page = 'applications'): string
+function recipe(string $name, string $page): string
 {
     $found = [];
     preg_match(
@@ -89,7 +89,7 @@ function recipe(string $name, string $page = 'applications'): string
 function laravel_project(string $app): string
 {
     return site([
-        'worker.php' => recipe('laravel'),
+        'worker.php' => recipe('laravel', 'frameworks'),
         'vendor/autoload.php' => 'require ' . var_export("{$app}/bootstrap/autoload.php", true) . ';',
         'bootstrap/app.php' => 'return require ' . var_export("{$app}/bootstrap/app.php", true) . ';',
     ]);
@@ -114,19 +114,26 @@ function prepare_application(): PDO
 }
 
 /** Has the Laravel applications that start from now on load through Composer, and not Debian's 90 autoloaders. */
-function prepare_composer(): void
+function prepare_composer(string ...$folders): void
 {
-    $code = 'require "Illuminate/autoload.php"; echo json_encode(get_included_files());';
-    $included = json_decode(output_of([PHP_BINARY, '-r', $code]));
+    dump_class_map($root = new_directory(), ['Illuminate'], $folders);
+    putenv("APP_AUTOLOAD={$root}/vendor/autoload.php");
+}
+
+/** Has Composer write $root/vendor/autoload.php, for these packages of Debian's and the classes in $folders. */
+function dump_class_map(string $root, array $packages, array $folders): void
+{
+    $code = 'foreach (array_slice($argv, 1) as $it) require_once "$it/autoload.php"; echo json_encode(get_included_files());';
+    $included = json_decode(output_of([PHP_BINARY, '-r', $code, ...$packages]));
     $loaders = preg_grep('~/autoload\.php$~', $included);
     $isOfFunctions = static fn(string $file): bool => (
         preg_match('/^\s*(\w+ )?(class|interface|trait) /m', file_get_contents($file)) !== 1
     );
     $autoload = [
-        'classmap' => array_values(array_map(dirname(...), $loaders)),
+        'classmap' => [...array_map(dirname(...), $loaders), ...$folders],
         'files' => array_values(array_filter(array_diff($included, $loaders), $isOfFunctions)),
     ];
-    $root = site(['composer.json' => json_encode(['autoload' => $autoload])]);
+    put_file("{$root}/composer.json", json_encode(['autoload' => $autoload]));
     $said = output_of([
         'env',
         'COMPOSER_ALLOW_SUPERUSER=1',
@@ -136,7 +143,5 @@ function prepare_composer(): void
         "-d{$root}",
         'dump-autoload',
     ]);
-    is_file($loader = "{$root}/vendor/autoload.php")
-        ? putenv("APP_AUTOLOAD={$loader}")
-        : throw new RuntimeException($said);
+    is_file("{$root}/vendor/autoload.php") || throw new RuntimeException($said);
 }

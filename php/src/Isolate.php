@@ -63,6 +63,14 @@ final class Isolate
         }
     }
 
+    /** @internal One that starts from what this one has now. This one must have run, and not be running. */
+    public function copy(): self
+    {
+        $copy = new self();
+        $copy->id = ext\isolate_copy($this->id);
+        return $copy;
+    }
+
     /** Runs its shutdown functions, and releases what it holds. Dropping the last reference to it does the same. */
     public function close(): void
     {

@@ -7,11 +7,12 @@ namespace phasync;
 use Closure;
 use phasync\ext\LoopCode;
 use phasync\Internal\Core\Argument;
+use phasync\Internal\Core\Forks;
 use phasync\Internal\Loop;
-use phasync\Internal\Pools\PdoCare;
-use phasync\Internal\Pools\Places;
-use phasync\Internal\Pools\RedisCare;
-use phasync\Internal\Pools\Shelf;
+use phasync\Internal\Pools\IdleList;
+use phasync\Internal\Pools\PdoManager;
+use phasync\Internal\Pools\Permits;
+use phasync\Internal\Pools\RedisManager;
 use Throwable;
 use WeakMap;
 
@@ -33,8 +34,8 @@ final class Pool
     private static array $inherited = [];
 
     public readonly string $name;
-    private Places $places;
-    private readonly Shelf $idle;
+    private Permits $permits;
+    private readonly IdleList $idle;
     private bool $closed = false;
     private int $made = 0;
     private int $loans = 0;
@@ -63,11 +64,11 @@ final class Pool
         if ($size < 1) {
             throw new \ValueError('Argument $size must be at least 1');
         }
-        $this->idle = new Shelf(
+        $this->idle = new IdleList(
             $maxIdle === null ? null : Argument::seconds($maxIdle, 'maxIdle'),
             $maxAge === null ? null : Argument::seconds($maxAge, 'maxAge'),
         );
-        $this->places = new Places($size);
+        $this->permits = new Permits($size);
         $this->name = $name ?? 'pool ' . ++self::$count;
         self::$all ??= new WeakMap();
         self::$all[$this] = true;
@@ -86,13 +87,13 @@ final class Pool
         ?float $maxAge = 3600.0,
         string $name = 'pdo',
     ): self {
-        $care = new PdoCare($connect);
+        $manager = new PdoManager($connect);
         $never = static fn(Throwable $_error): bool => false;
         return new self(
-            $care->make(...),
+            $manager->make(...),
             $size,
-            $care->validate(...),
-            $care->reset(...),
+            $manager->validate(...),
+            $manager->reset(...),
             $never,
             $maxIdle,
             $maxAge,
@@ -113,13 +114,13 @@ final class Pool
         ?float $maxAge = 3600.0,
         string $name = 'redis',
     ): self {
-        $care = new RedisCare($connect);
+        $manager = new RedisManager($connect);
         $isBroken = static fn(Throwable $error): bool => $error instanceof \RedisException;
         return new self(
-            $care->make(...),
+            $manager->make(...),
             $size,
-            $care->validate(...),
-            $care->reset(...),
+            $manager->validate(...),
+            $manager->reset(...),
             $isBroken,
             $maxIdle,
             $maxAge,
@@ -138,22 +139,22 @@ final class Pool
     {
         $timeout = Argument::timeout($timeout);
         $this->requireOpen();
-        $places = $this->places;
-        $ticket = $places->take($timeout);
+        $permits = $this->permits;
+        $ticket = $permits->take($timeout);
         try {
             [$item, $madeAt] = $this->obtain();
             ++$this->loans;
             try {
                 $result = $fn($item);
             } catch (Throwable $error) {
-                $this->takeBack($item, $madeAt, $places, $error);
+                $this->takeBack($item, $madeAt, $permits, $error);
                 throw $error;
             }
-            $this->takeBack($item, $madeAt, $places, null);
+            $this->takeBack($item, $madeAt, $permits, null);
             return $result;
         } finally {
             $item = null; // Before another can be made in its place.
-            $places->release($ticket);
+            $permits->release($ticket);
         }
     }
 
@@ -162,7 +163,7 @@ final class Pool
     {
         $this->noticeFork();
         $this->closed = true;
-        $this->places->close();
+        $this->permits->close();
         $this->discarded += $this->idle->count();
         $this->idle->takeAll();
     }
@@ -178,14 +179,14 @@ final class Pool
         return [
             'size' => $this->size,
             'idle' => $this->idle->count(),
-            'lent' => $this->places->taken,
-            'waiting' => $this->places->waiting,
+            'lent' => $this->permits->taken,
+            'waiting' => $this->permits->waiting,
             'loans' => $this->loans,
             'made' => $this->made,
             'discarded' => $this->discarded,
             'expired' => $this->idle->expired,
-            'timeouts' => $this->places->timeouts,
-            'wait_seconds' => $this->places->nanosecondsWaited / 1e9,
+            'timeouts' => $this->permits->timeouts,
+            'wait_seconds' => $this->permits->nanosecondsWaited / 1e9,
         ];
     }
 
@@ -226,11 +227,15 @@ final class Pool
     }
 
     /** @param Item $item */
-    private function takeBack(mixed $item, int $madeAt, Places $places, ?Throwable $error): void
+    private function takeBack(mixed $item, int $madeAt, Permits $permits, ?Throwable $error): void
     {
         $this->noticeFork();
-        if ($places !== $this->places) {
+        if ($permits !== $this->permits) {
             self::$inherited[] = $item;
+            return;
+        }
+        if ($error === null && $this->reset === null && !$this->closed && !self::isCancelled()) {
+            $this->idle->put($item, $madeAt);
             return;
         }
         $isUsable = function (mixed $item) use ($error): bool {
@@ -284,9 +289,9 @@ final class Pool
     /** Two processes on one connection would get each other's replies, so a child starts with an empty pool. */
     private function noticeFork(): void
     {
-        if ($this->idle->process !== getmypid()) {
-            $this->idle->process = getmypid();
-            $this->places = new Places($this->size);
+        if ($this->idle->process !== Forks::mark()) {
+            $this->idle->process = Forks::mark();
+            $this->permits = new Permits($this->size);
             self::$inherited[] = $this->idle->takeAll();
         }
     }

@@ -8,7 +8,12 @@ use phasync\ext\LoopCode;
 use phasync\Internal\Structure\Failure;
 use phasync\Internal\Task\TaskCoroutine;
 
-/** A handle on a stackless coroutine, for await(), cancel() and select(). */
+/**
+ * A handle on a stackless coroutine, for await(), cancel() and select().
+ *
+ * @template-covariant T = mixed
+ * @mago-expect analysis:unused-template-parameter It is the type of what await() returns.
+ */
 #[LoopCode]
 final class Task
 {

@@ -20,7 +20,11 @@ final class Topic
         return Registry::of(Loop::$current)->subscribe($name);
     }
 
-    /** In a burst it waits now and then, for the subscribers that can keep up. It never waits for one that cannot. */
+    /**
+     * In a burst it waits now and then, for the subscribers that can keep up. It never waits for one that cannot.
+     *
+     * From a job or a command it reaches the project's server, or throws RuntimeException.
+     */
     public static function publish(string $name, string $text): void
     {
         Registry::of(Loop::$current)->publish($name, $text);

@@ -10,6 +10,7 @@ use phasync\Internal\Loop;
 use phasync\Internal\Process\Child;
 use phasync\Internal\Process\Supervision;
 use phasync\Internal\Process\Supervisor;
+use phasync\Internal\Process\WorkerSide;
 
 /** A process for each core, each with a loop of its own. */
 final class Workers
@@ -30,5 +31,11 @@ final class Workers
         $supervision = new Supervision(Argument::seconds($drain ?? PHP_FLOAT_MAX, 'drain'));
         Child::requireSupport('phasync\Workers::run()');
         Loop::$current->run(static fn() => (new Supervisor(Loop::$current, $main, $supervision))->run($count));
+    }
+
+    /** The number of the worker that this code runs in, from 0, also under `phasync serve` and `phasync run`. Null in no worker. */
+    public static function index(): ?int
+    {
+        return WorkerSide::$index;
     }
 }

@@ -39,16 +39,27 @@ final class phasync extends Spawner
     /**
      * Runs $fn as a coroutine, and returns its result once it and all that it started have ended.
      *
+     * @template T
+     * @param Closure(mixed...): T $fn
      * @param array<array-key, mixed> $args
+     * @return T
      */
     public static function run(Closure $fn, array $args = [], ?float $timeout = null): mixed
     {
+        /** @var T */
         return Loop::$current->run($fn, $args, Argument::timeout($timeout));
     }
 
-    /** Like a nested run(), in a new scope: preemption switches only between scopes. $name shows in dumps, logs and timeouts. */
+    /**
+     * Like a nested run(), in a new scope: preemption switches only between scopes. $name shows in dumps, logs and timeouts.
+     *
+     * @template T
+     * @param Closure(): T $fn
+     * @return T
+     */
     public static function scope(Closure $fn, ?string $name = null): mixed
     {
+        /** @var T */
         return Loop::$current->scope($fn, null, $name);
     }
 
@@ -58,15 +69,29 @@ final class phasync extends Spawner
         return Loop::$current->local($key, $make);
     }
 
-    /** Runs $g at once, up to its first yield, as a coroutine with no stack of its own. */
+    /**
+     * Runs $g at once, up to its first yield, as a coroutine with no stack of its own.
+     *
+     * @template T
+     * @param Generator<mixed, mixed, mixed, T> $g
+     * @return Task<T>
+     */
     public static function task(Generator $g): Task
     {
         return Loop::$current->tasks->start($g);
     }
 
-    /** The result or the exception of a coroutine, a task, or a promise: any object with then(). */
+    /**
+     * The result or the exception of a coroutine, a task, or a promise: any object with then().
+     *
+     * @template T
+     * @template P of object
+     * @param Fiber<mixed, mixed, T, mixed>|Task<T>|P $c
+     * @return T
+     */
     public static function await(object $c, ?float $timeout = PHP_FLOAT_MAX): mixed
     {
+        /** @var T */
         return $c instanceof Fiber || $c instanceof Task
             ? Loop::$current->handles->await($c, Argument::timeout($timeout))
             : Promises::await($c, Argument::timeout($timeout));
@@ -75,8 +100,10 @@ final class phasync extends Spawner
     /**
      * Runs the closures at once, and returns their results under their keys. The first failure cancels the rest.
      *
-     * @param iterable<array-key, Closure> $closures
-     * @return array<array-key, mixed>
+     * @template K of array-key
+     * @template T
+     * @param iterable<K, Closure(): T> $closures
+     * @return array<K, T>
      */
     public static function all(iterable $closures): array
     {
@@ -86,32 +113,45 @@ final class phasync extends Spawner
     /**
      * The result of the first closure that succeeds; the rest are cancelled. If all fail, throws the first failure.
      *
-     * @param iterable<mixed, Closure> $closures
+     * @template T
+     * @param iterable<mixed, Closure(): T> $closures
+     * @return T
      */
     public static function any(iterable $closures): mixed
     {
+        /** @var T */
         return Race::any($closures);
     }
 
     /**
-     * $fn($item) for each item, under its key and in order, with up to $concurrency under way.
-     * Leaving the `foreach` cancels those.
+     * $fn($item) for each item, under its key, with up to $concurrency under way. Leaving the `foreach` cancels those.
+     * The results come in the order of the items, or as they are ready if $ordered is false.
      *
-     * @param iterable<mixed, mixed> $items
-     * @return iterable<mixed, mixed>
+     * @template K
+     * @template V
+     * @template T
+     * @param iterable<K, V> $items
+     * @param Closure(V): T $fn
+     * @return iterable<K, T>
+     * @mago-expect lint:no-boolean-flag-parameter
      */
-    public static function map(iterable $items, Closure $fn, int $concurrency = 16): iterable
+    public static function map(iterable $items, Closure $fn, int $concurrency = 16, bool $ordered = true): iterable
     {
-        return new Mapped($items, $fn, $concurrency);
+        /** @var iterable<K, T> */
+        return new Mapped($items, $fn, $concurrency, $ordered);
     }
 
     /**
      * Calls $fn until it returns, $attempts times at most. The pause starts near $delay seconds, and doubles.
      *
+     * @template T
+     * @param Closure(): T $fn
      * @param ?Closure(Throwable): bool $when whether to try again after this. A cancellation is never retried
+     * @return T
      */
     public static function retry(Closure $fn, int $attempts = 3, float $delay = 0.1, ?Closure $when = null): mixed
     {
+        /** @var T */
         return Retry::call($fn, $attempts, $delay, $when);
     }
 
@@ -121,9 +161,16 @@ final class phasync extends Spawner
         Loop::$current->cancel($c);
     }
 
-    /** Runs $fn, and holds cancellation back until it returns. */
+    /**
+     * Runs $fn, and holds cancellation back until it returns.
+     *
+     * @template T
+     * @param Closure(): T $fn
+     * @return T
+     */
     public static function shield(Closure $fn): mixed
     {
+        /** @var T */
         return Loop::$current->shield($fn);
     }
 
@@ -234,9 +281,16 @@ final class phasync extends Spawner
         return Loop::$current->signals->await(array_values(array_unique($signals)));
     }
 
-    /** Runs $fn in a child process, on another core, and returns its result or throws its exception. */
+    /**
+     * Runs $fn in a child process, on another core, and returns its result or throws its exception.
+     *
+     * @template T
+     * @param Closure(mixed...): T $fn
+     * @return T
+     */
     public static function fork(Closure $fn, mixed ...$args): mixed
     {
+        /** @var T */
         return Fork::call(Loop::$current, $fn, $args);
     }
 

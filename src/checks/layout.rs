@@ -6,26 +6,32 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// A folder may import those on its own line and below.
-const LAYERS: [&[&str]; 17] = [
+const LAYERS: &[&[&str]] = &[
     &["", "checks"],
-    &["request"],
-    &["state"],
+    &["pool", "traces"],
+    &["sapi"],
+    &["realm"],
+    &["opcache"],
+    &["child"],
+    &["isolate"],
+    &["coroutine"],
     &["hooks"],
     &["hooks/guard"],
     &["hooks/libc"],
-    &["child"],
+    &["hooks/raw"],
     &["poller"],
     &["preempt"],
     &["server"],
     &["stacks"],
     &["core"],
     &["runtime"],
-    &["zend"],
+    &["engine"],
     &["http"],
     &["reactor"],
     &["sys"],
 ];
-const MAY_BE_UNSAFE: [&str; 2] = ["sys", "zend"];
+/// And a feature's own `raw.rs`, or its folder `raw/`.
+const MAY_BE_UNSAFE: [&str; 2] = ["sys", "engine"];
 
 /// Such as `hooks/guard/claims`. A `mod.rs` has the name of its folder, and lib.rs the empty one.
 type Module = String;
@@ -205,12 +211,17 @@ impl Tree {
     }
 
     fn safe_sources(&self) -> impl Iterator<Item = (&Module, &String)> {
-        self.sources.iter().filter(|(module, _)| !MAY_BE_UNSAFE.iter().any(|folder| is_within(module, folder)))
+        let is_raw = |module: &str| module.split('/').any(|name| name == "raw");
+        let is_low = |module: &str| MAY_BE_UNSAFE.iter().any(|folder| is_within(module, folder));
+        self.sources.iter().filter(move |(module, _)| !is_raw(module) && !is_low(module))
     }
 
-    /// lib.rs exports one symbol, and lifts the compiler's ban for the folders that may be unsafe.
+    /// lib.rs exports one symbol, and lifts the compiler's ban for the folders that may be unsafe. A feature lifts it for `raw`.
     fn stray_unsafe(&self) -> Vec<&Module> {
-        let is_unsafe = |source: &str| tokens(source).iter().any(|token| matches!(*token, "unsafe" | "unsafe_code"));
+        let is_unsafe = |source: &str| {
+            let source = source.replace("#[allow(unsafe_code)]\nmod raw;", "");
+            tokens(&source).iter().any(|token| matches!(*token, "unsafe" | "unsafe_code"))
+        };
         self.safe_sources()
             .filter(|(module, source)| !module.is_empty() && is_unsafe(source))
             .map(|file| file.0)
@@ -251,18 +262,21 @@ fn each_kind_of_breach_is_found() {
     let tree = Tree::new([
         ("", "mod core;"),
         ("core", "mod queue;\npub use queue::Queue;\nfn run() { timers::fire(); }\nconst LIMIT: u8 = 1;"),
-        ("core/queue", "use crate::{poller::Poller, zend};\n#[until(Fork)]\nstatic A: Cell<u8> = Cell::new(0);"),
+        ("core/queue", "use crate::{poller::Poller, engine};\n#[until(Fork)]\nstatic A: Cell<u8> = Cell::new(0);"),
         ("core/timers", "use super::{LIMIT, Queue};\npub static B: Mutex<u8> = Mutex::new(0);"),
         ("extra", ""),
-        ("http", "fn parse() { unsafe { crate::zend::call() } } // super::core"),
+        ("http", "fn parse() { unsafe { crate::engine::call() } } // super::core"),
         ("poller", "use crate::core::Queue as Ready;\nstatic C: AtomicU8 = AtomicU8::new(0);"),
-        ("zend", "unsafe fn call() {}"),
+        ("poller/raw", "unsafe fn wait() {}"),
+        ("reactor", "#[allow(unsafe_code)]\nmod raw;"),
+        ("stacks", "#[allow(unsafe_code)]\nmod other;"),
+        ("engine", "unsafe fn call() {}"),
     ]);
-    assert_eq!(tree.upward_imports(), ["extra has no layer", "core/queue imports poller", "http imports zend"]);
+    assert_eq!(tree.upward_imports(), ["extra has no layer", "core/queue imports poller", "http imports engine"]);
     assert_eq!(
         tree.cycles(),
         ["core imports core/timers", "core imports poller", "core/timers imports core", "poller imports core"]
     );
-    assert_eq!(tree.stray_unsafe(), ["http"]);
+    assert_eq!(tree.stray_unsafe(), ["http", "stacks"]);
     assert_eq!(tree.stray_statics(), ["core/timers"]);
 }

@@ -4,11 +4,11 @@
 
 use std::cell::{Cell, RefCell};
 
+use crate::engine::frame::{Frame, FrameId};
+use crate::engine::stream::Stream;
+use crate::engine::{Call, Closure, Php};
 use crate::poller::Poller;
 use crate::runtime::state;
-use crate::zend::frame::{Frame, FrameId};
-use crate::zend::stream::Stream;
-use crate::zend::{Call, Closure, Php};
 
 state! {
     #[until(RequestEnd)]

@@ -2,5 +2,7 @@
 
 #[cfg(test)]
 mod layout;
+#[cfg(test)]
+mod library_names;
 #[cfg(misuse)]
 mod misuse;

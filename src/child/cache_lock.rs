@@ -5,9 +5,9 @@
 use std::cell::Cell;
 use std::os::fd::RawFd;
 
+use crate::engine::Php;
 use crate::runtime::state;
 use crate::sys::{descriptor, file};
-use crate::zend::Php;
 
 state! {
     /// None until it has been looked for. OPcache opens it at start-up, and never closes it.
@@ -37,7 +37,9 @@ pub fn with_writers_out(php: &Php, action: impl FnOnce()) -> bool {
     let is_clear = lock_file.is_none_or(|fd| file::lock_first_byte(fd, libc::F_WRLCK).is_ok());
     if is_clear {
         action();
-        lock_file.inspect(|fd| _ = file::lock_first_byte(*fd, libc::F_UNLCK));
+        if let Some(fd) = lock_file {
+            _ = file::lock_first_byte(fd, libc::F_UNLCK);
+        }
     }
     is_clear
 }

@@ -1,7 +1,7 @@
 //! `phasync\ext\Receiver` and `Sender`: the library's two classes of those names, which hand a message to a reader
-//! that waits alone. All else goes to the methods of the library's `Channel`.
+//! that waits alone. All else goes to the two methods of a channel that the library has registered.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use ext_php_rs::args::Arg;
 use ext_php_rs::builders::{ClassBuilder, FunctionBuilder};
@@ -10,10 +10,10 @@ use ext_php_rs::types::Zval;
 
 use super::layout::{CHANNEL_READ, MISMATCH};
 use super::scheduler::Core;
-use crate::runtime::state;
-use crate::zend::exception::{Kind, throw};
-use crate::zend::record::{Record, Shape, Shared, View};
-use crate::zend::{Call, Global, Php, Result, handler, module};
+use crate::engine::exception::{Kind, throw};
+use crate::engine::record::{Record, Shape, Shared, View};
+use crate::engine::{Call, Closure, Global, Php, Result, handler, module};
+use crate::runtime::{on, state};
 
 #[derive(Clone, Copy)]
 enum OfEnd {}
@@ -29,6 +29,30 @@ state! {
     static SENDER: Known<OfEnd, 1> = Cell::new(None);
     #[until(RequestEnd)]
     static CHANNEL: Known<OfChannel, 3> = Cell::new(None);
+    /// They last as long as the classes do, so that a session handler can still use a channel.
+    #[until(ProcessEnd)]
+    static METHODS: RefCell<Option<Methods>> = RefCell::new(None);
+}
+on!(AfterRequest, |php| _ = METHODS.take(php));
+
+struct Methods {
+    read: Closure,
+    write: Closure,
+}
+
+pub fn register_channel() -> FunctionBuilder<'static> {
+    let methods = ["read", "write"].map(|name| (name, DataType::object("Closure")));
+    module::function("phasync\\ext\\register_channel", handler!(register), &methods, DataType::Void)
+}
+
+fn register(php: &mut Php, call: Call) -> Result {
+    drop(METHODS.replace(php, Some(Methods { read: call.closure(1)?, write: call.closure(2)? })));
+    Ok(())
+}
+
+#[inline]
+fn method(php: &Php, pick: impl FnOnce(&Methods) -> &Closure) -> Result<Closure> {
+    METHODS.borrow(php).as_ref().map(pick).cloned().ok_or_else(|| throw(php, Kind::Error, MISMATCH))
 }
 
 pub fn declare() -> ext_php_rs::error::Result<()> {
@@ -39,20 +63,24 @@ pub fn declare() -> ext_php_rs::error::Result<()> {
         ("phasync\\ext\\Receiver", read.returns(DataType::Mixed, false, false)),
         ("phasync\\ext\\Sender", write.not_required().arg(timeout()).returns(DataType::Void, false, false)),
     ];
-    classes.into_iter().try_for_each(|(name, method)| {
-        module::declare_plain(ClassBuilder::new(name).flags(ClassFlags::Abstract).method(method, MethodFlags::Public))
-    })
+    for (name, method) in classes {
+        module::declare_plain(ClassBuilder::new(name).flags(ClassFlags::Abstract).method(method, MethodFlags::Public))?;
+    }
+    Ok(())
 }
 
-/// `object` with its shape, which is learnt from the first that comes.
+/// Returns `object` with its shape, which is learnt from the first object that comes.
 #[inline(always)]
-fn shaped<K: Copy, const N: usize>(
+fn shaped<K: Copy + 'static, const N: usize>(
     php: &Php,
     known: &Global<Known<K, N>>,
     object: Shared,
     names: &[&str; N],
 ) -> Option<(Record<K>, Shape<K, N>)> {
-    let shape = known.get(php).or_else(|| Shape::of(&object, *names).inspect(|shape| known.set(php, Some(*shape))))?;
+    if known.get(php).is_none() {
+        known.set(php, Shape::of(php, &object, *names));
+    }
+    let shape = known.get(php)?;
     Some((shape.class.record(object)?, shape))
 }
 
@@ -62,7 +90,7 @@ fn channel_of(
     call: Call,
     end: &Global<Known<OfEnd, 1>>,
 ) -> Result<(Record<OfChannel>, Shape<OfChannel, 3>)> {
-    let mismatch = || throw(Kind::Error, MISMATCH);
+    let mismatch = || throw(php, Kind::Error, MISMATCH);
     let this = View::this(call).object().ok_or_else(mismatch)?;
     let (this, shape) = shaped(php, end, this, &["channel"]).ok_or_else(mismatch)?;
     let channel = this.get(shape.fields[0]).object().ok_or_else(mismatch)?;
@@ -83,7 +111,8 @@ fn read(php: &mut Php, call: Call) -> Result<Zval> {
             return message;
         }
     }
-    channel.object().call(php, "read", [View::argument(call, 1).copy()])
+    let read = method(php, |methods| &methods.read)?;
+    channel.object().call(php, &read, [View::argument(call, 1).copy()])
 }
 
 fn write(php: &mut Php, call: Call) -> Result {
@@ -95,5 +124,7 @@ fn write(php: &mut Php, call: Call) -> Result {
         channel.set_object(lone_reader, None);
         return Ok(());
     }
-    channel.object().call(php, "write", [1, 2].map(|number| View::argument(call, number).copy())).map(drop)
+    let arguments = [1, 2].map(|number| View::argument(call, number).copy());
+    let write = method(php, |methods| &methods.write)?;
+    channel.object().call(php, &write, arguments).map(drop)
 }

@@ -7,14 +7,13 @@ use ext_php_rs::types::Zval;
 
 use super::layout::{self, Coroutine, Status};
 use super::scheduler::{Core, QUEUES};
+use crate::engine::exception::{self, Kind, throw};
+use crate::engine::record::{Record, View};
+use crate::engine::{Call, Php, Result, handler, module, value};
 use crate::runtime::released;
-use crate::zend::exception::{self, Kind, throw};
-use crate::zend::record::{Record, View};
-use crate::zend::{Call, Php, Result, handler, module, value};
 
 pub fn declare() -> ext_php_rs::error::Result<()> {
-    let record = DataType::object("phasync\\Internal\\Core\\Coroutine");
-    let status = DataType::object("phasync\\Internal\\Core\\Status");
+    let (record, status) = (DataType::ANY_OBJECT, DataType::ANY_OBJECT);
     let method = |name, handler, returns| FunctionBuilder::new(name, handler).returns(returns, false, false);
     let nullable = |name, handler, returns| FunctionBuilder::new(name, handler).returns(returns, false, true);
     let slot = || Arg::new("slot", DataType::Long);
@@ -71,14 +70,14 @@ pub fn declare() -> ext_php_rs::error::Result<()> {
 
 fn construct(php: &mut Php, call: Call) -> Result {
     let sample = View::argument(call, 1).object().ok_or_else(|| call.wrong_type(1, "a coroutine"))?;
-    let this = View::this(call).object().ok_or_else(|| throw(Kind::Error, "The Core has no object"))?;
-    layout::learn(php, &this, &sample).map_err(|problem| throw(Kind::Error, problem))
+    let this = View::this(call).object().ok_or_else(|| throw(php, Kind::Error, "The Core has no object"))?;
+    layout::learn(php, &this, &sample).map_err(|problem| throw(php, Kind::Error, problem))
 }
 
 #[inline]
 fn core(php: &Php, call: Call) -> Result<Core> {
     let core = View::this(call).object().and_then(|this| Core::of(php, this));
-    core.ok_or_else(|| throw(Kind::Error, "The Core's constructor has not run"))
+    core.ok_or_else(|| throw(php, Kind::Error, "The Core's constructor has not run"))
 }
 
 /// The Core, and the coroutine that is the argument of that `number`.

@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 
+use crate::engine::Php;
+use crate::engine::record::{Field, Record, RecordClass, Shape, Shared};
 use crate::runtime::{on, state};
-use crate::zend::Php;
-use crate::zend::record::{Field, Record, RecordClass, Shared};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OfCoroutine {}
@@ -27,20 +27,19 @@ impl Status {
     pub const ALL: [Self; 5] = [Self::Parked, Self::Yielded, Self::Preempted, Self::Ended, Self::NoFiber];
 }
 
-/// As in the library's class Wait.
+/// What a coroutine waits for, by the numbers of the library's waits.
 pub const SLEEP: i64 = 1;
 pub const POLLER: i64 = 3;
 pub const GROUP: i64 = 6;
 pub const CHANNEL_READ: i64 = 8;
 pub const LOAD: i64 = 30;
-/// As in its class Coroutine.
+/// The parts of a coroutine's `cancellation`.
 pub const CANCELLED: i64 = 1;
 pub const SHIELD: i64 = 2;
 
 pub const MISMATCH: &str =
     "This version of the phasync library does not fit the extension: install both from one release";
 
-#[derive(PartialEq)]
 pub struct Fields {
     pub fiber: Field<OfCoroutine>,
     pub wait: Field<OfCoroutine>,
@@ -68,7 +67,7 @@ pub struct Layout {
 }
 
 state! {
-    /// Those of the last request, which the next is all but sure to have too.
+    /// `Shape` sees to it that they are the same in each request.
     #[until(ProcessEnd)]
     static FIELDS: Cell<Option<&'static Fields>> = Cell::new(None);
     /// It lasts as long as the classes do, so that a session handler can still run the loop.
@@ -82,45 +81,50 @@ pub fn get(php: &Php) -> Option<Layout> {
     LAYOUT.get(php)
 }
 
-/// From an object of each class.
+/// Finds the properties, from an object of each class.
 pub fn learn(php: &Php, core: &Shared, coroutine: &Shared) -> Result<(), &'static str> {
     if get(php).is_some() {
         return Err("A process has one Core");
     }
-    let (core, coroutine) = (RecordClass::of(core), RecordClass::of(coroutine));
-    let found = Fields::of(core, coroutine).ok_or(MISMATCH)?;
-    let fields = FIELDS.get(php).filter(|fields| **fields == found).unwrap_or_else(|| Box::leak(Box::new(found)));
+    let names = ["fiber", "wait", "value", "since", "deadline", "timer", "cancellation", "turns"];
+    let Shape { class: coroutine, fields } = Shape::of(php, coroutine, names).ok_or(MISMATCH)?;
+    let [fiber, wait, value, since, deadline, timer, cancellation, turns] = fields;
+    let names = [
+        "current",
+        "now",
+        "timedOut",
+        "cancelled",
+        "closed",
+        "refuseWait",
+        "raise",
+        "parked",
+        "yielded",
+        "preempted",
+        "ended",
+        "noFiber",
+    ];
+    let Shape { class: core, fields } = Shape::of(php, core, names).ok_or(MISMATCH)?;
+    let [current, now, timed_out, cancelled, closed, refuse_wait, raise, statuses @ ..] = fields;
+    let found = Fields {
+        fiber,
+        wait,
+        value,
+        since,
+        deadline,
+        timer,
+        cancellation,
+        turns,
+        current,
+        now,
+        statuses,
+        timed_out,
+        cancelled,
+        closed,
+        refuse_wait,
+        raise,
+    };
+    let fields = FIELDS.get(php).unwrap_or_else(|| Box::leak(Box::new(found)));
     FIELDS.set(php, Some(fields));
     LAYOUT.set(php, Some(Layout { coroutine, core, fields }));
     Ok(())
-}
-
-impl Fields {
-    /// None if a class lacks a property.
-    fn of(core: RecordClass<OfCore>, coroutine: RecordClass<OfCoroutine>) -> Option<Self> {
-        Some(Self {
-            fiber: coroutine.field("fiber")?,
-            wait: coroutine.field("wait")?,
-            value: coroutine.field("value")?,
-            since: coroutine.field("since")?,
-            deadline: coroutine.field("deadline")?,
-            timer: coroutine.field("timer")?,
-            cancellation: coroutine.field("cancellation")?,
-            turns: coroutine.field("turns")?,
-            current: core.field("current")?,
-            now: core.field("now")?,
-            statuses: [
-                core.field("parked")?,
-                core.field("yielded")?,
-                core.field("preempted")?,
-                core.field("ended")?,
-                core.field("noFiber")?,
-            ],
-            timed_out: core.field("timedOut")?,
-            cancelled: core.field("cancelled")?,
-            closed: core.field("closed")?,
-            refuse_wait: core.field("refuseWait")?,
-            raise: core.field("raise")?,
-        })
-    }
 }

@@ -5,11 +5,11 @@ use ext_php_rs::types::Zval;
 use super::layout::LOAD;
 use super::scheduler::{Core, QUEUES};
 use super::spawner;
-use crate::zend::record::discard;
-use crate::zend::{Php, Result};
+use crate::engine::record::discard;
+use crate::engine::{Php, Result};
 
 impl Core {
-    /// None unless the running code is a coroutine's.
+    /// Returns the Core if the running code is a coroutine's.
     pub fn of_running(php: &Php) -> Option<Self> {
         spawner::core(php).filter(|core| core.running().is_some())
     }

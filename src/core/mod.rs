@@ -9,8 +9,11 @@ mod scheduler;
 mod spawner;
 mod timers;
 
+pub use channel::register_channel;
 pub use scheduler::Core;
 
 pub fn declare() -> ext_php_rs::error::Result<()> {
-    class::declare().and_then(|()| spawner::declare()).and_then(|()| channel::declare())
+    class::declare()?;
+    spawner::declare()?;
+    channel::declare()
 }

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::layout::{Coroutine, Fields};
 use super::timers::Timers;
-use crate::zend::switch::{self, Fiber};
+use crate::engine::switch::{self, Fiber};
 
 const MAX_BEYOND_ROUND: usize = 32;
 /// A century: longer would overflow nanoseconds.
@@ -21,7 +21,7 @@ pub struct Queues {
     pub ready: VecDeque<Coroutine>,
     in_round: usize,
     beyond_round: usize,
-    /// Those that rounds have resumed, and `in_round`.
+    /// The number of coroutines that rounds have resumed, plus `in_round`.
     turns: usize,
     /// An entry is never later than its owner's deadline, and is corrected when it comes first.
     pub timers: Timers<Coroutine>,
@@ -60,7 +60,7 @@ impl Queues {
         self.turns - self.in_round
     }
 
-    /// The one that `advance` would take.
+    /// Returns the coroutine that `advance` would take.
     #[inline]
     pub fn next_in_round(&mut self) -> Option<&Coroutine> {
         if self.in_round == 0 && self.ready.len() <= self.beyond_round && self.timers.len() + self.polled == 0 {
@@ -86,7 +86,9 @@ impl Queues {
     fn prefetch(&self, fields: &Fields) {
         self.ready[3].prefetch(256);
         self.ready[2].get(fields.fiber).prefetch_object(384);
-        Fiber::of(self.ready[1].get(fields.fiber)).inspect(Fiber::prefetch_stacks);
+        if let Some(fiber) = Fiber::of(self.ready[1].get(fields.fiber)) {
+            fiber.prefetch_stacks();
+        }
     }
 
     pub fn set_timer(&mut self, fields: &Fields, owner: &Coroutine, seconds: f64) {
@@ -98,7 +100,7 @@ impl Queues {
         }
     }
 
-    /// Its key and time. A key from before a reset is nobody's, or another's.
+    /// Returns the key and the time of the timer of `owner`. A key from before a reset is nobody's, or another's.
     fn timer_of(&self, fields: &Fields, owner: &Coroutine) -> Option<(usize, u64)> {
         let key = usize::try_from(owner.get(fields.timer).int()).ok()?.checked_sub(1)?;
         self.timers.get(key).filter(|entry| entry.1 == owner).map(|entry| (key, entry.0))
@@ -118,7 +120,9 @@ impl Queues {
     /// Takes out the first entry, and says whether that was its owner's deadline. An owner with another gets a new one.
     pub fn take_first_timer(&mut self, fields: &Fields) -> Option<(Coroutine, bool)> {
         let (time, owner) = self.timers.pop()?;
-        self.timers.first().inspect(|(_, next)| next.prefetch(192));
+        if let Some((_, next)) = self.timers.first() {
+            next.prefetch(192);
+        }
         let deadline = owner.get(fields.deadline).int() as u64;
         owner.set_int(fields.timer, 0);
         if deadline != time && deadline != 0 {
@@ -127,7 +131,7 @@ impl Queues {
         Some((owner, deadline == time))
     }
 
-    /// Returns the one that had the slot.
+    /// Returns the coroutine that had the slot.
     pub fn park(&mut self, slot: i64, waiter: Coroutine, polled: bool) -> Option<Coroutine> {
         let previous = self.slots.insert(slot, (waiter, polled));
         self.polled += usize::from(polled);
@@ -141,7 +145,7 @@ impl Queues {
         Some(waiter)
     }
 
-    /// In the order of their slots.
+    /// Empties the polled slots, and returns their waiters in the order of the slots.
     pub fn vacate_polled(&mut self) -> Vec<Coroutine> {
         let mut polled: Vec<_> = self.slots.extract_if(|_, (_, polled)| *polled).collect();
         polled.sort_unstable_by_key(|(slot, _)| *slot);

@@ -9,11 +9,11 @@ use ext_php_rs::types::Zval;
 
 use super::layout::{self, CANCELLED, Coroutine, GROUP, Layout, OfCore, SLEEP, Status};
 use super::queues::Queues;
+use crate::engine::exception::{Kind, throw};
+use crate::engine::record::{Field, Record, Shared, View, discard};
+use crate::engine::switch::{self, Fiber, MaySuspend, Resumable};
+use crate::engine::{Closure, Php, Result, Thrown, value};
 use crate::runtime::state;
-use crate::zend::exception::{Kind, throw};
-use crate::zend::record::{Field, Record, Shared, View, discard};
-use crate::zend::switch::{self, Fiber, MaySuspend, Resumable};
-use crate::zend::{Closure, Php, Result, Thrown, value};
 
 state! {
     #[until(RequestEnd)]
@@ -24,7 +24,7 @@ state! {
     /// What the Fiber that has just suspended left for its resumer. A bare Fiber::suspend() leaves it as it is.
     #[until(RequestEnd)]
     static STATUS: Cell<Status> = Cell::new(Status::Yielded);
-    /// Far above the small numbers, which PHP would keep in a vector.
+    /// Slots start far above the small numbers, which PHP would keep in a vector.
     #[until(ProcessEnd)]
     static LAST_SLOT: Cell<i64> = Cell::new(1 << 32);
 }
@@ -37,7 +37,7 @@ pub struct Core {
 }
 
 impl Core {
-    /// None unless `object` is the Core, and its constructor has run.
+    /// Returns None unless `object` is the Core, and its constructor has run.
     #[inline]
     pub fn of(php: &Php, object: Shared) -> Option<Self> {
         let layout = layout::get(php)?;
@@ -107,7 +107,7 @@ impl Core {
     #[cold]
     fn call_thrower<const N: usize>(&self, php: &mut Php, field: Field<OfCore>, arguments: [Zval; N]) -> Thrown {
         let thrown = self.this.get(field).closure().and_then(|closure| closure.call(php, arguments).err());
-        thrown.unwrap_or_else(|| throw(Kind::Logic, "The Core's closure did not throw"))
+        thrown.unwrap_or_else(|| throw(php, Kind::Logic, "The Core's closure did not throw"))
     }
 
     pub(super) fn start(&self, php: &mut Php, coroutine: Coroutine, body: &Closure, arguments: View) -> Result<Status> {
@@ -118,7 +118,7 @@ impl Core {
         Ok(status_of(php, &fiber))
     }
 
-    /// Makes it the current one. None if it has no Fiber.
+    /// Makes `coroutine` the current one, and returns its Fiber if it has one.
     #[inline(always)]
     fn take_turn(&self, coroutine: Coroutine) -> Option<Fiber> {
         let fields = self.layout.fields;
@@ -185,7 +185,8 @@ impl Core {
             && own.object().count() > 1
             && self.this.get(fields.current).object().is_none_or(|current| current.count() > 2);
         let mut queues = QUEUES.borrow_mut(php);
-        let next = is_clear.then(|| Fiber::of(queues.next_in_round()?.get(fields.fiber))?.resumable()).flatten();
+        let candidate = if is_clear { queues.next_in_round() } else { None };
+        let next = candidate.and_then(|next| Fiber::of(next.get(fields.fiber))?.resumable());
         let fiber = next.as_ref().and_then(|_| self.take_turn(queues.advance(fields)?));
         IN_ROUND.set(php, fiber.or(Some(own)));
         next
@@ -322,6 +323,12 @@ impl Core {
         self.set_current(None);
     }
 
+    /// Returns true if a wait of the running coroutine would throw.
+    #[inline]
+    pub fn is_cancelled(&self) -> bool {
+        self.current().is_some_and(|current| current.get(self.layout.fields.cancellation).int() == CANCELLED)
+    }
+
     /// Runs `action`, whose waits no cancellation ends. None outside a coroutine.
     pub fn shielded<T>(&self, php: &mut Php, action: impl FnOnce(&mut Php) -> T) -> Option<T> {
         let (caller, field) = (self.running()?, self.layout.fields.cancellation);
@@ -331,7 +338,7 @@ impl Core {
         Some(result)
     }
 
-    /// The library's wait of the poller on a new `slot`. False if the time ran out.
+    /// Parks the caller on a new `slot` until the poller wakes it. Returns false if the time ran out.
     pub fn wait_for_poller(&self, php: &mut Php, slot: i64, timeout: Option<f64>) -> Result<bool> {
         let caller = self.caller(php)?;
         let previous = QUEUES.borrow_mut(php).park(slot, caller.clone(), true);
@@ -345,7 +352,7 @@ impl Core {
         self.throw_if_cancelled(php, &value, layout::POLLER).map(|()| !self.is_timeout(&value))
     }
 
-    /// False, at once, unless the running code is a coroutine's.
+    /// Returns false at once, without sleeping, unless the running code is a coroutine's.
     pub fn sleep(&self, php: &mut Php, seconds: f64) -> Result<bool> {
         let Some(caller) = self.running() else { return Ok(false) };
         self.check_cancellation(php, &caller)?;

@@ -12,10 +12,10 @@ use ext_php_rs::types::Zval;
 
 use super::layout::{Coroutine, Status};
 use super::scheduler::Core;
-use crate::runtime::{on, state};
-use crate::zend::exception::{Kind, throw};
-use crate::zend::record::{Field, Record, Shape, View};
-use crate::zend::{Call, Closure, Object, Php, Result, handler, module};
+use crate::engine::exception::{Kind, throw};
+use crate::engine::record::{Field, Record, Shape, View};
+use crate::engine::{Call, Closure, Object, Php, Result, handler, module};
+use crate::runtime::{on, realm, state};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum OfMember {}
@@ -45,8 +45,8 @@ pub fn declare() -> ext_php_rs::error::Result<()> {
         .arg(object("core", "phasync\\ext\\Core"))
         .arg(object("go", "Closure"))
         .arg(object("started", "Closure"))
-        .arg(object("spare", "phasync\\Internal\\Structure\\Member"))
-        .arg(object("sample", "phasync\\Internal\\Structure\\Group"))
+        .arg(Arg::new("spare", DataType::ANY_OBJECT))
+        .arg(Arg::new("sample", DataType::ANY_OBJECT))
         .returns(DataType::Void, false, false);
     let go = FunctionBuilder::new("go", handler!(go, lenient))
         .arg(object("fn", "Closure"))
@@ -62,11 +62,11 @@ fn bind(php: &mut Php, call: Call) -> Result {
     let (go, started) = (call.closure(2)?, call.closure(3)?);
     let spawner = || {
         let core = Core::of(php, View::argument(call, 1).object()?)?;
-        let member = Shape::of(&View::argument(call, 4).object()?, ["group", "awaiters"])?;
-        let group = Shape::of(&View::argument(call, 5).object()?, ["members", "cancelled"])?;
+        let member = Shape::of(php, &View::argument(call, 4).object()?, ["group", "awaiters"])?;
+        let group = Shape::of(php, &View::argument(call, 5).object()?, ["members", "cancelled"])?;
         Some(Spawner { spare: Cell::new(core.coroutine(View::argument(call, 4))), core, go, started, member, group })
     };
-    let spawner = spawner().ok_or_else(|| throw(Kind::Error, super::layout::MISMATCH))?;
+    let spawner = spawner().ok_or_else(|| throw(php, Kind::Error, super::layout::MISMATCH))?;
     drop(SPAWNER.replace(php, Some(spawner)));
     Ok(())
 }
@@ -77,7 +77,8 @@ fn go(php: &mut Php, call: Call) -> Result<Zval> {
     if call.count() > 1 && !arguments.is_array() {
         return Err(call.wrong_type(2, "of type array"));
     }
-    let joined = SPAWNER.borrow(php).as_ref().and_then(Spawner::join);
+    // The library tells a realm's framework of each.
+    let joined = SPAWNER.borrow(php).as_ref().filter(|_| realm::running(php) == 0).and_then(Spawner::join);
     match joined {
         Some(joined) => joined.start(php, &body, arguments),
         None => closure(php, |spawner| &spawner.go)?.call(php, [body.object().to_zval(), arguments.copy()]),
@@ -90,7 +91,7 @@ pub(super) fn core(php: &Php) -> Option<Core> {
 
 fn closure(php: &Php, pick: fn(&Spawner) -> &Closure) -> Result<Closure> {
     let closure = SPAWNER.borrow(php).as_ref().map(pick).cloned();
-    closure.ok_or_else(|| throw(Kind::Error, "The phasync library is not loaded"))
+    closure.ok_or_else(|| throw(php, Kind::Error, "The phasync library is not loaded"))
 }
 
 fn keep_spare(php: &Php, record: Option<Coroutine>) {

@@ -6,27 +6,31 @@ use std::time::Instant;
 use super::libc::family::Family;
 use super::libc::manager::WaitError;
 use super::libc::{Hooked, redirect};
+use super::raw::redirect::Handled;
+use super::raw::redirect::connections::{self, Connections};
 use super::sockets::{POLL_DEADLINE, kernel_deadline};
 use super::wait::{self, Interest};
+use crate::engine::Php;
 use crate::reactor::{READ, WRITE};
 use crate::sys::descriptor::{is_blocking, set_non_blocking};
-use crate::sys::redirect::Handled;
-use crate::sys::redirect::connections::{self, Connections};
 use crate::sys::{Errno, Result, socket};
 
 pub fn install() {
-    redirect(&connections::connections::<Hooks>(), &["sockets.so", "openssl.so", "ftp.so", "libpq.", "libldap"]);
+    redirect(
+        &connections::connections::<Hooks>(),
+        &["sockets.so", "openssl.so", "ftp.so", "libpq.", "libldap", "libc-client", "libnetsnmp"],
+    );
 }
 
 struct Hooks;
 
 impl Connections for Hooks {
-    fn connect(fd: RawFd, attempt: impl Fn() -> Result) -> Handled {
-        Hooked::of(Family::Sockets, |hooked| if is_blocking(fd) { connect(hooked, fd, attempt) } else { None })
+    fn connect(php: &mut Php, fd: RawFd, attempt: impl Fn() -> Result) -> Handled {
+        Hooked::of(php, Family::Sockets, |hooked| if is_blocking(fd) { connect(hooked, fd, attempt) } else { None })
     }
 
-    fn accept(fd: RawFd, attempt: impl Fn() -> Result<RawFd>) -> Handled<RawFd> {
-        Hooked::of(Family::Sockets, |hooked| accept(hooked, fd, attempt))
+    fn accept(php: &mut Php, fd: RawFd, attempt: impl Fn() -> Result<RawFd>) -> Handled<RawFd> {
+        Hooked::of(php, Family::Sockets, |hooked| accept(hooked, fd, attempt))
     }
 }
 

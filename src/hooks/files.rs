@@ -13,16 +13,16 @@ use super::libc::family::Family;
 use super::libc::manager::{WaitError, Waited};
 use super::libc::roles::Role;
 use super::libc::{Hooked, redirect};
-use super::wait::{self, Interest};
+use super::raw::redirect::Handled;
+use super::raw::redirect::files::{self, Files};
+use super::wait::{self, Interest, handled};
 use super::{pipes, transfers};
+use crate::engine::stream::{self, Stream};
+use crate::engine::{Php, stream_hooks};
 use crate::reactor::READ;
 use crate::runtime::state;
 use crate::sys::file::{self, Buffer};
-use crate::sys::redirect::Handled;
-use crate::sys::redirect::files::{self, Files};
 use crate::sys::{Errno, Result, descriptor, socket};
-use crate::zend::stream::Stream;
-use crate::zend::{Php, connection, stream_hooks};
 
 /// A job reads no more at once, so that a large read is not held twice in memory.
 const MAX_JOB_SIZE: usize = 4 << 20;
@@ -40,8 +40,8 @@ pub fn install(php: &Php) {
 }
 
 /// A copy can park with its source mapped, and would get SIGBUS if another coroutine cut that file short.
-fn may_map() -> bool {
-    Hooked::now(|hooked| Some(matches!(hooked.call.frame().name(), b"readfile" | b"fpassthru"))).unwrap_or(true)
+fn may_map(php: &mut Php) -> bool {
+    Hooked::on(php, |hooked| Some(matches!(hooked.call.frame().name(), b"readfile" | b"fpassthru"))).unwrap_or(true)
 }
 
 /// What is needed of the stream that is being read or written. Other coroutines run before the call ends.
@@ -68,20 +68,18 @@ impl Source {
     }
 }
 
-fn transfer(action: impl FnOnce(&mut Hooked, Source) -> Handled<usize>) -> Handled<usize> {
-    Php::enter(|php| {
-        let handled = Hooked::on(php, |hooked| action(hooked, Source::take(hooked)));
-        // Also where no call is hooked: an error handler may run before the stream's operation has ended.
-        stream_hooks::take_transferring(php);
-        handled
-    })?
+fn transfer(php: &mut Php, action: impl FnOnce(&mut Hooked, Source) -> Handled<usize>) -> Handled<usize> {
+    let handled = Hooked::on(php, |hooked| action(hooked, Source::take(hooked)));
+    // Also where no call is hooked: an error handler may run before the stream's operation has ended.
+    stream_hooks::take_transferring(php);
+    handled
 }
 
 struct Hooks;
 
 impl Files for Hooks {
-    fn read(fd: RawFd, buffer: Buffer) -> Handled<usize> {
-        transfer(|hooked, source| match source {
+    fn read(php: &mut Php, fd: RawFd, buffer: Buffer) -> Handled<usize> {
+        transfer(php, |hooked, source| match source {
             Source::Pipe { owner } if hooked.is_enabled(Family::Processes) => {
                 read_pipe(hooked, Interest { fd, events: READ, owner }, buffer)
             }
@@ -93,42 +91,38 @@ impl Files for Hooks {
         })
     }
 
-    fn write(fd: RawFd, data: &[u8]) -> Handled<usize> {
-        Php::enter(|php| {
-            let Some(is_to_pipe) = stream_hooks::transferring(php).map(|stream| !stream.is_seekable()) else {
-                let sent = Hooked::on(php, |hooked| {
-                    is_on_socket(hooked, fd).then(|| transfers::send_all(hooked, fd, data, 0))
-                });
-                return sent
-                    .or_else(|| if fd <= libc::STDERR_FILENO { pipes::write_output(php, fd, data) } else { None });
-            };
-            let written = transfer(|hooked, source| match source {
-                Source::Pipe { owner } if hooked.is_enabled(Family::Processes) => pipes::write(hooked, fd, owner, data),
-                _ => None,
-            });
-            written.or_else(|| if is_to_pipe { pipes::write_blocking(php, fd, data) } else { None })
-        })?
+    fn write(php: &mut Php, fd: RawFd, data: &[u8]) -> Handled<usize> {
+        let Some(is_to_pipe) = stream_hooks::transferring(php).map(|stream| !stream.is_seekable()) else {
+            let sent =
+                Hooked::on(php, |hooked| is_on_socket(hooked, fd).then(|| transfers::send_all(hooked, fd, data, 0)));
+            return sent.or_else(|| if fd <= libc::STDERR_FILENO { pipes::write_output(php, fd, data) } else { None });
+        };
+        let written = transfer(php, |hooked, source| match source {
+            Source::Pipe { owner } if hooked.is_enabled(Family::Processes) => pipes::write(hooked, fd, owner, data),
+            _ => None,
+        });
+        written.or_else(|| if is_to_pipe { pipes::write_blocking(php, fd, data) } else { None })
     }
 
-    fn open(path: &CStr, flags: c_int, attempt: impl Fn(c_int) -> Result<OwnedFd>) -> Handled<OwnedFd> {
+    fn open(php: &mut Php, path: &CStr, flags: c_int, attempt: impl Fn(c_int) -> Result<OwnedFd>) -> Handled<OwnedFd> {
         let waits_for_peer = flags & libc::O_NONBLOCK == 0 && flags & libc::O_ACCMODE != libc::O_RDWR;
-        Hooked::of(Family::Files, |hooked| if waits_for_peer { open(hooked, path, flags, attempt) } else { None })
+        Hooked::of(php, Family::Files, |hooked| if waits_for_peer { open(hooked, path, flags, attempt) } else { None })
     }
 
-    fn status(fd: RawFd) -> Option<libc::stat> {
-        Php::enter(|php| JUST_OPENED.replace(php, None))?.filter(|opened| opened.0 == fd).map(|opened| opened.1)
+    fn status(php: &Php, fd: RawFd) -> Option<libc::stat> {
+        JUST_OPENED.replace(php, None).filter(|opened| opened.0 == fd).map(|opened| opened.1)
     }
 
     /// Not on a thread: one that got the lock after its caller was cancelled would hold it for nobody.
-    fn flock(fd: RawFd, operation: c_int) -> Handled {
+    fn flock(php: &mut Php, fd: RawFd, operation: c_int) -> Handled {
         let attempt =
             || Some(file::flock(fd, operation | libc::LOCK_NB)).filter(|got| *got != Err(Errno(libc::EWOULDBLOCK)));
         let may_wait = operation & libc::LOCK_NB == 0;
-        Hooked::of(Family::Files, |hooked| if may_wait { handled(wait::retry(hooked, attempt)) } else { None })
+        Hooked::of(php, Family::Files, |hooked| if may_wait { handled(wait::retry(hooked, attempt)) } else { None })
     }
 
-    fn sync(fd: RawFd, sync: fn(&File) -> io::Result<()>) -> Handled {
-        Hooked::of(Family::Files, |hooked| {
+    fn sync(php: &mut Php, fd: RawFd, sync: fn(&File) -> io::Result<()>) -> Handled {
+        Hooked::of(php, Family::Files, |hooked| {
             // The job's own descriptor stays open whatever becomes of the stream.
             let file = descriptor::duplicate(fd).ok()?;
             handled(wait::job(hooked, Family::Files, move || sync(&file).map_err(Errno::from)))
@@ -136,17 +130,9 @@ impl Files for Hooks {
     }
 }
 
-fn handled<T>(waited: Waited<Result<T>>) -> Handled<T> {
-    match waited {
-        Ok(result) => Some(result),
-        Err(WaitError::Abort) => Some(Err(Errno(libc::ECANCELED))),
-        Err(_) => None,
-    }
-}
-
 /// socket_write() calls write(), and libldap that and read().
 fn is_on_socket(hooked: &Hooked, fd: RawFd) -> bool {
-    let is_own = |socket| connection::socket_descriptor(hooked.php, &socket) == Some(fd);
+    let is_own = |socket| stream::socket_descriptor(&socket) == Some(fd);
     let is_socket = match hooked.role {
         Role::Ldap => socket::is_stream(fd) && fd > libc::STDERR_FILENO,
         Role::Socket(access) => access.writes() && hooked.call.object(1).is_some_and(is_own),

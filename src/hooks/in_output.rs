@@ -2,9 +2,9 @@
 
 use super::guard::parked;
 use super::libc::{Hooked, rule};
+use crate::engine::frame::Frame;
+use crate::engine::{Php, Result, running};
 use crate::reactor::WRITE;
-use crate::zend::frame::Frame;
-use crate::zend::{Php, Result, running};
 
 /// They hold nothing of the program's while they write, unlike var_dump().
 const PLAIN_WRITERS: [&[u8]; 7] =
@@ -18,7 +18,9 @@ pub fn wait_in_output(php: &mut Php, wait: impl FnOnce(&mut Php) -> Result) -> b
     if in_hook.is_none() {
         Frame::with_current(php, |php, top| {
             let is_plain = !top.is_internal() || PLAIN_WRITERS.contains(&top.name());
-            (is_plain && running::is_coroutine() && rule::may_park(php, top)).then(|| run(php))
+            if is_plain && running::is_coroutine() && rule::may_park(php, top) {
+                _ = run(php);
+            }
         });
     }
     wait.is_none()

@@ -5,38 +5,61 @@
 //! which has `guard` keep other coroutines off what the call is using, and `libc` call the loop's closures.
 //! `functions` puts the guard's checks around each PHP function under which that may happen.
 
-mod abandoned;
 mod connections;
+mod databases;
 mod files;
 mod functions;
+mod grace;
 mod guard;
 mod in_output;
+mod ipc;
 mod libc;
+mod libraries;
+mod library_settings;
 mod manage;
 mod multi_select;
 mod names;
+mod offload;
 mod pipes;
 mod processes;
+#[allow(unsafe_code)]
+mod raw;
 mod read_prediction;
 mod redis;
 mod select;
+mod session;
 mod sleep;
 mod slow_calls;
+mod soap;
 mod sockets;
 mod transfers;
 mod wait;
 
-pub use abandoned::configure as configure_stops;
+pub use databases::abandoned::configure as configure_stops;
+pub use databases::configure as configure_reuse;
+use databases::{abandoned, maintenance, pgsql, sessions, sharing, transactions, variables};
 use ext_php_rs::builders::FunctionBuilder;
-pub use functions::{around, wrap_fetching};
+pub use functions::{around, list_resources, wrap_fetching};
 pub use in_output::wait_in_output;
-pub use slow_calls::{configure as configure_warnings, note_switch};
+pub use raw::every_call::reserve_slot;
+pub use session::as_session_start;
+pub use slow_calls::configure as configure_warnings;
 
+use self::databases::servers;
 pub use self::libc::family::{configure, describe};
-use crate::zend::{Php, connection, connection_hooks, servers};
+use self::libc::owner;
+pub use self::libc::owner::enter_page;
+use self::raw::{connection, connection_hooks};
+use crate::engine::Php;
+use crate::engine::fiber::Switch;
 
 pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {
-    manage::functions().into_iter().chain(abandoned::functions())
+    manage::functions().into_iter().chain(abandoned::functions()).chain([
+        maintenance::function(),
+        sessions::function(),
+        variables::function(),
+        grace::function(),
+    ])
 }
 
 /// For start-up, once every module has been loaded.
@@ -44,19 +67,47 @@ pub fn install(php: &Php) {
     connection::find_classes(php);
     connection_hooks::wrap_iteration(php, functions::around_step);
     functions::note_headers(php, servers::observe_mysql(php) && connection::knows_pdo(php));
+    databases::install(php);
+    redis::install(php);
+    libraries::install(php);
     functions::wrap_all(php);
     sleep::install();
     sockets::install();
     transfers::install();
     connections::install();
-    multi_select::install();
     names::install();
-    processes::install();
+    processes::install(php);
     files::install(php);
     pipes::install(php);
+    ipc::install();
+    offload::install();
+    session::install(php);
 }
 
 pub fn start_request(php: &Php) {
     slow_calls::start_request(php);
     connection_hooks::on_driver_method(php, functions::wrap_driver_method);
+}
+
+#[inline]
+pub fn note_switch(php: &Php, switch: &Switch) {
+    slow_calls::note_switch(php);
+    pgsql::note_switch(php, switch);
+    sharing::note_switch(php, switch);
+    guard::page_fibers::note_switch(php, switch);
+    variables::note_switch(php, switch);
+    if switch.from_has_ended && owner::end_fiber(php, switch.from) {
+        transactions::wake_abandoned(php);
+    }
+}
+
+/// Gives back the connections of the running page. For when its values have been freed.
+pub fn end_page(php: &mut Php) {
+    pgsql::end_page(php);
+    sessions::end_page(php);
+    library_settings::end_page(php);
+    guard::page_fibers::end_page(php);
+    variables::end_page(php);
+    owner::end_page(php);
+    transactions::wake_abandoned(php);
 }

@@ -8,22 +8,20 @@ use std::ffi::c_int;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use libc::{pollfd, timeval};
+use libc::pollfd;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::libc::Hooked;
 use super::libc::family::Family;
-use super::libc::manager::WaitError;
+use super::libc::manager::{WaitError, Waited};
 use super::libc::roles::Role;
-use super::libc::{Hooked, redirect};
 use super::wait::{self, Interest, deadline_after_milliseconds};
+use crate::engine::frame::FrameId;
+use crate::engine::wrap::Wrapped;
+use crate::engine::{Call, Php};
 use crate::reactor::Waker;
 use crate::runtime::state;
-use crate::sys::redirect::Handled;
-use crate::sys::redirect::polling::{self, Select};
-use crate::sys::{Result, descriptor};
-use crate::zend::frame::FrameId;
-use crate::zend::wrap::Wrapped;
-use crate::zend::{Call, Php};
+use crate::sys::descriptor;
 
 /// The calls that are parked on one multi handle, each with a number that gives their order.
 type Waiters = FxHashMap<FrameId, (u64, Waker)>;
@@ -37,10 +35,6 @@ state! {
     static WAITERS: RefCell<FxHashMap<NonZeroUsize, Waiters>> = RefCell::new(FxHashMap::with_hasher(FxBuildHasher));
     #[until(RequestEnd)]
     static LAST_NUMBER: Cell<u64> = Cell::new(0);
-}
-
-pub fn install() {
-    redirect(&polling::selects::<Hooks>(), &["mysqlnd.so"]);
 }
 
 pub fn forget(php: &Php) {
@@ -58,7 +52,9 @@ pub fn note_change(php: &Php, call: Call) {
     {
         let mut waiters: Vec<_> = waiters.into_values().collect();
         waiters.sort_unstable_by_key(|waiter| waiter.0);
-        waiters.into_iter().for_each(|waiter| waiter.1.wake());
+        for (_, waker) in waiters {
+            waker.wake();
+        }
     }
 }
 
@@ -71,7 +67,7 @@ pub fn run(php: &mut Php, wrapped: &mut Wrapped) {
         // With no descriptor it returns at once, and its caller's loop would never let others run.
         let is_idle = |hooked: &Hooked| hooked.role == Role::CurlSelect && hooked.is_enabled(Family::Curl);
         if wrapped.result().long() == Some(0) {
-            Hooked::on(php, |hooked| is_idle(hooked).then(|| wait::sleep(hooked, Duration::ZERO)));
+            Hooked::on(php, |hooked| if is_idle(hooked) { wait::sleep(hooked, Duration::ZERO).ok() } else { None });
         }
         return;
     };
@@ -81,18 +77,23 @@ pub fn run(php: &mut Php, wrapped: &mut Wrapped) {
         Some(_) => {}
     }
     for (number, array) in (1..).zip(&arrays) {
-        array.as_ref().inspect(|array| call.assign(php, number, array));
+        if let Some(array) = array {
+            call.assign(php, number, array);
+        }
     }
     wrapped.proceed(php);
     ASKED.set(php, None);
 }
 
-fn park(hooked: &mut Hooked, fds: &[pollfd], timeout: c_int) -> std::result::Result<(), WaitError> {
+fn park(hooked: &mut Hooked, fds: &[pollfd], timeout: c_int) -> Waited {
     let (multi, frame) = (hooked.call.object(1).map(|multi| multi.id()), hooked.call.frame().id());
     let interests: Vec<Interest> = Interest::of_polled(hooked, fds).collect();
     let waited = wait::descriptors_or_waker(hooked, &interests, deadline_after_milliseconds(timeout), |php, waker| {
         let number = LAST_NUMBER.replace(php, LAST_NUMBER.get(php) + 1);
-        multi.inspect(|multi| _ = WAITERS.borrow_mut(php).entry(*multi).or_default().insert(frame, (number, waker)));
+
+        if let Some(multi) = multi {
+            WAITERS.borrow_mut(php).entry(multi).or_default().insert(frame, (number, waker));
+        }
     });
     let mut all = WAITERS.borrow_mut(hooked.php);
     if let Some((multi, waiters)) = multi.and_then(|multi| Some((multi, all.get_mut(&multi)?))) {
@@ -102,24 +103,4 @@ fn park(hooked: &mut Hooked, fds: &[pollfd], timeout: c_int) -> std::result::Res
         }
     }
     waited
-}
-
-struct Hooks;
-
-impl Select for Hooks {
-    fn select(
-        timeout: timeval,
-        members: impl FnOnce() -> Vec<pollfd>,
-        probe: impl FnOnce() -> Result<c_int>,
-    ) -> Handled<c_int> {
-        Hooked::of(Family::Sockets, |hooked| {
-            (hooked.role == Role::MysqliPoll).then_some(())?;
-            let (fds, ready) = (members(), probe());
-            let milliseconds = timeout.tv_sec.saturating_mul(1000).saturating_add((timeout.tv_usec + 999) / 1000);
-            if ready == Ok(0) && milliseconds > 0 {
-                ask(hooked.php, fds, c_int::try_from(milliseconds).unwrap_or(-1));
-            }
-            Some(ready)
-        })
-    }
 }

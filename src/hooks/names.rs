@@ -6,24 +6,32 @@ use std::net::IpAddr;
 use super::libc::family::Family;
 use super::libc::manager::WaitError;
 use super::libc::{Hooked, redirect};
+use super::raw::redirect::Handled;
+use super::raw::redirect::names::{self, Names};
 use super::wait;
+use crate::engine::Php;
 use crate::sys::Errno;
-use crate::sys::redirect::Handled;
-use crate::sys::redirect::names::{self, Names};
 
 pub fn install() {
-    redirect(&names::host_lookups::<Hooks>(), &["sockets.so", "libpq."]);
+    redirect(
+        &names::host_lookups::<Hooks>(),
+        &["sockets.so", "libpq.", "libldap", "libsybdb", "libtdsodbc", "libc-client", "libnetsnmp"],
+    );
     redirect(&names::record_lookups::<Hooks>(), &[]);
 }
 
 struct Hooks;
 
 impl Names for Hooks {
-    fn look_up<T: Send + 'static>(host: Option<&CStr>, job: impl FnOnce() -> T + Send + 'static) -> Handled<T> {
+    fn look_up<T: Send + 'static>(
+        php: &mut Php,
+        host: Option<&CStr>,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> Handled<T> {
         if host.and_then(|host| host.to_str().ok()).is_some_and(|host| host.parse::<IpAddr>().is_ok()) {
             return None;
         }
-        Hooked::of(Family::Dns, |hooked| match wait::job(hooked, Family::Dns, job) {
+        Hooked::of(php, Family::Dns, |hooked| match wait::job(hooked, Family::Dns, job) {
             Err(WaitError::Block) => None,
             answer => Some(answer.map_err(|_| Errno(libc::ECANCELED))),
         })

@@ -13,23 +13,23 @@ use super::libc::Hooked;
 use super::libc::family::Family;
 use super::libc::manager::{self, WaitError, Waited};
 use super::libc::roles::Role;
+use super::raw::redirect::Handled;
+use super::raw::synthetic_call::{self, SyntheticCall};
 use super::wait::{self, Interest};
+use crate::engine::frame::Frame;
+use crate::engine::{Php, exception, fiber};
 use crate::preempt;
 use crate::reactor::{Owner, WRITE};
 use crate::runtime::state;
 use crate::sys::file::{self, Pipe};
-use crate::sys::redirect::Handled;
 use crate::sys::{Errno, Result, descriptor, fork};
-use crate::zend::frame::Frame;
-use crate::zend::stand_in::{self, StandIn};
-use crate::zend::{Php, exception, fiber};
 
 /// A write that has had to wait. It has a copy, since another call may finish it.
 struct Unsent {
     pipe: Pipe,
     data: Box<[u8]>,
     sent: Cell<usize>,
-    /// Whether any of its line is in the pipe.
+    /// Part of its line is in the pipe.
     has_begun: Cell<bool>,
 }
 
@@ -44,12 +44,12 @@ state! {
     #[until(RequestEnd)]
     static IN_MID_LINE: Cell<Option<fiber::Context>> = Cell::new(None);
     #[until(ProcessEnd)]
-    static ECHO: Cell<Option<StandIn>> = Cell::new(None);
+    static ECHO: Cell<Option<SyntheticCall>> = Cell::new(None);
 }
 
 /// For start-up, once functions are wrapped.
 pub fn install(php: &Php) {
-    ECHO.set(php, StandIn::renamed(php, "usleep", c"echo"));
+    ECHO.set(php, SyntheticCall::renamed(php, "usleep", c"echo"));
 }
 
 /// For when no parked call will go on.
@@ -70,7 +70,7 @@ fn standard(php: &Php) -> [Option<Pipe>; 2] {
     pipes
 }
 
-/// Whether a write has others to look out for.
+/// Returns true if other writes, of this process or another, may be under way.
 #[inline]
 fn is_contested(php: &Php) -> bool {
     !UNDER_WAY.borrow(php).is_empty() || guard::any_turns(php) || (fork::depth() > 0 && standard(php) != [None; 2])
@@ -116,14 +116,15 @@ impl Unsent {
     }
 }
 
-/// For a write that cannot park. None if there is nothing to do but the write itself.
+/// Makes a write that cannot park. None if there is nothing to do but the write itself.
 #[inline]
 pub fn write_blocking(php: &Php, fd: RawFd, data: &[u8]) -> Handled<usize> {
     let pipe = is_contested(php).then(|| Pipe::of(fd)).flatten().filter(|_| descriptor::is_blocking(fd))?;
     let is_locked = is_shared(php, pipe) && file::await_first_byte(fd).is_ok();
-    under_way(php, pipe)
-        .filter(|unsent| unsent.has_begun.get())
-        .map(|unsent| unsent.send(|rest| file::write(fd, rest)));
+
+    if let Some(unsent) = under_way(php, pipe).filter(|unsent| unsent.has_begun.get()) {
+        _ = unsent.send(|rest| file::write(fd, rest));
+    }
     let written = file::write(fd, data);
     if is_locked {
         _ = file::lock_first_byte(fd, libc::F_UNLCK);
@@ -131,7 +132,7 @@ pub fn write_blocking(php: &Php, fd: RawFd, data: &[u8]) -> Handled<usize> {
     Some(written)
 }
 
-/// For a write of a stream's.
+/// Makes a stream's write to a pipe, and parks while the pipe is full.
 pub fn write(hooked: &mut Hooked, fd: RawFd, owner: Option<Owner>, data: &[u8]) -> Handled<usize> {
     match write_if_easy(hooked.php, fd, data) {
         Ok(written) => Some(written),
@@ -139,12 +140,12 @@ pub fn write(hooked: &mut Hooked, fd: RawFd, owner: Option<Owner>, data: &[u8]) 
     }
 }
 
-/// For a write that no stream makes. It parks if it is that of an `echo` in one of the library's coroutines.
+/// Makes a write that belongs to no stream. It parks if it is that of an `echo` in one of the library's coroutines.
 #[inline]
 pub fn write_output(php: &mut Php, fd: RawFd, data: &[u8]) -> Handled<usize> {
     let is_managed = fiber::is_inside() && manager::any(php) && Family::Processes.is_enabled(php);
     let is_to_pipe = is_managed && fd == libc::STDOUT_FILENO && standard(php)[0].is_some();
-    if !is_to_pipe || Frame::with_current(php, |_, frame| stand_in::is_echoing(frame)) != Some(true) {
+    if !is_to_pipe || Frame::with_current(php, |_, frame| synthetic_call::is_echoing(frame)) != Some(true) {
         return write_blocking(php, fd, data);
     }
     let ends_line = data.ends_with(b"\n");
@@ -165,7 +166,10 @@ fn echo(php: &mut Php, size: usize, write: impl FnOnce(&mut Hooked) -> Handled<u
     let site = |php: &mut Php, top: Frame| {
         (if top.is_internal() { top.caller() } else { Some(top) }).is_some_and(|site| preempt::may_switch(php, site))
     };
-    Frame::with_current(php, site)?.then_some(())?;
+
+    if !Frame::with_current(php, site)? {
+        return None;
+    }
     core.shielded(php, |php| {
         function.run(php, None, |php, call| {
             let written = Hooked::on(php, write);
@@ -186,7 +190,7 @@ fn write_if_easy(php: &Php, fd: RawFd, data: &[u8]) -> std::result::Result<Resul
     }
 }
 
-/// Of what is left after `sent` bytes. PHP's streams go on after a short write.
+/// Writes what is left after `sent` bytes. PHP's streams go on after a short write.
 fn write_in_turn(
     hooked: &mut Hooked,
     interest: Interest,
@@ -226,7 +230,7 @@ fn write_in_turn(
 fn take_turn(hooked: &mut Hooked, pipe: Pipe, goes_first: bool) -> Waited {
     let (id, mut turn, mut waited) = (id_of(pipe), Turn::default(), Ok(()));
     while waited.is_ok() && (under_way(hooked.php, pipe).is_some() || (!goes_first && turn.is_behind(hooked.php, id))) {
-        waited = guard::parked(hooked, None, |php, manager| turn.wait(php, manager, id)).map(drop);
+        waited = guard::parked(hooked, None, |php, manager| turn.wait(php, manager, id, None)).map(drop);
     }
     turn.leave(hooked.php);
     waited
@@ -235,14 +239,18 @@ fn take_turn(hooked: &mut Hooked, pipe: Pipe, goes_first: bool) -> Waited {
 fn send(hooked: &mut Hooked, interest: Interest, unsent: &Unsent) -> Waited<Result> {
     let (fd, is_shared) = (interest.fd, is_shared(hooked.php, unsent.pipe));
     let lock = |kind| Some(file::lock_first_byte(fd, kind)).filter(|got| *got != Err(Errno(libc::EAGAIN)));
-    let unlock = || is_shared.then(|| lock(libc::F_UNLCK));
+    let unlock = || {
+        if is_shared {
+            lock(libc::F_UNLCK);
+        }
+    };
     let waited = loop {
         if is_shared && let Err(error) = wait::retry(hooked, || lock(libc::F_WRLCK)) {
             break Err(error);
         }
         match unsent.send(|rest| write_now(fd, rest)) {
             Err(Errno(libc::EAGAIN)) if unsent.has_begun.get() => {}
-            Err(Errno(libc::EAGAIN)) => _ = unlock(),
+            Err(Errno(libc::EAGAIN)) => unlock(),
             ended => break Ok(ended),
         }
         match wait::descriptors(hooked, &[interest], None, None) {

@@ -1,6 +1,6 @@
 //! Waits for child processes. popen() is done again here, because libc's keeps the child's id to itself.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, CString, c_int};
 use std::fs::File;
 use std::io::Seek;
@@ -14,14 +14,14 @@ use super::libc::family::Family;
 use super::libc::manager::WaitError;
 use super::libc::roles::Role;
 use super::libc::{Hooked, redirect};
+use super::raw::redirect::Handled;
+use super::raw::redirect::processes::{self, Processes};
 use super::wait::{self, Interest};
+use crate::engine::wrap::{Around, Wrapped, wrap_each};
+use crate::engine::{Php, exception, module};
 use crate::reactor::READ;
 use crate::runtime::{on, state};
-use crate::sys::redirect::Handled;
-use crate::sys::redirect::processes::{self, Processes};
-use crate::sys::{Errno, Result, file, process};
-use crate::zend::wrap::Wrapped;
-use crate::zend::{Php, exception, module};
+use crate::sys::{Errno, Result, descriptor, file, process};
 
 enum Peer {
     Running(pid_t),
@@ -33,6 +33,9 @@ enum Peer {
 }
 
 state! {
+    /// This process has served requests, or was forked by one that had.
+    #[until(ProcessEnd)]
+    pub static IS_WORKER: Cell<bool> = Cell::new(false);
     /// For each pipe that `open_pipe` made. One may be closed after the end of a request.
     #[until(ProcessEnd)]
     static PIPES: RefCell<FxHashMap<RawFd, Peer>> = RefCell::new(FxHashMap::with_hasher(FxBuildHasher));
@@ -43,10 +46,24 @@ state! {
 
 on!(RequestEnd, |php| reap_orphans(php));
 
-pub fn install() {
+pub fn install(php: &Php) {
+    for name in ["proc_open", "pcntl_exec"] {
+        let around: Around = |php, wrapped| {
+            withhold_descriptors(php);
+            wrapped.proceed(php);
+        };
+        wrap_each(php, &[(name, around)]);
+    }
     redirect(&processes::waits::<Hooks>(), &["pcntl.so"]);
     if module::redirect_in_engine(&processes::pipe_closes::<Hooks>()) > 0 {
         module::redirect_in_engine(&processes::pipe_opens::<Hooks>());
+    }
+}
+
+/// A program that one request starts must not hold the server's sockets, nor another request's files and locks.
+fn withhold_descriptors(php: &Php) {
+    if IS_WORKER.get(php) {
+        descriptor::close_all_on_exec();
     }
 }
 
@@ -57,23 +74,31 @@ fn reap_orphans(php: &Php) {
 struct Hooks;
 
 impl Processes for Hooks {
-    fn wait(child: pid_t, options: c_int, attempt: impl Fn(c_int) -> Result<pid_t>) -> Handled<pid_t> {
+    fn wait(php: &mut Php, child: pid_t, options: c_int, attempt: impl Fn(c_int) -> Result<pid_t>) -> Handled<pid_t> {
         // The end of a proc_open() resource closes its pipes, and then comes here.
-        Php::enter(|php| guard::wake_closed(php));
+        guard::wake_closed(php);
         let may_wait = options & libc::WNOHANG == 0;
-        Hooked::of(Family::Processes, |hooked| if may_wait { wait_for(hooked, child, options, attempt) } else { None })
+        Hooked::of(
+            php,
+            Family::Processes,
+            |hooked| if may_wait { wait_for(hooked, child, options, attempt) } else { None },
+        )
     }
 
-    fn open_pipe(command: &CStr, mode: &CStr) -> Handled<OwnedFd> {
-        (mode == c"r" || mode == c"w").then_some(())?;
-        Hooked::of(Family::Processes, |hooked| {
+    fn open_pipe(php: &mut Php, command: &CStr, mode: &CStr) -> Handled<OwnedFd> {
+        withhold_descriptors(php);
+
+        if mode != c"r" && mode != c"w" {
+            return None;
+        }
+        Hooked::of(php, Family::Processes, |hooked| {
             let is_mail = matches!(hooked.call.frame().name(), b"mail" | b"mb_send_mail");
             Some(if is_mail { open_message(hooked.php, command) } else { open_pipe(hooked.php, command, mode == c"r") })
         })
     }
 
     fn close_pipe(pipe: RawFd, close: impl FnOnce()) -> Handled<pid_t> {
-        let peer = Php::enter(|php| PIPES.borrow_mut(php).remove(&pipe))??;
+        let peer = Php::with(|php| PIPES.borrow_mut(php).remove(&pipe))??;
         close();
         Some(match peer {
             Peer::Running(child) => Ok(child),
@@ -89,7 +114,10 @@ impl Processes for Hooks {
 pub fn wait_by_kind(php: &mut Php, wrapped: Wrapped) {
     Hooked::on(php, |hooked| {
         let call = hooked.call;
-        hooked.is_enabled(Family::Processes).then_some(())?;
+
+        if !hooked.is_enabled(Family::Processes) {
+            return None;
+        }
         let kind = if call.count() < 1 { libc::P_ALL } else { call.coerce_int(hooked.php, 1)? as _ };
         let id = if call.is_null(2) { 0 } else { call.coerce_int(hooked.php, 2)? as _ };
         let options = if call.count() < 4 { libc::WEXITED } else { call.coerce_int(hooked.php, 4)? as _ };
@@ -111,7 +139,10 @@ fn wait_for(
     let attempt = || Some(attempt(options | libc::WNOHANG)).filter(|ended| *ended != Ok(0));
     let ended = attempt().map(Ok).unwrap_or_else(|| {
         // A pidfd announces the exit of one child, and nothing else.
-        if let Some(Ok(pidfd)) = (child > 0 && options == 0).then(|| process::open_pidfd(child)) {
+        if child > 0
+            && options == 0
+            && let Ok(pidfd) = process::open_pidfd(child)
+        {
             wait::descriptors(hooked, &[Interest { fd: pidfd.as_raw_fd(), events: READ, owner: None }], None, None)?;
         }
         wait::retry(hooked, attempt)

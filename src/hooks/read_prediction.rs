@@ -9,10 +9,10 @@ use std::os::fd::RawFd;
 
 use libc::pollfd;
 
+use crate::engine::Php;
 use crate::runtime::state;
 use crate::sys::Result;
 use crate::sys::descriptor::probe;
-use crate::zend::Php;
 
 const MISSES_TO_TRUST: u32 = 32;
 const LOOK_EVERY: u32 = 16;

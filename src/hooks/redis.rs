@@ -3,16 +3,17 @@
 //! By itself it connects again with its credentials, but to database 0 before version 6, and with no word of the
 //! MULTI or WATCH that it has lost. A RedisCluster may also have left replies unread on its other nodes.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::num::NonZeroUsize;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::libc::abort;
+use super::libc::family::Family;
+use super::libc::{abort, manager};
+use crate::engine::exception::{self, throw_named};
+use crate::engine::wrap::{Function, Original, Wrapped};
+use crate::engine::{Call, Object, Php, Result, settings, value};
 use crate::runtime::state;
-use crate::zend::exception::{self, throw_named};
-use crate::zend::wrap::Wrapped;
-use crate::zend::{Call, Object, Php, Result, value};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Session {
@@ -22,9 +23,29 @@ struct Session {
 }
 
 state! {
+    #[until(ProcessEnd)]
+    static CONNECT: Cell<Option<Original>> = Cell::new(None);
     /// By the client, for those that have anything to note. A new one at the same address begins by connecting.
     #[until(RequestEnd)]
     static SESSIONS: RefCell<FxHashMap<NonZeroUsize, Session>> = RefCell::new(FxHashMap::with_hasher(FxBuildHasher));
+}
+
+/// For start-up, before functions are wrapped.
+pub fn install(php: &Php) {
+    let connect = Function::methods_of(php, "redis").into_iter().find(|method| method.name() == b"connect");
+    CONNECT.set(php, connect.and_then(Function::original));
+}
+
+/// With its pool off, phpredis gives one persistent socket to every client that asks. So each gets an ordinary one.
+fn keep_socket_apart(php: &Php, wrapped: &mut Wrapped) {
+    let is_off = |value: String| value.parse::<i64>().unwrap_or(0) == 0;
+    if let Some(connect) = CONNECT.get(php)
+        && manager::any(php)
+        && Family::Databases.is_enabled(php)
+        && settings::get("redis.pconnect.pooling_enabled").is_some_and(is_off)
+    {
+        wrapped.substitute(connect);
+    }
 }
 
 fn store(php: &Php, client: &Object, session: Session) {
@@ -55,6 +76,9 @@ pub fn run(php: &mut Php, wrapped: &mut Wrapped, proceed: impl FnOnce(&mut Php, 
         }
         (before, session) = Default::default();
     }
+    if matches!(name, b"pconnect" | b"popen") {
+        keep_socket_apart(php, wrapped);
+    }
     proceed(php, wrapped);
     let has_succeeded = exception::check().is_ok() && !wrapped.result().is_false();
     match name {
@@ -69,7 +93,7 @@ pub fn run(php: &mut Php, wrapped: &mut Wrapped, proceed: impl FnOnce(&mut Php, 
     }
 }
 
-/// Whether it does the same in any database, and in or out of a transaction.
+/// Returns true if the method does the same in any database, and in or out of a transaction.
 fn is_offline(name: &[u8]) -> bool {
     const NAMES: &str =
         "close discard isConnected getMode getOption setOption getLastError clearLastError getHost getPort";

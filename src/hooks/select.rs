@@ -13,11 +13,11 @@ use super::libc::family::Family;
 use super::libc::manager::{WaitError, Waited};
 use super::libc::roles::Role;
 use super::wait::{self, Interest};
+use crate::engine::wrap::Wrapped;
+use crate::engine::{Array, Call, Php, Selectable, exception};
 use crate::reactor::{Events, READ, URGENT, WRITE};
 use crate::runtime::state;
 use crate::sys::descriptor;
-use crate::zend::wrap::Wrapped;
-use crate::zend::{Array, Call, Php, Selectable, exception};
 
 const SECONDS: u32 = 4;
 const MICROSECONDS: u32 = 5;
@@ -25,7 +25,7 @@ const MICROSECONDS: u32 = 5;
 const MAX_CALLS_WITHOUT_WAIT: u32 = 64;
 
 state! {
-    /// Of those that have a timeout other than 0.
+    /// Counts the selects that have a timeout other than 0.
     #[until(RequestEnd)]
     static CALLS_WITHOUT_WAIT: Cell<u32> = Cell::new(0);
 }
@@ -72,7 +72,10 @@ fn yield_if_due(hooked: &mut Hooked) -> Waited {
 /// The inner None is no timeout.
 fn timeout_of(php: &mut Php, call: Call) -> Option<Option<Duration>> {
     let has_arrays = (1..=3).all(|number| call.is_null(number) || call.array(number).is_some());
-    (has_arrays && (SECONDS..=MICROSECONDS).contains(&call.count())).then_some(())?;
+
+    if !has_arrays || !(SECONDS..=MICROSECONDS).contains(&call.count()) {
+        return None;
+    }
     let seconds = if call.is_null(SECONDS) { None } else { Some(call.coerce_int(php, SECONDS)?) };
     let is_of_streams = call.frame().name() == b"stream_select";
     let is_missing = call.count() < MICROSECONDS || (is_of_streams && call.is_null(MICROSECONDS));
@@ -103,7 +106,10 @@ fn parked_select(hooked: &mut Hooked, elements_of: ElementsOf) -> Waited<usize> 
     }
 
     let mut ready = elements.each_ref().map(|elements| vec![false; elements.len()]);
-    ready[0].iter_mut().zip(&elements[0]).for_each(|(ready, element)| *ready = element.has_buffered_data);
+
+    for (ready, element) in ready[0].iter_mut().zip(&elements[0]) {
+        *ready = element.has_buffered_data;
+    }
     let mut count = ready[0].iter().filter(|ready| **ready).count();
     if count == 0 {
         let mut polled = wait_for_any(hooked, &elements, timeout)?.into_iter();
@@ -111,7 +117,9 @@ fn parked_select(hooked: &mut Hooked, elements_of: ElementsOf) -> Waited<usize> 
             let mut fds = Vec::new();
             for (ready, entry) in ready.iter_mut().zip(polled.by_ref()) {
                 *ready = entry.revents & set.1 != 0;
-                fds.extend(ready.then_some(entry.fd));
+                if *ready {
+                    fds.push(entry.fd);
+                }
             }
             // select() counts a descriptor once, however often it is listed.
             fds.sort_unstable();
@@ -120,7 +128,9 @@ fn parked_select(hooked: &mut Hooked, elements_of: ElementsOf) -> Waited<usize> 
         }
     }
     for (number, (array, ready)) in (1..).zip(arrays.iter().zip(&ready)) {
-        array.as_ref().inspect(|array| call.assign(hooked.php, number, &array.filter(ready)));
+        if let Some(array) = array {
+            call.assign(hooked.php, number, &array.filter(ready));
+        }
     }
     Ok(count)
 }

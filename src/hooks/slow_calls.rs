@@ -10,9 +10,10 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::libc::manager;
 use super::libc::obstacle::Obstacle;
 use super::libc::roles::{Role, role_of};
+use super::raw::every_call;
+use crate::engine::frame::Frame;
+use crate::engine::{Call, Php, fiber, settings, trace};
 use crate::runtime::state;
-use crate::zend::frame::Frame;
-use crate::zend::{Call, Php, every_call, fiber, settings, trace};
 
 /// What `On` stands for.
 const USUAL_LIMIT: Duration = Duration::from_millis(100);
@@ -23,7 +24,7 @@ state! {
     static LIMIT: Cell<Option<Duration>> = Cell::new(None);
     #[until(ProcessEnd)]
     static HAS_STARTED: Cell<bool> = Cell::new(false);
-    /// That of the last switch, or of the end of the last slow call: no time before it counts against a call.
+    /// The time of the last switch, or of the end of the last slow call: no time before it counts against a call.
     #[until(RequestEnd)]
     static ACCOUNTED_UNTIL: Cell<Option<Instant>> = Cell::new(None);
     /// Each function and place that has been logged.

@@ -5,24 +5,26 @@ use std::ffi::c_int;
 use std::os::fd::RawFd;
 use std::time::Instant;
 
-use libc::pollfd;
+use libc::{pollfd, timeval};
 use smallvec::SmallVec;
 
+use super::databases::abandoned;
 use super::guard::queries;
 use super::libc::family::Family;
 use super::libc::manager::{WaitError, Waited};
 use super::libc::roles::{Access, Role};
 use super::libc::{Hooked, abort, redirect};
+use super::raw::connection;
+use super::raw::redirect::Handled;
+use super::raw::redirect::polling::{self, Poll, Select};
 use super::wait::{self, Interest, deadline_after, deadline_after_milliseconds};
-use super::{abandoned, multi_select, pipes, read_prediction};
+use super::{multi_select, pipes, read_prediction};
+use crate::engine::Php;
 use crate::poller;
 use crate::reactor::{Events, READ, WRITE};
 use crate::runtime::state;
 use crate::sys::descriptor::{self, probe};
-use crate::sys::redirect::Handled;
-use crate::sys::redirect::polling::{self, Poll};
 use crate::sys::{self, Errno, socket};
-use crate::zend::{Php, connection};
 
 /// C code that polls this often after its call was aborted is ignoring the result, as PHP's TLS does.
 const MAX_WAITS_AFTER_ABORT: u32 = 8;
@@ -45,8 +47,13 @@ pub fn install() {
         "ftp.so",
         "libldap",
         "liblber",
+        "libsybdb",
+        "libtdsodbc",
+        "libc-client",
+        "libnetsnmp",
     ];
     redirect(&polling::polls::<Hooks>(), &libraries);
+    redirect(&polling::selects::<Hooks>(), &["mysqlnd.so", "libc-client", "libnetsnmp"]);
 }
 
 /// When a blocking call in that direction gives up, by SO_RCVTIMEO or SO_SNDTIMEO.
@@ -60,15 +67,13 @@ pub fn abandon(hooked: &mut Hooked, fd: RawFd) {
         Role::Database | Role::Pgsql if abort::waits(hooked.php) == 0 => abandoned::note_cut(hooked, fd),
         // `fd` may be that of the data.
         Role::Ftp => {
-            _ = hooked
-                .call
-                .object(1)
-                .and_then(|ftp| connection::ftp_descriptor(&ftp))
-                .map(|control| queries::disconnect(hooked.php, control))
+            if let Some(control) = hooked.call.object(1).and_then(|ftp| connection::ftp_descriptor(&ftp)) {
+                queries::disconnect(hooked.php, control);
+            }
         }
         _ => {}
     }
-    if hooked.role.is_database() || abort::waits(hooked.php) > MAX_WAITS_AFTER_ABORT {
+    if hooked.role.is_database() || hooked.role == Role::Soap || abort::waits(hooked.php) > MAX_WAITS_AFTER_ABORT {
         queries::disconnect(hooked.php, fd);
     }
 }
@@ -77,22 +82,54 @@ pub fn abandon(hooked: &mut Hooked, fd: RawFd) {
 pub fn park(hooked: &mut Hooked, interests: &[Interest], deadline: Option<Instant>, polled: Option<RawFd>) -> Waited {
     let query = interests.first().filter(|first| hooked.role.is_database() && queries::begin(hooked.php, first.fd));
     let waited = wait::descriptors(hooked, interests, deadline, polled);
-    query.inspect(|query| queries::end(hooked.php, query.fd));
+
+    if let Some(query) = query {
+        queries::end(hooked.php, query.fd);
+    }
     waited
 }
 
 struct Hooks;
 
 impl Poll for Hooks {
-    fn poll(fds: &mut [pollfd], milliseconds: c_int) -> Handled<c_int> {
-        Hooked::of(Family::Sockets, |hooked| Some(poll(hooked, fds, milliseconds)))
+    fn poll(php: &mut Php, fds: &mut [pollfd], milliseconds: c_int) -> Handled<c_int> {
+        Hooked::of(php, Family::Sockets, |hooked| Some(poll(hooked, fds, milliseconds)))
     }
 
-    fn before_close(fd: RawFd) {
-        Php::enter(|php| {
-            pipes::note_close(php, fd);
-            poller::closing(php, fd);
-        });
+    fn before_close(php: &Php, fd: RawFd) {
+        pipes::note_close(php, fd);
+        poller::closing(php, fd);
+    }
+}
+
+impl Select for Hooks {
+    fn select(
+        php: &mut Php,
+        timeout: Option<timeval>,
+        members: impl FnOnce() -> Vec<pollfd>,
+        probe: impl FnOnce() -> sys::Result<c_int>,
+    ) -> Handled<c_int> {
+        Hooked::of(php, Family::Sockets, |hooked| {
+            let milliseconds = timeout.map_or(-1, |time| {
+                let milliseconds = time.tv_sec.saturating_mul(1000).saturating_add((time.tv_usec + 999) / 1000);
+                c_int::try_from(milliseconds).unwrap_or(-1)
+            });
+            match hooked.role {
+                Role::MysqliPoll => {
+                    let (fds, ready) = (members(), probe());
+                    if ready == Ok(0) && milliseconds != 0 {
+                        multi_select::ask(hooked.php, fds, milliseconds);
+                    }
+                    Some(ready)
+                }
+                Role::Serial(_) => {
+                    let waited = poll(hooked, &mut members(), milliseconds);
+                    let is_aborted = abort::is_aborted(hooked.php, hooked.call);
+                    Some(if is_aborted { Err(Errno(libc::ECANCELED)) } else { waited.and_then(|_| probe()) })
+                }
+                _ => None,
+            }
+        })
     }
 }
 
@@ -119,7 +156,10 @@ fn poll(hooked: &mut Hooked, fds: &mut [pollfd], timeout: c_int) -> sys::Result<
             if hooked.role == Role::Stream(Access::READ) {
                 abort::expire_read(hooked.php, hooked.call);
             }
-            fds.iter().filter(|entry| entry.fd >= 0).for_each(|entry| abandon(hooked, entry.fd));
+
+            for entry in fds.iter().filter(|entry| entry.fd >= 0) {
+                abandon(hooked, entry.fd);
+            }
             // To a stream, a timeout is the one failure that leaves it as it was.
             if hooked.role.is_database() { probe(fds) } else { Ok(0) }
         }

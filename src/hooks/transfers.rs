@@ -8,16 +8,16 @@ use libc::{MSG_DONTWAIT, MSG_WAITALL};
 use super::libc::family::Family;
 use super::libc::manager::WaitError;
 use super::libc::{Hooked, redirect};
+use super::raw::redirect::Handled;
+use super::raw::redirect::transfers::{self, Transfers};
 use super::read_prediction;
 use super::sockets::{abandon, kernel_deadline, park};
 use super::wait::Interest;
+use crate::engine::Php;
 use crate::reactor::{Events, READ, WRITE};
 use crate::sys::descriptor::is_blocking;
 use crate::sys::file::Buffer;
-use crate::sys::redirect::Handled;
-use crate::sys::redirect::transfers::{self, Transfers};
 use crate::sys::{Errno, Result, socket};
-use crate::zend::Php;
 
 pub fn install() {
     redirect(&transfers::transfers::<Hooks>(), &["sockets.so", "openssl.so", "ftp.so", "libpq."]);
@@ -27,19 +27,20 @@ struct Hooks;
 
 /// Shows `action` the hooked call, unless one with these flags never waits.
 #[inline]
-fn if_it_may_wait(flags: c_int, action: impl FnOnce(&mut Hooked) -> Handled<usize>) -> Handled<usize> {
+fn if_it_may_wait(php: &mut Php, flags: c_int, action: impl FnOnce(&mut Hooked) -> Handled<usize>) -> Handled<usize> {
     let may_wait = flags & (MSG_DONTWAIT | libc::MSG_OOB | libc::MSG_ERRQUEUE) == 0;
-    if may_wait { Hooked::of(Family::Sockets, action) } else { None }
+    if may_wait { Hooked::of(php, Family::Sockets, action) } else { None }
 }
 
 impl Transfers for Hooks {
     fn receive(
+        php: &mut Php,
         fd: RawFd,
         size: usize,
         flags: c_int,
         attempt: impl Fn(usize, c_int) -> Result<usize>,
     ) -> Handled<usize> {
-        if_it_may_wait(flags, |hooked| {
+        if_it_may_wait(php, flags, |hooked| {
             if flags & MSG_WAITALL == 0 || !socket::is_stream(fd) {
                 Some(transfer(hooked, fd, READ, flags, |flags| attempt(0, flags)))
             } else {
@@ -48,22 +49,36 @@ impl Transfers for Hooks {
         })
     }
 
-    fn receive_message(fd: RawFd, flags: c_int, attempt: impl Fn(c_int) -> Result<usize>) -> Handled<usize> {
-        if_it_may_wait(flags, |hooked| (flags & MSG_WAITALL == 0).then(|| transfer(hooked, fd, READ, flags, attempt)))
+    fn receive_message(
+        php: &mut Php,
+        fd: RawFd,
+        flags: c_int,
+        attempt: impl Fn(c_int) -> Result<usize>,
+    ) -> Handled<usize> {
+        if_it_may_wait(php, flags, |hooked| {
+            (flags & MSG_WAITALL == 0).then(|| transfer(hooked, fd, READ, flags, attempt))
+        })
     }
 
-    fn send(fd: RawFd, size: usize, flags: c_int, attempt: impl Fn(usize, c_int) -> Result<usize>) -> Handled<usize> {
-        Php::enter(|php| read_prediction::note_send(php, fd));
-        if_it_may_wait(flags, |hooked| Some(transfer_all(hooked, fd, WRITE, flags, size, attempt)))
+    fn send(
+        php: &mut Php,
+        fd: RawFd,
+        size: usize,
+        flags: c_int,
+        attempt: impl Fn(usize, c_int) -> Result<usize>,
+    ) -> Handled<usize> {
+        read_prediction::note_send(php, fd);
+        if_it_may_wait(php, flags, |hooked| Some(transfer_all(hooked, fd, WRITE, flags, size, attempt)))
     }
 
     fn send_message<'a>(
+        php: &mut Php,
         fd: RawFd,
         flags: c_int,
         attempt: impl Fn(c_int) -> Result<usize>,
         parts: impl FnOnce() -> Vec<&'a [u8]>,
     ) -> Handled<usize> {
-        if_it_may_wait(flags, |hooked| {
+        if_it_may_wait(php, flags, |hooked| {
             // The address and the control data go with the first byte.
             let first = transfer(hooked, fd, WRITE, flags, attempt);
             Some(first.map(|sent| {

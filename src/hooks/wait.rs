@@ -6,12 +6,17 @@ use std::time::{Duration, Instant};
 
 use libc::pollfd;
 
-use super::guard::parked;
+use super::guard::parked as guarded;
 use super::libc::family::Family;
-use super::libc::manager::{WaitError, Waited};
+use super::libc::manager::{Manager, WaitError, Waited};
+use super::libc::roles::{Library, Role};
 use super::libc::{Hooked, closing, pools};
+use super::raw::imap;
+use super::raw::redirect::Handled;
+use super::{grace, soap};
+use crate::engine::{self, Php, fiber, stream_hooks};
 use crate::reactor::{Added, Events, Owner, READ, Reactor, URGENT, WRITE, WaitId, Waker};
-use crate::zend::{Php, fiber, stream_hooks};
+use crate::sys::{Errno, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_micros(500);
 const MAX_PAUSE: Duration = Duration::from_millis(20);
@@ -28,14 +33,15 @@ pub struct Interest {
 }
 
 impl Interest {
-    /// That of a call in `fd`, which is its stream's if the reactor will hear of that one's close.
+    /// Returns the interest of a call in `fd`. Its owner is the call's stream, if the reactor will hear of that one's
+    /// close.
     pub fn of(hooked: &Hooked, fd: RawFd, events: Events) -> Self {
         let mut streams = (1..=2).filter_map(|number| hooked.call.stream(hooked.php, number));
         let stream = streams.find(|stream| stream.socket() == Some(fd));
         Self { fd, events, owner: stream.and_then(|stream| stream_hooks::report_close(hooked.php, stream)) }
     }
 
-    /// Those of a call in the descriptors that it gave to poll().
+    /// Returns the interests of a call in the descriptors that it gave to poll().
     pub fn of_polled(hooked: &Hooked, fds: &[pollfd]) -> impl Iterator<Item = Self> {
         let wanted = |entry: &pollfd| {
             POLL_FLAGS.iter().filter(|flag| entry.events & flag.1 != 0).fold(0, |all, flag| all | flag.0)
@@ -53,13 +59,42 @@ pub fn deadline_after(timeout: Duration) -> Option<Instant> {
     Instant::now().checked_add(timeout)
 }
 
-/// For a timeout of poll().
+/// Returns the deadline for a timeout of poll(), which is none if that is negative.
 pub fn deadline_after_milliseconds(timeout: i32) -> Option<Instant> {
     u64::try_from(timeout).ok().map(Duration::from_millis).and_then(deadline_after)
 }
 
 fn time_left(deadline: Option<Instant>) -> Option<Duration> {
     deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+}
+
+/// What a redirected call makes of a wait.
+pub fn handled<T>(waited: Waited<Result<T>>) -> Handled<T> {
+    match waited {
+        Ok(result) => Some(result),
+        Err(WaitError::Abort) => Some(Err(Errno(libc::ECANCELED))),
+        Err(_) => None,
+    }
+}
+
+/// As `guard::parked`, for a call of any module.
+#[inline]
+fn parked(
+    hooked: &mut Hooked,
+    polled: Option<RawFd>,
+    wait: impl FnOnce(&mut Php, &Manager) -> engine::Result<Waited<Events>>,
+) -> Waited<Events> {
+    let (call, role) = (hooked.call, hooked.role);
+    guarded(hooked, polled, |php, manager| match role {
+        Role::Soap => soap::aside(php, call, |php| wait(php, manager)),
+        Role::Serial(Library::Imap) => imap::with_login_aside(php, |php| wait(php, manager)),
+        // The calls of `Connects` that are not a driver's belong to the library, which times them itself.
+        _ if role.is_database() && !call.frame().name().starts_with(b"phasync\\ext\\") => {
+            let lenient = grace::for_query(php, manager)?;
+            wait(php, lenient.as_ref().unwrap_or(manager))
+        }
+        _ => wait(php, manager),
+    })
 }
 
 fn watch(reactor: &mut Reactor, slot: i64, interests: &[Interest]) -> Option<WaitId> {
@@ -128,7 +163,7 @@ pub fn retry<T>(hooked: &mut Hooked, mut attempt: impl FnMut() -> Option<T>) -> 
 }
 
 /// Parks while a thread runs `job`. The job owns all that it touches: its caller may be gone when it ends.
-/// It is skipped if its caller has gone before it starts.
+/// The job is skipped if its caller has gone before it starts.
 pub fn job<T: Send + 'static>(
     hooked: &mut Hooked,
     family: Family,
@@ -144,7 +179,11 @@ pub fn job<T: Send + 'static>(
                 waker.wake();
             }
         };
-        pools::submit(php, family, job).inspect_err(|_| _ = reactor.end(wait)).ok().map(|()| wait)
+        if pools::submit(php, family, job).is_err() {
+            reactor.end(wait);
+            return None;
+        }
+        Some(wait)
     };
     match parked(hooked, None, |php, manager| manager.park(php, None, submit)) {
         // If the loop woke it early, the job has no wait left to fire.

@@ -10,10 +10,10 @@ use super::edges::Edges;
 use super::exchange::{Exchanges, Task};
 use super::h1::Http1;
 use super::h2::Http2;
-use super::protocol::{Close, Link, Wish};
+use super::protocol::{Close, Link, Transition};
 use super::reply::Reply;
 use super::table::Id;
-use super::timers::{Micros, NEVER, Owner, Pace, SECOND, Timer};
+use super::timers::{Micros, NEVER, Owner, ProgressTimer, SECOND, Timer};
 use super::websocket::WebSocket;
 
 /// The silence after which a peer is taken to have stopped sending.
@@ -33,19 +33,22 @@ pub struct Closing {
 }
 
 impl Closing {
-    fn wish(&mut self, link: &mut Link, all: &Exchanges) -> Wish {
+    fn transition(&mut self, link: &mut Link, all: &Exchanges) -> Transition {
         let transport = &mut link.transport;
         if self.how != Close::Now && transport.backlog() > 0 {
-            return Wish::Stay { again: transport.has_input(), deadline: NEVER };
+            return Transition::Stay { again: transport.has_input(), deadline: NEVER };
         }
         if matches!(self.how, Close::Now | Close::Flush) || transport.has_ended() {
-            return Wish::Close(Close::Now);
+            return Transition::Close(Close::Now);
         }
         let (ended, heard) = *self.ended.get_or_insert_with(|| {
             transport.end_writing();
             (all.now, all.now)
         });
-        Wish::Stay { again: transport.has_input(), deadline: (heard + LINGER).min(ended + all.limits.body_timeout) }
+        Transition::Stay {
+            again: transport.has_input(),
+            deadline: (heard + LINGER).min(ended + all.limits.body_timeout),
+        }
     }
 }
 
@@ -53,7 +56,7 @@ pub struct Connection {
     pub link: Link,
     pub protocol: Protocol,
     timer: Timer,
-    sending: Pace,
+    sending: ProgressTimer,
     /// Its share of `Exchanges::buffered`.
     pub buffered: usize,
     /// A `Task::Pump` for it is waiting.
@@ -64,12 +67,17 @@ pub struct Connection {
 
 impl Connection {
     pub fn new(link: Link, now: Micros) -> Self {
-        let (protocol, timer, sending) = (Protocol::Http1(Http1::new(now)), Timer::default(), Pace::default());
+        let (protocol, timer, sending) = (Protocol::Http1(Http1::new(now)), Timer::default(), ProgressTimer::default());
         Self { link, protocol, timer, sending, buffered: 0, scheduled: false, watches_writes: false }
     }
 
     pub fn schedule(&mut self, all: &mut Exchanges) {
-        if !std::mem::replace(&mut self.scheduled, true) {
+        if std::mem::replace(&mut self.scheduled, true) {
+            return;
+        }
+        if self.link.transport.is_batching() {
+            all.tasks.push_front(Task::Pump(self.link.id));
+        } else {
             all.tasks.push_back(Task::Pump(self.link.id));
         }
     }
@@ -89,28 +97,28 @@ impl Connection {
         }
     }
 
-    fn wish(&mut self, all: &Exchanges) -> Wish {
+    fn transition(&mut self, all: &Exchanges) -> Transition {
         let link = &mut self.link;
         self.sending.watch(link.transport.is_blocked(), link.transport.sent(), all.now);
         match &mut self.protocol {
-            _ if link.transport.is_broken() => Wish::Close(Close::Now),
-            Protocol::Http1(http) => http.wish(link, all),
-            Protocol::Http2(http) => http.wish(link, all),
-            Protocol::WebSocket(socket) => socket.wish(link, all),
-            Protocol::Closing(closing) => closing.wish(link, all),
+            _ if link.transport.is_broken() => Transition::Close(Close::Now),
+            Protocol::Http1(http) => http.transition(link, all),
+            Protocol::Http2(http) => http.transition(link, all),
+            Protocol::WebSocket(socket) => socket.transition(link, all),
+            Protocol::Closing(closing) => closing.transition(link, all),
         }
     }
 
-    /// Does what the protocol asks. False once the connection is to be dropped.
+    /// Does what the protocol asks. Returns false once the connection is to be dropped.
     pub fn settle(&mut self, all: &mut Exchanges, edges: &Edges) -> bool {
         let id = self.link.id;
         let (again, deadline) = loop {
-            match (self.wish(all), &mut self.protocol) {
-                (Wish::Stay { again, deadline }, _) => break (again, deadline),
-                (Wish::Http2, Protocol::Http1(http)) => {
+            match (self.transition(all), &mut self.protocol) {
+                (Transition::Stay { again, deadline }, _) => break (again, deadline),
+                (Transition::Http2, Protocol::Http1(http)) => {
                     self.protocol = Protocol::Http2(Box::new(Http2::new(http.take_input(), all)));
                 }
-                (Wish::Close(how), _) if how != Close::Now => self.close(how, all),
+                (Transition::Close(how), _) if how != Close::Now => self.close(how, all),
                 _ => {
                     self.close(Close::Now, all);
                     all.timers.clear(Owner::Connection(id), &mut self.timer);
@@ -139,9 +147,18 @@ impl Connection {
     }
 
     fn close(&mut self, how: Close, all: &mut Exchanges) {
+        self.link.transport.end_batch();
         match &self.protocol {
-            Protocol::Http1(http) => http.exchange().into_iter().for_each(|id| all.detach(id)),
-            Protocol::Http2(http) => http.exchanges().for_each(|id| all.detach(id)),
+            Protocol::Http1(http) => {
+                if let Some(id) = http.exchange() {
+                    all.detach(id);
+                }
+            }
+            Protocol::Http2(http) => {
+                for id in http.exchanges() {
+                    all.detach(id);
+                }
+            }
             Protocol::WebSocket(socket) => all.detach(socket.exchange),
             Protocol::Closing(_) => {}
         }
@@ -151,18 +168,18 @@ impl Connection {
         self.protocol = Protocol::Closing(Closing { how, ended: None });
     }
 
-    /// Drops it with what it has not sent, which the kernel would otherwise go on holding.
+    /// Drops the connection with what it has not sent, which the kernel would otherwise go on holding.
     pub fn abort(&mut self, all: &mut Exchanges) {
         self.link.transport.reset_on_close();
         self.close(Close::Now, all);
     }
 
-    /// Its timer has come up, though its deadline may have moved on.
+    /// Handles the connection's timer. The deadline may have moved on since that was set.
     pub fn expire(&mut self, all: &mut Exchanges, scratch: &mut [u8]) {
         all.timers.clear(Owner::Connection(self.link.id), &mut self.timer);
         // The time may have been lost here, and not by the peer: look before blaming it.
         for looked in [false, true] {
-            let Wish::Stay { deadline, .. } = self.wish(all) else { return };
+            let Transition::Stay { deadline, .. } = self.transition(all) else { return };
             let is_unread = self.sending.deadline(all.limits.send_timeout) <= all.now;
             if deadline > all.now && !is_unread {
                 return;
@@ -182,7 +199,7 @@ impl Connection {
         }
     }
 
-    /// What an exchange has written that the kernel has not been given.
+    /// Returns the number of an exchange's bytes that the kernel has not been given.
     pub fn backlog(&self, id: Id) -> usize {
         match &self.protocol {
             Protocol::Http2(http) => http.backlog(id),
@@ -205,6 +222,14 @@ impl Connection {
             (Protocol::Http1(http), None) => http.send_data(data, end, &mut self.link, all, out),
             (Protocol::Http2(http), Some(head)) => http.send_head(id, head, data, end, all),
             (Protocol::Http2(http), None) => http.send_data(id, data, end),
+            _ => {}
+        }
+    }
+
+    pub fn hint(&mut self, id: Id, hints: &Reply) {
+        match &mut self.protocol {
+            Protocol::Http1(http) => http.hint(hints, &mut self.link),
+            Protocol::Http2(http) => http.hint(id, hints),
             _ => {}
         }
     }

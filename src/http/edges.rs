@@ -4,6 +4,8 @@ use std::io;
 use std::os::fd::{AsRawFd, RawFd};
 use std::time::Duration;
 
+use rustix::event::epoll::{Event, EventFlags};
+
 use crate::sys::epoll::Epoll;
 use crate::sys::eventfd::EventFd;
 use crate::sys::timerfd::TimerFd;
@@ -12,40 +14,40 @@ use crate::sys::timerfd::TimerFd;
 #[derive(Clone, Copy)]
 pub struct Edge {
     pub token: u64,
-    flags: i32,
+    flags: EventFlags,
 }
 
 impl Edge {
     pub fn is_readable(self) -> bool {
-        self.flags & libc::EPOLLIN != 0
+        self.flags.contains(EventFlags::IN)
     }
 
     pub fn is_writable(self) -> bool {
-        self.flags & libc::EPOLLOUT != 0
+        self.flags.contains(EventFlags::OUT)
     }
 
     /// The peer will send no more.
     pub fn is_read_closed(self) -> bool {
-        self.flags & libc::EPOLLRDHUP != 0
+        self.flags.contains(EventFlags::RDHUP)
     }
 
     /// Nothing can be sent any more.
     pub fn is_broken(self) -> bool {
-        self.flags & (libc::EPOLLERR | libc::EPOLLHUP) != 0
+        self.flags.intersects(EventFlags::ERR | EventFlags::HUP)
     }
 }
 
 /// Its descriptor is readable while a socket has an edge to report, after the waker is notified, and once the alarm is due.
 pub struct Edges {
-    epoll: Epoll,
+    pub epoll: Epoll,
     pub waker: EventFd,
     pub alarm: TimerFd,
-    events: Vec<libc::epoll_event>,
+    events: Vec<Event>,
 }
 
 impl Edges {
     const OWN: u64 = u64::MAX;
-    const READS: u32 = (libc::EPOLLIN | libc::EPOLLRDHUP | libc::EPOLLET) as u32;
+    pub const READS: EventFlags = EventFlags::IN.union(EventFlags::RDHUP).union(EventFlags::ET);
 
     pub fn new() -> io::Result<Self> {
         let edges = Self {
@@ -61,19 +63,19 @@ impl Edges {
     }
 
     pub fn add(&self, fd: &impl AsRawFd, token: u64) -> io::Result<()> {
-        Ok(self.epoll.control(libc::EPOLL_CTL_ADD, fd.as_raw_fd(), Self::READS, token)?)
+        Ok(self.epoll.add(fd.as_raw_fd(), Self::READS, token)?)
     }
 
     /// Reports room to write too, from now on.
     pub fn add_writes(&self, fd: &impl AsRawFd, token: u64) -> io::Result<()> {
-        Ok(self.epoll.control(libc::EPOLL_CTL_MOD, fd.as_raw_fd(), Self::READS | libc::EPOLLOUT as u32, token)?)
+        Ok(self.epoll.modify(fd.as_raw_fd(), Self::READS | EventFlags::OUT, token)?)
     }
 
     /// Takes a batch of the edges that have come.
     pub fn take(&mut self) -> impl Iterator<Item = Edge> {
         // A wait of no time is not interrupted.
         _ = self.epoll.wait(&mut self.events, Some(Duration::ZERO));
-        let edges = self.events.iter().map(|event| Edge { token: event.u64, flags: event.events as i32 });
+        let edges = self.events.iter().map(|event| Edge { token: event.data.u64(), flags: event.flags });
         edges.filter(|edge| edge.token != Self::OWN)
     }
 }

@@ -3,15 +3,17 @@
 //! The two let go independently, and an exchange ends when both have:
 //!
 //! ```text
-//! host:        Arriving -> Queued -> Running [-> LongLived] -> Released
-//! connection:  attached ------------------------> detached, once the reply is out or cannot go out
+//! host:        Arriving [-> Routing] -> Queued -> Running [-> LongLived] -> Released
+//! connection:  attached -------------------------------------> detached, once the reply is out or cannot go out
 //! ```
 //!
 //! Nothing here calls a connection or the host. It leaves a `Task` for the one and an `Event` for the other.
 
 use std::collections::VecDeque;
 
+use super::batch::Batching;
 use super::buffer::Buffer;
+use super::error::Error;
 use super::file::Part;
 use super::gzip::{Encoders, Gzip};
 use super::head::Head;
@@ -19,11 +21,16 @@ use super::limits::Limits;
 use super::log::{AccessLog, Entry};
 use super::origin::{Origin, Proxies};
 use super::reply::{Date, Reply};
+use super::rules::{Edits, RequestView};
+use super::site::Script;
+use super::stats::ReplyStats;
 use super::table::{Id, Table};
 use super::timers::{Micros, NEVER, Owner, SECOND, Timer, Timers};
 
-/// What the host gets to answer the messages that came before a WebSocket's close; and, after it, to finish.
-pub const LAST_WORDS: Micros = SECOND;
+/// The host's time to answer the messages that came before a WebSocket's close, and again to finish after it.
+pub const CLOSE_GRACE: Micros = SECOND;
+/// A write that comes within this of the one before is from a loop that does not wait.
+const RAPID: Micros = 25;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Event {
@@ -35,11 +42,13 @@ pub enum Event {
     Gone(Id),
     /// The host has had its time. The client has been told, if there was anything to tell.
     Timeout(Id),
+    /// There is something for the error log.
+    Notice,
 }
 
 pub enum Task {
     Pump(Id),
-    Refuse(Id, u16),
+    Refuse(Id, Error),
     /// Send the next slice of its file, or the head that was held back.
     Continue(Id),
 }
@@ -47,6 +56,8 @@ pub enum Task {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Place {
     Arriving,
+    /// The server is to see whether it can answer by itself.
+    Routing,
     Queued,
     Running,
     LongLived,
@@ -115,7 +126,12 @@ pub struct Exchange {
     pub place: Place,
     pub started: Micros,
     pub deadline: Micros,
+    /// When the host finished a streamed reply.
+    pub finished: Option<Micros>,
     pub timer: Timer,
+    /// The number of the site, and the script that the path has led to.
+    pub script: Option<(usize, Box<Script>)>,
+    pub edits: Option<Box<Edits>>,
 
     pub body: Buffer,
     pub received: u64,
@@ -127,21 +143,37 @@ pub struct Exchange {
 
     pub sending: Sending,
     pub status: u16,
+    pub error: Option<Error>,
     pub sent: u64,
-    /// Of the length that a stream declared.
+    /// The bytes that are left of the length that a stream declared.
     pub remaining: Option<u64>,
     pub gzip: Option<Box<Gzip>>,
     pub is_event_stream: bool,
-    /// What the host has written since it last waited for room.
-    pub streak: usize,
+    /// The bytes that the host has written since it last waited for room.
+    pub burst: usize,
     pub awaits_room: bool,
+    last_write: Micros,
+    /// How many short writes in a row have followed the one before at once.
+    rapid_writes: u8,
 }
 
 impl Exchange {
-    pub fn note_write(&mut self, length: usize) {
+    pub fn view(&self, proxies: &Proxies) -> RequestView<'_> {
+        RequestView { head: &self.head, origin: &self.origin, client: proxies.client(&self.origin, self.head.fields()) }
+    }
+
+    pub fn note_write(&mut self, length: usize, now: Micros) {
+        let is_rapid = length <= 4096 && now - std::mem::replace(&mut self.last_write, now) <= RAPID;
+        self.rapid_writes = if is_rapid { self.rapid_writes.saturating_add(1) } else { 0 };
         self.sent += length as u64;
         // A short one still costs a system call.
-        self.streak += length.max(2048);
+        self.burst += length.max(2048);
+    }
+
+    /// Returns true if the host is writing short pieces in a loop, so that the next is likely to follow at once.
+    /// Events and the slices of a file are never put off.
+    pub fn is_writing_rapidly(&self) -> bool {
+        self.rapid_writes >= 4 && matches!(self.sending, Sending::Stream) && !self.is_event_stream
     }
 }
 
@@ -150,6 +182,7 @@ pub struct Exchanges {
     pub limits: Limits,
     pub proxies: Proxies,
     pub log: Option<AccessLog>,
+    pub stats: ReplyStats,
     pub now: Micros,
     pub date: Date,
     pub draining_since: Micros,
@@ -157,12 +190,16 @@ pub struct Exchanges {
     pub table: Table<Exchange>,
     pub events: VecDeque<Event>,
     pub tasks: VecDeque<Task>,
+    /// True if each request is routed before it is queued.
+    pub has_front: bool,
+    pub arrived: VecDeque<Id>,
     pub queue: VecDeque<Id>,
     pub running: usize,
     pub long_lived: usize,
     /// The memory of the connections' buffers and requests.
     pub buffered: usize,
     pub encoders: Encoders,
+    pub batching: Batching,
 }
 
 impl Exchanges {
@@ -171,6 +208,7 @@ impl Exchanges {
             limits,
             proxies,
             log,
+            stats: ReplyStats::default(),
             now: 0,
             date: Date::default(),
             draining_since: NEVER,
@@ -178,11 +216,14 @@ impl Exchanges {
             table: Table::default(),
             events: VecDeque::new(),
             tasks: VecDeque::new(),
+            has_front: false,
+            arrived: VecDeque::new(),
             queue: VecDeque::new(),
             running: 0,
             long_lived: 0,
             buffered: 0,
             encoders: Encoders::default(),
+            batching: Batching::default(),
         }
     }
 
@@ -203,7 +244,10 @@ impl Exchanges {
             place: Place::Arriving,
             started: self.now,
             deadline: NEVER,
+            finished: None,
             timer: Timer::default(),
+            script: None,
+            edits: None,
             body: Buffer::default(),
             received: 0,
             body_complete: false,
@@ -212,36 +256,54 @@ impl Exchanges {
             awaits_input: false,
             sending: Sending::Nothing,
             status: 0,
+            error: None,
             sent: 0,
             remaining: None,
             gzip: None,
             is_event_stream: false,
-            streak: 0,
+            burst: 0,
             awaits_room: false,
+            last_write: 0,
+            rapid_writes: 0,
         })
     }
 
-    /// Takes a piece of the body, which may be empty. Fails with the status to refuse the request with.
-    pub fn receive(&mut self, id: Id, data: &[u8], end: bool) -> Result<(), u16> {
+    /// Takes a piece of the body, which may be empty. Fails if the request is to be refused.
+    pub fn receive(&mut self, id: Id, data: &[u8], end: bool) -> Result<(), Error> {
         let Some(exchange) = self.table.get_mut(id) else { return Ok(()) };
         exchange.received += data.len() as u64;
         if exchange.received > self.limits.max_body {
-            return Err(413);
+            return Err(Error::BodyTooLarge);
         }
         exchange.body.push(data);
         exchange.body_complete = end;
         if exchange.place == Place::Arriving && (end || exchange.body.len() >= self.limits.body_buffer) {
-            let ahead = self.running + self.queue.len();
-            if ahead >= self.limits.max_concurrency.saturating_add(self.limits.max_queue) {
-                return Err(503);
+            if !self.has_front {
+                return self.enqueue(id);
             }
-            exchange.place = Place::Queued;
-            self.queue.push_back(id);
-            if ahead >= self.limits.max_concurrency {
-                self.set_deadline(id, self.limits.timeout);
-            }
+            exchange.place = Place::Routing;
+            self.arrived.push_back(id);
         } else if end || !data.is_empty() {
             self.note_input(id);
+        }
+        Ok(())
+    }
+
+    /// Returns true if a further request would get 503.
+    pub fn is_full(&self) -> bool {
+        self.running + self.queue.len() >= self.limits.max_concurrency.saturating_add(self.limits.max_queue)
+    }
+
+    /// Puts a request in line for the host. Fails if the queue is full.
+    pub fn enqueue(&mut self, id: Id) -> Result<(), Error> {
+        if self.is_full() {
+            return Err(Error::QueueFull);
+        }
+        let Some(exchange) = self.table.get_mut(id) else { return Ok(()) };
+        exchange.place = Place::Queued;
+        self.queue.push_back(id);
+        if self.running + self.queue.len() > self.limits.max_concurrency {
+            self.set_deadline(id, self.limits.timeout);
         }
         Ok(())
     }
@@ -251,7 +313,7 @@ impl Exchanges {
         self.table.get(id).map_or(0, |it| size_of::<Exchange>() + it.head.text().len() + it.body.capacity())
     }
 
-    /// Whether to read more of the body.
+    /// Returns true if more of the body is to be read.
     pub fn has_room(&self, id: Id) -> bool {
         self.table.get(id).is_some_and(|exchange| exchange.body.len() < self.limits.body_buffer.max(1))
     }
@@ -266,24 +328,28 @@ impl Exchanges {
     pub fn note_room(&mut self, id: Id) {
         let Some(exchange) = self.table.get_mut(id).filter(|exchange| exchange.awaits_room) else { return };
         exchange.awaits_room = false;
-        exchange.streak = 0;
+        exchange.burst = 0;
         match exchange.sending {
             Sending::File(_) => self.tasks.push_back(Task::Continue(id)),
             _ => self.events.push_back(Event::Ready(id)),
         }
     }
 
-    /// Has the server answer with `status` by itself, or cut the reply if that has begun.
-    pub fn refuse(&mut self, id: Id, status: u16) {
+    /// Has the server answer with the error by itself, or cut the reply if that has begun.
+    pub fn refuse(&mut self, id: Id, error: Error) {
         self.leave_queue(id);
-        self.tasks.push_front(Task::Refuse(id, status));
+        self.tasks.push_front(Task::Refuse(id, error));
     }
 
     fn leave_queue(&mut self, id: Id) {
         let Some(exchange) = self.table.get_mut(id) else { return };
         match exchange.place {
-            Place::Queued => _ = self.queue.iter().position(|&queued| queued == id).map(|at| self.queue.remove(at)),
-            Place::Arriving => {}
+            Place::Queued => {
+                if let Some(at) = self.queue.iter().position(|&queued| queued == id) {
+                    self.queue.remove(at);
+                }
+            }
+            Place::Arriving | Place::Routing => {}
             _ => return,
         }
         exchange.place = Place::Released;
@@ -333,12 +399,13 @@ impl Exchanges {
         let Some(exchange) = self.table.get_mut(id).filter(|exchange| exchange.connection.is_some()) else { return };
         exchange.connection = None;
         exchange.gzip = None;
+        // 499 is what nginx logs for a client that left before the reply.
+        let status = if exchange.status == 0 { 499 } else { exchange.status };
+        let took = self.now - exchange.started;
+        self.stats.add(status, (status != 101 && !exchange.is_event_stream).then_some(took));
         if let Some(log) = &mut self.log {
-            let Exchange { head, origin, sent: bytes, .. } = &*exchange;
-            let client = self.proxies.client(origin, head.fields());
-            // 499 is what nginx logs for a client that left before the reply.
-            let status = if exchange.status == 0 { 499 } else { exchange.status };
-            log.add(&Entry { head, client, status, bytes: *bytes, took: self.now - exchange.started });
+            let RequestView { head, client, .. } = exchange.view(&self.proxies);
+            log.add(&Entry { head, client, status, error: exchange.error, bytes: exchange.sent, took });
         }
         if exchange.place == Place::Released {
             return self.remove(id);
@@ -351,7 +418,7 @@ impl Exchanges {
         }
         // What the host still does after a stream is timed again.
         if matches!(was, Sending::WebSocket) {
-            self.set_deadline(id, LAST_WORDS);
+            self.set_deadline(id, CLOSE_GRACE);
         } else if std::mem::take(&mut exchange.is_event_stream) || exchange.deadline >= NEVER {
             self.set_deadline(id, self.limits.timeout);
         }

@@ -59,7 +59,11 @@ pub fn number(text: &[u8]) -> Option<u64> {
     if text.is_empty() { None } else { text.iter().try_fold(0, digit) }
 }
 
-/// Which bytes are letters, digits or among `others`.
+pub fn date(text: &[u8]) -> Option<std::time::SystemTime> {
+    httpdate::parse_http_date(str::from_utf8(text).ok()?).ok()
+}
+
+/// Returns a table of the bytes that are letters, digits or among `others`.
 pub const fn alphanumeric_or(others: &[u8]) -> [bool; 256] {
     let mut table = [false; 256];
     let mut at = 0;

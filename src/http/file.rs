@@ -1,15 +1,17 @@
 //! A file as a reply: its type, its validators, and the range that is asked for (RFC 9110, sections 13 and 14).
 
-use std::fs::{File, OpenOptions};
-use std::io::ErrorKind;
+use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::fields::{self, Fields};
-use super::head::Head;
+use super::disk::Stat;
+use super::fields::{self, Fields, date};
 use super::reply::Reply;
+
+/// How much of a file is searched for the name of its encoding. Browsers look no further.
+pub const START: usize = 1024;
 
 /// What is left to send of a file.
 pub struct Part {
@@ -17,46 +19,65 @@ pub struct Part {
     pub range: Range<u64>,
 }
 
-/// Completes `reply` for the file, or gives the status that refuses the request.
-pub fn open(path: &Path, request: &Head, reply: &mut Reply) -> Result<Part, u16> {
-    // A FIFO would block the open.
-    let opened = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path);
-    let (about, file) = opened.and_then(|file| Ok((file.metadata()?, file))).map_err(|error| match error.kind() {
-        ErrorKind::PermissionDenied => 403u16,
-        _ if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM | libc::EIO)) => 503,
-        _ => 404,
-    })?;
-    if !about.is_file() {
-        return Err(404);
-    }
-    if !reply.typed {
-        let name = mime_guess::from_path(path).first_raw().unwrap_or("application/octet-stream");
-        reply.put("Content-Type", [name, if name.starts_with("text/") { "; charset=utf-8" } else { "" }].concat());
-    }
-    let size = about.len();
-    let mut range = 0..size;
-    if reply.status == 200 {
-        // Never in the future, which also keeps it within what a date can say.
-        let modified = (UNIX_EPOCH + Duration::from_secs(about.mtime().clamp(0, u32::MAX.into()) as u64)).min(now());
-        reply.put_default("Last-Modified", httpdate::fmt_http_date(modified));
-        reply.put_default("ETag", format!("\"{:x}.{:x}-{size:x}\"", about.mtime(), about.mtime_nsec()));
-        reply.put_default("Accept-Ranges", "bytes");
-        if matches!(request.method(), b"GET" | b"HEAD") {
-            range = select(request.fields(), reply, size);
+pub struct Validators {
+    pub size: u64,
+    modified: String,
+    tag: String,
+    /// The file's time is in the future, so `modified` is the present.
+    pub is_ahead: bool,
+}
+
+impl Validators {
+    pub fn of(stat: &Stat) -> Self {
+        let ((seconds, nanoseconds), size) = (stat.modified, stat.size);
+        let modified = UNIX_EPOCH + Duration::from_secs(seconds.clamp(0, u32::MAX.into()) as u64);
+        let now = SystemTime::now().max(UNIX_EPOCH);
+        Self {
+            size,
+            modified: httpdate::fmt_http_date(modified.min(now)),
+            tag: format!("\"{seconds:x}.{nanoseconds:x}-{size:x}\""),
+            is_ahead: modified > now,
         }
     }
-    Ok(Part { file, range })
+
+    pub fn add_to(&self, reply: &mut Reply) {
+        reply.put_default("Last-Modified", &self.modified);
+        reply.put_default("ETag", &self.tag);
+        reply.put_default("Accept-Ranges", "bytes");
+    }
 }
 
-fn now() -> SystemTime {
-    SystemTime::now().max(UNIX_EPOCH)
+pub fn media_type(path: &Path) -> &'static str {
+    mime_guess::from_path(path).first_raw().unwrap_or("application/octet-stream")
 }
 
-fn date(text: &[u8]) -> Option<SystemTime> {
-    httpdate::parse_http_date(str::from_utf8(text).ok()?).ok()
+/// Returns false for a file that names its own encoding at its `start`, since a header would override that.
+pub fn needs_charset(media_type: &str, start: &[u8]) -> bool {
+    let start = start[..start.len().min(START)].to_ascii_lowercase();
+    let has = |word: &str| memchr::memmem::find(&start, word.as_bytes()).is_some();
+    match media_type {
+        _ if start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff") => false,
+        "text/html" => !(has("<meta") && has("charset")),
+        "text/xml" => !(start.starts_with(b"<?xml") && has("encoding")),
+        "text/css" => !start.starts_with(b"@charset"),
+        _ => true,
+    }
 }
 
-fn select(request: Fields, reply: &mut Reply, size: u64) -> Range<u64> {
+pub fn add_type(path: &Path, file: &File, reply: &mut Reply) {
+    let (name, mut start) = (media_type(path), [0; START]);
+    let is_utf8 =
+        name.starts_with("text/") && file.read_at(&mut start, 0).is_ok_and(|read| needs_charset(name, &start[..read]));
+    reply.put("Content-Type", [name, if is_utf8 { "; charset=utf-8" } else { "" }].concat());
+}
+
+/// Answers the request's conditions, and returns the part of the file to send.
+pub fn select(request: Fields, reply: &mut Reply, size: u64) -> Range<u64> {
+    let is_conditional =
+        |name: &[u8]| fields::is(name, "range") || name.get(..3).is_some_and(|it| fields::is(it, "if-"));
+    if !request.iter().any(|field| is_conditional(field.0)) {
+        return 0..size;
+    }
     let tag = reply.fields().get("etag").unwrap_or_default();
     let modified = reply.fields().get("last-modified").and_then(date);
     let is_strong_match = |other: &[u8]| other == tag && !tag.starts_with(b"W/");
@@ -93,7 +114,8 @@ fn select(request: Fields, reply: &mut Reply, size: u64) -> Range<u64> {
     }
 }
 
-/// Empty if it lies outside the file. None for a header to ignore, as one with several ranges is.
+/// Parses a Range header. The range is empty if it lies outside the file. Returns None for a header to
+/// ignore, such as one with several ranges.
 pub fn range(text: &[u8], size: u64) -> Option<Range<u64>> {
     let (_, spec) = text.split_at_checked(6).filter(|(unit, _)| fields::is(unit, "bytes="))?;
     let dash = memchr::memchr(b'-', spec)?;

@@ -10,9 +10,9 @@ use super::fields::{Fields, is};
 use super::reply::Reply;
 
 /// A shorter body fits in a packet anyway.
-const SHORTEST: u64 = 1024;
+const MIN_LENGTH: u64 = 1024;
 /// An encoder takes 300 KiB for as long as its client reads. Past this many, replies go out as they are.
-const MOST: usize = 128;
+const MAX_ENCODERS: usize = 128;
 
 /// Each encoder holds a reference, and so is counted.
 #[derive(Default, Clone)]
@@ -23,10 +23,10 @@ pub struct Gzip {
     _counted: Encoders,
 }
 
-/// Whether the reply's encoding depends on what the request accepts. `length` is the body's, if it is known.
+/// Returns true if the reply's encoding depends on what the request accepts. `length` is the body's, if it is known.
 pub fn applies(reply: &Reply, length: Option<u64>) -> bool {
     let fields = reply.fields();
-    length.is_none_or(|length| length >= SHORTEST)
+    length.is_none_or(|length| length >= MIN_LENGTH)
         && fields.get("content-type").is_some_and(is_text)
         && fields.get("content-encoding").is_none()
         && fields.get("content-range").is_none()
@@ -40,7 +40,7 @@ fn is_text(content_type: &[u8]) -> bool {
         && (name.starts_with(b"text/") || endings.iter().any(|end| name.ends_with(end.as_bytes())))
 }
 
-pub fn is_accepted(request: Fields) -> bool {
+pub fn accepts(request: Fields, wanted: &str) -> bool {
     let verdict = |coding| {
         request.items("accept-encoding").find_map(|item| {
             let mut parts = item.splitn(2, |&byte| byte == b';');
@@ -49,10 +49,10 @@ pub fn is_accepted(request: Fields) -> bool {
             named.then(|| parts.next().is_none_or(|weight| weight.iter().any(|byte| (b'1'..=b'9').contains(byte))))
         })
     };
-    verdict("gzip").or_else(|| verdict("*")).unwrap_or(false)
+    verdict(wanted).or_else(|| verdict("*")).unwrap_or(false)
 }
 
-/// For a reply to which this `applies`.
+/// Tells caches that the encoding depends on the request.
 pub fn vary(reply: &mut Reply) {
     if !reply.fields().has_item("vary", "accept-encoding") {
         reply.put("Vary", "Accept-Encoding");
@@ -78,7 +78,7 @@ pub fn weaken(reply: &mut Reply) {
 
 impl Encoders {
     pub fn have_room(&self) -> bool {
-        Rc::strong_count(&self.0) <= MOST
+        Rc::strong_count(&self.0) <= MAX_ENCODERS
     }
 
     pub fn open(&self) -> Gzip {

@@ -2,6 +2,7 @@
 //!
 //! The target is a path with its query, or `*`. No part holds a line break or a NUL.
 
+use super::error::Error;
 use super::fields::{self, Fields};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -44,7 +45,13 @@ impl Head {
         Self::from_text(&text, method.len(), target.len(), version)
     }
 
-    /// Stands for what could not be parsed.
+    /// Takes back what `text()` gives.
+    pub fn of(text: &[u8]) -> Option<Self> {
+        let mut words = text.splitn(3, |&byte| byte == b' ').map(<[u8]>::len);
+        Some(Self::from_text(text, words.next()?, words.next()?, Version::Http11))
+    }
+
+    /// Returns the head that stands for a request that could not be parsed.
     pub fn unknown() -> Self {
         Self::build(b"-", b"-", Version::Http11, |_| {})
     }
@@ -71,19 +78,19 @@ impl Head {
         Fields(memchr::memchr(b'\n', rest).map_or(&[], |end| &rest[end + 1..]))
     }
 
-    /// The status that refuses this method and target, if any does.
-    pub fn check_target(&self, max_target: usize) -> Result<(), u16> {
+    /// Fails for a method or a target that the server does not take.
+    pub fn check_target(&self, max_target: usize) -> Result<(), Error> {
         match (self.method(), self.target()) {
-            (_, target) if target.len() > max_target => Err(414),
-            (b"CONNECT", _) => Err(501),
+            (_, target) if target.len() > max_target => Err(Error::TargetTooLong),
+            (b"CONNECT", _) => Err(Error::UnsupportedMethod),
             (b"OPTIONS", b"*") => Ok(()),
             (_, target @ [b'/', ..]) if !target.contains(&b'#') => Ok(()),
-            _ => Err(400),
+            _ => Err(Error::InvalidTarget),
         }
     }
 }
 
-/// Whether this can be a name or address with a port. Applications put it into links.
+/// Returns true if the text can be a name or address with a port. Applications put it into links.
 pub fn is_host(text: &[u8]) -> bool {
     const HOST: &[bool; 256] = &fields::alphanumeric_or(b"-._~:[]%");
     !text.is_empty() && text.iter().all(|&byte| HOST[usize::from(byte)])

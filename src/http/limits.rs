@@ -17,7 +17,7 @@ pub struct Limits {
     pub max_queue: usize,
     /// WebSockets and event streams.
     pub max_long_lived: usize,
-    /// Of one HTTP/2 connection.
+    /// The open streams of one HTTP/2 connection.
     pub max_streams: u32,
     pub max_target: usize,
     /// The request line and the headers together.
@@ -33,13 +33,13 @@ pub struct Limits {
     pub max_buffered_hard: usize,
     /// What a WebSocket may have left unread of the broadcasts.
     pub max_backlog: usize,
-    /// For a place, and again for the host's reply.
+    /// The wait for a place, and again for the host's reply.
     pub timeout: Micros,
-    /// For the TLS handshake and the whole head.
+    /// The time for the TLS handshake and the whole head.
     pub head_timeout: Micros,
-    /// For each `Pace::STEP` of a body.
+    /// The time for each `ProgressTimer::STEP` of a body.
     pub body_timeout: Micros,
-    /// For each `Pace::STEP` of a reply.
+    /// The time for each `ProgressTimer::STEP` of a reply.
     pub send_timeout: Micros,
     pub idle_timeout: Micros,
     /// The silence after which a WebSocket is pinged or an event stream gets a comment; and the wait for the pong.

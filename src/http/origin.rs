@@ -3,8 +3,9 @@
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use ipnet::IpNet;
+use smallvec::SmallVec;
 
-use super::fields::Fields;
+use super::fields::{Fields, is};
 
 /// An IPv4 address is mapped into IPv6. All zeroes stand for an end of a Unix socket.
 #[derive(Clone, Copy, Default)]
@@ -14,6 +15,11 @@ pub struct Address {
 }
 
 impl Address {
+    /// Returns None for an end of a Unix socket.
+    pub fn to_socket_address(self) -> Option<SocketAddr> {
+        Some(SocketAddr::new(ip(self.ip)?, self.port))
+    }
+
     pub fn of(address: Option<SocketAddr>) -> Self {
         address.map_or_else(Self::default, |address| Self { ip: mapped(address.ip()), port: address.port() })
     }
@@ -30,13 +36,41 @@ pub fn ip(octets: [u8; 16]) -> Option<IpAddr> {
     (octets != [0; 16]).then(|| Ipv6Addr::from(octets).to_canonical())
 }
 
-#[derive(Clone, Copy)]
+/// Returns the usual text of an address, or None for an end of a Unix socket.
+pub fn ip_text(octets: [u8; 16]) -> Option<SmallVec<[u8; 16]>> {
+    match ip(octets)? {
+        // `Display` takes several times as long.
+        IpAddr::V4(ip) => {
+            let mut text = SmallVec::new();
+            for octet in ip.octets() {
+                text.extend_from_slice(itoa::Buffer::new().format(octet).as_bytes());
+                text.push(b'.');
+            }
+            text.pop();
+            Some(text)
+        }
+        ip => Some(ip.to_string().into_bytes().into()),
+    }
+}
+
+#[derive(Clone, Copy, Default)]
 pub struct Origin {
     pub peer: Address,
     pub local: Address,
     pub tls: bool,
-    /// Whether the peer is a trusted proxy.
+    /// True if the peer is a trusted proxy.
     pub proxied: bool,
+}
+
+impl Origin {
+    /// Returns true if the client speaks TLS, to the server or to a trusted proxy.
+    pub fn is_secure(&self, request: Fields) -> bool {
+        match self.proxied.then(|| request.items("x-forwarded-proto").last()).flatten() {
+            Some(scheme) if is(scheme, "https") || is(scheme, "wss") => true,
+            Some(scheme) if is(scheme, "http") || is(scheme, "ws") => false,
+            _ => self.tls,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -46,7 +80,7 @@ pub struct Proxies {
 }
 
 impl Proxies {
-    /// Takes an address, a network such as `10.0.0.0/8`, or `unix`. False for anything else.
+    /// Takes an address, a network such as `10.0.0.0/8`, or `unix`. Returns false for anything else.
     pub fn add(&mut self, text: &str) -> bool {
         let network =
             text.parse::<IpNet>().ok().or_else(|| text.parse::<IpAddr>().ok().map(|ip| ip.to_canonical().into()));
@@ -59,12 +93,13 @@ impl Proxies {
         ip(octets).map_or(self.unix, |ip| self.networks.iter().any(|network| network.contains(&ip)))
     }
 
-    /// Each proxy appends its own peer, so the client is the last that is no proxy. It wrote what comes before.
+    /// Returns the client's address: the last hop that is no trusted proxy. The client wrote the hops before it.
     pub fn client(&self, origin: &Origin, request: Fields) -> [u8; 16] {
         let mut client = origin.peer.ip;
         if origin.proxied {
             for hop in request.items("x-forwarded-for").collect::<Vec<_>>().into_iter().rev() {
                 let hop = str::from_utf8(hop).unwrap_or_default();
+                let hop = hop.strip_prefix('[').and_then(|hop| hop.strip_suffix(']')).unwrap_or(hop);
                 let Ok(ip) = hop.parse().or_else(|_| hop.parse::<SocketAddr>().map(|address| address.ip())) else {
                     break;
                 };

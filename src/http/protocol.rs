@@ -1,7 +1,7 @@
 //! What a protocol's state machine is given, and what it asks of its connection.
 //!
-//! Each has `pump()`, which reads at most once and never waits; `wish()`, asked after every call on it; and
-//! `expire()`, for when the deadline of its wish has passed.
+//! Each has `pump()`, which reads at most once and never waits; `transition()`, asked after every call on it; and
+//! `expire()`, for when the deadline of its transition has passed.
 
 use super::exchange::Exchanges;
 use super::origin::Origin;
@@ -19,7 +19,7 @@ pub struct Link {
     pub transport: Transport,
 }
 
-pub enum Wish {
+pub enum Transition {
     /// To be pumped when the socket changes; or, if `again`, in any case.
     Stay {
         again: bool,
@@ -33,15 +33,15 @@ pub enum Wish {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Close {
     Now,
-    /// Once the backlog is sent.
+    /// Closes once the backlog is sent.
     Flush,
-    /// And once the peer has stopped sending. A close with input unread is a reset, which can destroy the reply.
+    /// Also waits until the peer stops sending. A close with input unread is a reset, which can destroy the reply.
     Linger,
     /// Like `Linger`, but TLS does not say that all was sent.
     Cut,
 }
 
-/// When to close a connection that has had no request in hand `since` then.
+/// Returns when to close a connection that has had no request in hand `since` then.
 pub fn idle_deadline(since: Micros, timeout: Micros, all: &Exchanges) -> Micros {
     (since + timeout).min(since.max(all.draining_since) + DRAIN_GRACE)
 }

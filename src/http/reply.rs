@@ -66,7 +66,7 @@ impl Reply {
         Ok(())
     }
 
-    /// Whether `add` would.
+    /// Returns true if `add()` would take the header.
     pub fn takes(name: &[u8], value: &[u8]) -> bool {
         value_of(name, value).is_ok()
     }
@@ -91,7 +91,28 @@ impl Reply {
     }
 
     pub(super) fn of(status: u16) -> Self {
-        Self { status, ..Self::default() }
+        Self { status, lines: Vec::with_capacity(256), ..Self::default() }
+    }
+
+    /// The head and the text with which the server says no by itself.
+    pub(super) fn refusal(status: u16) -> (Self, Vec<u8>) {
+        let mut reply = Self::of(status);
+        let text = [reply.reason(), b"\n"].concat();
+        reply.put("Content-Type", "text/plain; charset=utf-8");
+        match status {
+            405 => reply.put("Allow", "GET, HEAD"),
+            426 => {
+                reply.put("Upgrade", "websocket");
+                reply.put("Sec-WebSocket-Version", "13");
+            }
+            503 => reply.put("Retry-After", "1"),
+            _ => {}
+        }
+        (reply, text)
+    }
+
+    pub fn status(&self) -> u16 {
+        self.status
     }
 
     pub(super) fn set_status(&mut self, status: u16) {
@@ -112,13 +133,15 @@ impl Reply {
     }
 
     pub(super) fn remove(&mut self, unwanted: &str) {
+        self.typed &= !unwanted.eq_ignore_ascii_case("content-type");
+        self.dated &= !unwanted.eq_ignore_ascii_case("date");
         let lines = std::mem::take(&mut self.lines);
         for (name, value) in Fields(&lines).iter().filter(|field| !is(field.0, unwanted)) {
             fields::append(&mut self.lines, name, value);
         }
     }
 
-    pub(super) fn fields(&self) -> Fields<'_> {
+    pub fn fields(&self) -> Fields<'_> {
         Fields(&self.lines)
     }
 

@@ -61,18 +61,18 @@ impl Timers {
 }
 
 /// A timeout that only real progress restarts, so that a byte now and then keeps nothing alive.
-pub struct Pace {
+pub struct ProgressTimer {
     since: Micros,
     mark: u64,
 }
 
-impl Default for Pace {
+impl Default for ProgressTimer {
     fn default() -> Self {
         Self { since: NEVER, mark: 0 }
     }
 }
 
-impl Pace {
+impl ProgressTimer {
     pub const STEP: u64 = 16 * 1024;
 
     /// `total` counts the bytes that have moved, and never falls.

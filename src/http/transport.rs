@@ -9,17 +9,22 @@ use std::os::fd::{AsRawFd, RawFd};
 
 use rustls::{InvalidMessage, ServerConnection};
 
+use super::batch::Batch;
 use super::buffer::Buffer;
 use super::edges::Edge;
 use crate::sys::stream::Stream;
 
-/// For a client whose first byte starts no TLS record: most likely someone has typed `http://`.
+/// The reply to a client whose first byte starts no TLS record: most likely someone has typed `http://`.
 const NOT_TLS: &[u8] = b"HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\nContent-Length: 23\r\n\
     Connection: close\r\n\r\nThis port speaks HTTPS\n";
 
 struct Socket {
     stream: Stream,
     unsent: Buffer,
+    /// The open batch, which comes before any other write. `unsent` is empty meanwhile.
+    batch: Option<Batch>,
+    /// True if a write is to stay in the batch, and not to end it.
+    defers: bool,
     sent: u64,
     readable: bool,
     writable: bool,
@@ -34,6 +39,28 @@ impl Socket {
         self.writable = count == offered;
         self.sent += count as u64;
         count
+    }
+
+    fn send(&mut self, parts: &[IoSlice], total: usize) {
+        let mut sent = 0;
+        if self.writable && self.unsent.is_empty() && total > 0 {
+            sent = self.note_send(self.stream.send(parts), total);
+        }
+        if sent < total && !self.broken {
+            for part in parts {
+                self.unsent.push(&part[sent.min(part.len())..]);
+                sent = sent.saturating_sub(part.len());
+            }
+        }
+    }
+
+    fn end_batch(&mut self) {
+        if let Some(batch) = self.batch.take() {
+            batch.close(|sent, rest| {
+                self.sent += sent as u64;
+                self.send(&[IoSlice::new(rest)], rest.len());
+            });
+        }
     }
 }
 
@@ -60,15 +87,11 @@ impl Write for Socket {
 
     fn write_vectored(&mut self, parts: &[IoSlice]) -> io::Result<usize> {
         let total = parts.iter().map(|part| part.len()).sum();
-        let mut sent = 0;
-        if self.writable && self.unsent.is_empty() && total > 0 {
-            sent = self.note_send(self.stream.send(parts), total);
-        }
-        if sent < total && !self.broken {
-            for part in parts {
-                self.unsent.push(&part[sent.min(part.len())..]);
-                sent = sent.saturating_sub(part.len());
-            }
+        if !self.batch.as_ref().is_some_and(|batch| batch.push(parts, total)) {
+            self.end_batch();
+            self.send(parts, total);
+        } else if !self.defers {
+            self.end_batch();
         }
         Ok(total)
     }
@@ -96,8 +119,17 @@ impl Transport {
             tls.set_buffer_limit(None);
         }
         let unsent = Buffer::default();
-        let socket =
-            Socket { stream, unsent, sent: 0, readable: false, writable: true, read_closed: false, broken: false };
+        let socket = Socket {
+            stream,
+            unsent,
+            batch: None,
+            defers: false,
+            sent: 0,
+            readable: false,
+            writable: true,
+            read_closed: false,
+            broken: false,
+        };
         Self { socket, tls, decrypted: false, ended: false }
     }
 
@@ -114,17 +146,17 @@ impl Transport {
         self.socket.writable = true;
     }
 
-    /// Whether a read may bring something, the end included.
+    /// Returns true if a read may bring something, the end included.
     pub fn has_input(&self) -> bool {
         !self.ended && (self.socket.readable || self.decrypted)
     }
 
-    /// Whether all that the peer will ever send has been read.
+    /// Returns true if all that the peer will ever send has been read.
     pub fn has_ended(&self) -> bool {
         self.ended
     }
 
-    /// Whether the peer has closed, or only half-closed. There may be more to read.
+    /// Returns true if the peer has closed, or only half-closed. There may be more to read.
     pub fn is_read_closed(&self) -> bool {
         self.socket.read_closed || self.ended
     }
@@ -141,6 +173,10 @@ impl Transport {
         self.tls.is_some()
     }
 
+    pub fn has_agreed_on_http2(&self) -> bool {
+        self.tls.as_ref().is_some_and(|tls| !tls.is_handshaking() && tls.alpn_protocol() == Some(b"h2"))
+    }
+
     pub fn backlog(&self) -> usize {
         self.socket.unsent.len()
     }
@@ -149,12 +185,12 @@ impl Transport {
         self.socket.unsent.capacity()
     }
 
-    /// All that the kernel has taken.
+    /// Returns the number of bytes that the kernel has taken.
     pub fn sent(&self) -> u64 {
         self.socket.sent
     }
 
-    /// What has arrived, which may be nothing.
+    /// Returns what has arrived, which may be nothing.
     pub fn read<'a>(&mut self, into: &'a mut [u8]) -> &'a [u8] {
         if !self.has_input() {
             return &[];
@@ -215,7 +251,7 @@ impl Transport {
     }
 
     /// Writes `start`, `data` and `tail`, and may use `start` to put them together.
-    pub fn write_after(&mut self, start: &mut Vec<u8>, data: &[u8], tail: &[u8]) {
+    fn write_after(&mut self, start: &mut Vec<u8>, data: &[u8], tail: &[u8]) {
         // A copy of this much is cheaper than a vectored write.
         if data.len() > 4096 {
             return self.write(&[IoSlice::new(start), IoSlice::new(data), IoSlice::new(tail)]);
@@ -225,11 +261,32 @@ impl Transport {
         self.write(&[IoSlice::new(start)]);
     }
 
+    /// Does as `write_after()`. With a `batch`, the bytes may wait there for the writes that follow.
+    pub fn write_batched(&mut self, batch: Option<&Batch>, start: &mut Vec<u8>, data: &[u8], tail: &[u8]) {
+        if let Some(batch) = batch {
+            let socket = &mut self.socket;
+            if socket.batch.is_none() && socket.writable && socket.unsent.is_empty() && batch.open(&socket.stream) {
+                socket.batch = Some(batch.clone());
+            }
+            socket.defers = true;
+        }
+        self.write_after(start, data, tail);
+        self.socket.defers = false;
+    }
+
+    pub fn is_batching(&self) -> bool {
+        self.socket.batch.is_some()
+    }
+
+    pub fn end_batch(&mut self) {
+        self.socket.end_batch();
+    }
+
     pub fn flush(&mut self) {
         _ = self.socket.flush();
     }
 
-    /// How much the kernel took, without TLS and with no backlog; none if the file has ended or cannot be read.
+    /// Returns how much the kernel took; None if the file has ended or cannot be read. Needs no TLS and no backlog.
     pub fn send_file(&mut self, file: &File, offset: u64, count: usize) -> Option<usize> {
         match self.socket.stream.send_file(file, offset, count) {
             Ok(sent) if sent > 0 => {

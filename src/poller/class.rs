@@ -5,10 +5,10 @@ use ext_php_rs::builders::{ClassBuilder, FunctionBuilder};
 use ext_php_rs::flags::{DataType, MethodFlags};
 
 use super::object::{Poller, failure, stream_closing};
+use crate::engine::exception::{self, Kind, throw, throw_for_argument};
+use crate::engine::{Call, Php, Result, handler, module, stream_hooks};
 use crate::reactor::{Added, Events, READ, WRITE, WaitId};
 use crate::sys::descriptor;
-use crate::zend::exception::{self, Kind, throw, throw_for_argument};
-use crate::zend::{Call, Php, Result, handler, module, stream_hooks};
 
 const STREAM: u32 = 1;
 
@@ -42,25 +42,25 @@ pub fn start(php: &Php) -> ext_php_rs::error::Result<()> {
 }
 
 fn constructed(call: Call) -> Result<Poller> {
-    call.this().and_then(Poller::of).ok_or_else(|| throw(Kind::Error, "The Poller's constructor has not run"))
+    call.this().and_then(Poller::of).ok_or_else(|| call.throw(Kind::Error, "The Poller's constructor has not run"))
 }
 
-fn usable(call: Call) -> Result<Poller> {
+fn usable(php: &Php, call: Call) -> Result<Poller> {
     let poller = constructed(call)?;
-    poller.require_own_process().map(|()| poller)
+    poller.require_own_process(php).map(|()| poller)
 }
 
 fn construct(php: &mut Php, call: Call) -> Result {
     let closures = [call.closure(1)?, call.closure(2)?, call.closure(3)?];
     match call.this() {
         Some(this) if Poller::of(this.clone()).is_none() => Poller::construct(php, &this, closures.each_ref()),
-        _ => Err(throw(Kind::Error, "A Poller's __construct() cannot be called twice: make a new Poller")),
+        _ => Err(throw(php, Kind::Error, "A Poller's __construct() cannot be called twice: make a new Poller")),
     }
 }
 
 fn poll(php: &mut Php, call: Call) -> Result {
     let seconds = call.timeout(php, 1)?;
-    usable(call)?.poll(php, seconds)
+    usable(php, call)?.poll(php, seconds)
 }
 
 fn readable(php: &mut Php, call: Call) -> Result {
@@ -73,7 +73,7 @@ fn writable(php: &mut Php, call: Call) -> Result {
 
 fn wait(php: &mut Php, call: Call, interest: Events) -> Result {
     let timeout = call.timeout(php, 2)?;
-    let poller = usable(call)?;
+    let poller = usable(php, call)?;
     let slot = poller.slot(php)?;
     match begin(php, call, &poller, interest, slot)? {
         Begun::Waiting(wait) => poller.park(php, wait, slot, timeout).map(drop),
@@ -84,8 +84,8 @@ fn wait(php: &mut Php, call: Call, interest: Events) -> Result {
 fn watch(php: &mut Php, call: Call) -> Result<i64> {
     let (mode, slot) = (call.int(php, 2)?, call.int(php, 3)?);
     let interest = Events::try_from(mode).ok().filter(|mode| (READ..=READ | WRITE).contains(mode));
-    let interest = interest.ok_or_else(|| throw_for_argument(Kind::Value, 2, "must be 1, 2 or 3"))?;
-    Ok(match begin(php, call, &usable(call)?, interest, slot)? {
+    let interest = interest.ok_or_else(|| throw_for_argument(php, Kind::Value, 2, "must be 1, 2 or 3"))?;
+    Ok(match begin(php, call, &usable(php, call)?, interest, slot)? {
         Begun::Waiting(wait) => wait.to_number(),
         Begun::Ready(ready) => -i64::from(ready),
     })
@@ -103,12 +103,12 @@ fn reopen(php: &mut Php, call: Call) -> Result {
         }
         Ok(())
     });
-    reopened.map_err(|error| failure("create a Poller", error))
+    reopened.map_err(|error| failure(php, "create a Poller", error))
 }
 
 fn wake_on_signal(php: &mut Php, call: Call) -> Result {
     let signal = i32::try_from(call.int(php, 1)?).unwrap_or(-1);
-    usable(call)?.with_reactor(php, |reactor| reactor.wake_on_signal(signal));
+    usable(php, call)?.with_reactor(php, |reactor| reactor.wake_on_signal(signal));
     Ok(())
 }
 
@@ -126,23 +126,23 @@ fn begin(php: &mut Php, call: Call, poller: &Poller, interest: Events, slot: i64
     }
     // A wrapper that has no stream_cast() gets the exception below, without a warning before it.
     let fd = match stream.is_userland() {
-        true => exception::silently(|| call.descriptor(php, STREAM)),
+        true => exception::silently(php, |php| call.descriptor(php, STREAM)),
         false => call.descriptor(php, STREAM),
     };
     // A userland wrapper has just run, and may have thrown, forked or closed the stream.
     exception::check()?;
-    poller.require_own_process()?;
+    poller.require_own_process(php)?;
     let stream = call.stream(php, STREAM).ok_or_else(not_open)?;
     let taken = fd.map_or(0, |fd| poller.with_reactor(php, |reactor| reactor.awaited(fd))) & interest;
     if taken != 0 {
         let verb = if taken & READ != 0 { "read from" } else { "write to" };
-        return Err(throw(Kind::Logic, &format!("Another coroutine already waits to {verb} this stream")));
+        return Err(throw(php, Kind::Logic, &format!("Another coroutine already waits to {verb} this stream")));
     }
     if interest & READ != 0 && stream.has_buffered_data() {
         let writable = interest & WRITE != 0 && fd.is_none_or(|fd| descriptor::is_ready(fd, libc::POLLOUT));
         return Ok(Begun::Ready(if writable { READ | WRITE } else { READ }));
     }
-    let fd = fd.ok_or_else(|| throw_for_argument(Kind::Value, STREAM, "has no descriptor to wait on"))?;
+    let fd = fd.ok_or_else(|| throw_for_argument(php, Kind::Value, STREAM, "has no descriptor to wait on"))?;
     // A wrapper can close the stream that it casts to, and stay open itself.
     let owner = if stream.is_userland() { None } else { stream_hooks::report_close(php, stream) };
     let added = poller.with_reactor(php, |reactor| {
@@ -153,5 +153,5 @@ fn begin(php: &mut Php, call: Call, poller: &Poller, interest: Events, slot: i64
         }
         added.map(|added| if added == Added::Watching { Begun::Waiting(wait) } else { Begun::Ready(interest) })
     });
-    added.map_err(|error| failure(&format!("wait on descriptor {fd}"), error))
+    added.map_err(|error| failure(php, &format!("wait on descriptor {fd}"), error))
 }

@@ -7,12 +7,12 @@ use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use crate::core::Core;
+use crate::engine::exception::{self, Kind, throw};
+use crate::engine::value::{float, int};
+use crate::engine::{Closure, Native, Object, Php, Result, Thrown};
 use crate::reactor::{Events, Owner, Reactor, WaitId};
 use crate::runtime::state;
 use crate::sys::Errno;
-use crate::zend::exception::{self, Kind, throw};
-use crate::zend::value::{float, int};
-use crate::zend::{Closure, Native, Object, Php, Result, Thrown};
 
 const GET_SLOT: usize = 0;
 const PARK: usize = 1;
@@ -45,8 +45,8 @@ pub fn stream_closing(php: &Php, stream: Owner) {
     each_reactor(php, |reactor| reactor.owner_closed(stream));
 }
 
-pub(super) fn failure(what: &str, error: Errno) -> Thrown {
-    throw(Kind::Runtime, &format!("Cannot {what}: {}", io::Error::from(error)))
+pub(super) fn failure(php: &Php, what: &str, error: Errno) -> Thrown {
+    throw(php, Kind::Runtime, &format!("Cannot {what}: {}", io::Error::from(error)))
 }
 
 #[derive(Clone)]
@@ -54,7 +54,7 @@ pub struct Poller(Native<SharedReactor>);
 
 impl Poller {
     pub(super) fn construct(php: &Php, this: &Object, closures: [&Closure; 3]) -> Result {
-        let reactor = Rc::new(RefCell::new(Reactor::new().map_err(|error| failure("create a Poller", error))?));
+        let reactor = Rc::new(RefCell::new(Reactor::new().map_err(|error| failure(php, "create a Poller", error))?));
         let mut reactors = REACTORS.borrow_mut(php);
         reactors.retain(|reactor| reactor.strong_count() > 0);
         reactors.push(Rc::downgrade(&reactor));
@@ -67,7 +67,7 @@ impl Poller {
         Native::new(object).map(Self)
     }
 
-    /// It borrows `php`, so that `action` cannot call into PHP.
+    /// Runs `action` on the reactor. It borrows `php`, so that `action` cannot call into PHP.
     #[inline]
     pub fn with_reactor<T>(&self, _: &Php, action: impl FnOnce(&mut Reactor) -> T) -> T {
         action(&mut self.0.state().borrow_mut())
@@ -77,17 +77,21 @@ impl Poller {
         self.0.state().borrow().is_inherited()
     }
 
-    pub fn require_own_process(&self) -> Result {
+    pub fn require_own_process(&self, php: &Php) -> Result {
         if self.is_inherited() {
-            return Err(throw(Kind::Error, "This Poller belongs to the parent process: make a new one after a fork"));
+            return Err(throw(
+                php,
+                Kind::Error,
+                "This Poller belongs to the parent process: make a new one after a fork",
+            ));
         }
         Ok(())
     }
 
     pub fn slot(&self, php: &mut Php) -> Result<i64> {
         let slot = self.0.closure(GET_SLOT).call(php, [])?.long();
-        let slot = slot.ok_or_else(|| throw(Kind::Type, "The Poller's $getSlot closure must return an int"))?;
-        self.require_own_process().map(|()| slot)
+        let slot = slot.ok_or_else(|| throw(php, Kind::Type, "The Poller's $getSlot closure must return an int"))?;
+        self.require_own_process(php).map(|()| slot)
     }
 
     /// Parks the caller on `slot`, then ends `wait`. Returns what fired it, which is nothing if the loop woke it.
@@ -99,7 +103,7 @@ impl Poller {
 
     pub(super) fn poll(&self, php: &mut Php, seconds: f64) -> Result {
         let timeout = Duration::try_from_secs_f64(seconds).ok();
-        self.with_reactor(php, |reactor| reactor.poll(timeout)).map_err(|error| failure("poll", error))?;
+        self.with_reactor(php, |reactor| reactor.poll(timeout)).map_err(|error| failure(php, "poll", error))?;
         let unpark = self.0.closure(UNPARK);
         let core = Core::behind(php, &unpark);
         // If a call throws, the rest are unparked by the next poll.

@@ -10,7 +10,8 @@
 use std::ffi::CStr;
 
 use super::jit::{self, Engine};
-use crate::zend::ast::{Check, Kind, Node};
+use super::raw::due;
+use crate::engine::ast::{Check, Kind, Node};
 
 const CHECKPOINT: &CStr = c"phasync\\ext\\checkpoint";
 /// In a longer loop the check costs next to nothing.
@@ -25,7 +26,7 @@ pub fn add(script: Node) {
 
 #[derive(Default)]
 struct Walk {
-    /// Those of the present function, so far: a goto to one of them goes backward.
+    /// The labels of the present function, so far: a goto to one of them goes backward.
     labels: Vec<Vec<u8>>,
     /// Under `declare(ticks)` an added statement would tick.
     ticks: bool,
@@ -36,7 +37,7 @@ fn name_in(node: Node) -> Option<Vec<u8>> {
     node.child(0)?.text().map(<[u8]>::to_vec)
 }
 
-/// Whether a name under `node` is `word`, in any case and namespace.
+/// Returns true if a name under `node` is `word`, in any case and namespace.
 fn mentions(node: Node, word: &str) -> bool {
     let is_word = |text: &[u8]| {
         text.rsplit(|byte| *byte == b'\\').next().is_some_and(|last| last.eq_ignore_ascii_case(word.as_bytes()))
@@ -69,13 +70,17 @@ impl Walk {
             Kind::Class => {
                 let is_loop_code = node.child(CLASS_ATTRIBUTES).is_some_and(|all| mentions(all, "LoopCode"));
                 let outer = std::mem::replace(&mut self.in_loop_code, is_loop_code);
-                node.children().for_each(|child| self.visit(child));
+                for child in node.children() {
+                    self.visit(child);
+                }
                 self.in_loop_code = outer;
                 return;
             }
             Kind::Function => {
                 let outer = std::mem::take(&mut self.labels);
-                node.children().for_each(|child| self.visit(child));
+                for child in node.children() {
+                    self.visit(child);
+                }
                 self.labels = outer;
                 return;
             }
@@ -97,7 +102,11 @@ impl Walk {
             Engine::TracingJit if kind != Kind::Goto && is_small_arithmetic(node, &mut { MAX_NODES_UNCHECKED }) => None,
             _ => Some(Check::Call(CHECKPOINT)),
         };
-        node.children().for_each(|child| self.visit(child));
-        check.inspect(|check| node.add_check(*check));
+        for child in node.children() {
+            self.visit(child);
+        }
+        if let Some(check) = check {
+            node.add_check(due::NAME_IN_CODE, check);
+        }
     }
 }

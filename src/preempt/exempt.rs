@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 
+use crate::engine::Php;
+use crate::engine::frame::Frame;
 use crate::runtime::state;
-use crate::zend::Php;
-use crate::zend::frame::Frame;
 
 state! {
     /// Without a backslash at either end.

@@ -7,12 +7,14 @@ use ext_php_rs::builders::FunctionBuilder;
 use ext_php_rs::flags::DataType;
 
 use super::jit::{self, Engine};
+use super::raw::due;
 use super::rule::{self, Verdict};
 use super::{checks, search, signals, slice, stop};
+use crate::engine::exception::{Kind, throw};
+use crate::engine::interrupt::{self, Handlers};
+use crate::engine::module::function;
+use crate::engine::{Call, Closure, Php, Result, ast, fiber, handler, module, output, settings};
 use crate::runtime::state;
-use crate::zend::exception::{Kind, throw};
-use crate::zend::interrupt::{self, Handlers};
-use crate::zend::{Call, Closure, Php, Result, ast, due, fiber, handler, module, output, settings};
 
 state! {
     /// The engine restores a setting itself.
@@ -22,8 +24,7 @@ state! {
 
 pub fn functions() -> [FunctionBuilder<'static>; 8] {
     let closure = DataType::object("Closure");
-    let function = |name, handler, returns| FunctionBuilder::new(name, handler).returns(returns, false, false);
-    let setter = |name, handler| function(name, handler, DataType::Void).arg(Arg::new("fn", closure).allow_null());
+    let setter = |name, handler| function(name, handler, &[], DataType::Void).arg(Arg::new("fn", closure).allow_null());
     [
         FunctionBuilder::new("phasync\\ext\\set_preempt_function", handler!(set_preempt_function))
             .arg(Arg::new("fn", closure).allow_null())
@@ -32,11 +33,11 @@ pub fn functions() -> [FunctionBuilder<'static>; 8] {
             .returns(closure, false, true),
         setter("phasync\\ext\\set_stop_function", handler!(stop::set_function)),
         setter("phasync\\ext\\set_signal_error_function", handler!(signals::set_error_function)),
-        function("phasync\\ext\\end_slice", handler!(end_slice), DataType::Void),
-        function("phasync\\ext\\preempt_function_interval", handler!(present_interval), DataType::Double),
-        function("phasync\\ext\\preempt_interval", handler!(configured_interval), DataType::Double),
-        function("phasync\\ext\\may_preempt", handler!(may_preempt), DataType::Bool),
-        function("phasync\\ext\\checkpoint", handler!(search::checkpoint), DataType::Bool),
+        function("phasync\\ext\\end_slice", handler!(end_slice), &[], DataType::Void),
+        function("phasync\\ext\\preempt_function_interval", handler!(present_interval), &[], DataType::Double),
+        function("phasync\\ext\\preempt_interval", handler!(configured_interval), &[], DataType::Double),
+        function("phasync\\ext\\may_preempt", handler!(may_preempt), &[], DataType::Bool),
+        function("phasync\\ext\\checkpoint", handler!(search::checkpoint), &[], DataType::Bool),
     ]
 }
 
@@ -44,12 +45,14 @@ pub fn start(php: &Php, module_number: i32) -> ext_php_rs::error::Result<()> {
     due::declare(module_number);
     ast::install(php, |_, script| checks::add(script));
     // Code that was compiled without a JIT has no checks.
-    [c"opcache.jit", c"opcache.jit_buffer_size"].into_iter().for_each(settings::separate_cached_code_by);
+    for setting in [c"opcache.jit", c"opcache.jit_buffer_size"] {
+        settings::separate_cached_code_by(setting);
+    }
     module::declare_attribute::<false>("phasync\\Uninterruptible")?;
     module::declare_attribute::<true>("phasync\\ext\\LoopCode")
 }
 
-pub fn after_startup(php: &Php) {
+pub fn after_startup(php: &mut Php) {
     jit::watch(php);
     let handlers = Handlers {
         before_others: search::keep_timer_going,
@@ -86,7 +89,7 @@ fn set_preempt_function(php: &mut Php, call: Call) -> Result<Option<Closure>> {
         output::change_signature(php);
     }
     slice::replace_function(php, closure, interval)
-        .map_err(|error| throw(Kind::Runtime, &format!("Cannot start the thread that times preemption: {error}")))
+        .map_err(|error| throw(php, Kind::Runtime, &format!("Cannot start the thread that times preemption: {error}")))
 }
 
 fn end_slice(php: &mut Php, _: Call) -> Result {
@@ -102,7 +105,7 @@ fn configured_interval(php: &mut Php, _: Call) -> Result<f64> {
     Ok(CONFIGURED_INTERVAL.get(php))
 }
 
-/// For the loop, which may have to suspend the starter of a coroutine that is preempted.
+/// The loop asks this, since it may have to suspend the starter of a coroutine that is preempted.
 fn may_preempt(php: &mut Php, call: Call) -> Result<bool> {
     let verdict = call.frame().caller().map(|caller| rule::judge_switch(php, caller));
     Ok(matches!(verdict, Some(Verdict::Allowed | Verdict::LoopCode)))

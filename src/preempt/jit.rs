@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use crate::zend::{Php, module, settings};
+use crate::engine::{Php, module, settings};
 
 /// Ordered by how little may be done to it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,8 +22,8 @@ pub fn engine() -> Engine {
     [Engine::Interpreter, Engine::TracingJit, Engine::FragileJit][usize::from(STRICTEST.load(Relaxed))]
 }
 
-/// For start-up, once OPcache has its settings.
-pub fn watch(php: &Php) {
+/// Call it at start-up, once OPcache has its settings.
+pub fn watch(php: &mut Php) {
     STRICTEST.store(Engine::Interpreter as u8, Relaxed);
     let is_on = |name| settings::get(name).is_some_and(|value| settings::as_switch(&value) != Some(false));
     let cached = is_on("opcache.enable") && (is_on("opcache.enable_cli") || !settings::is_command_line());
@@ -32,6 +32,17 @@ pub fn watch(php: &Php) {
     if let Some(mode) = mode {
         note(&mode);
         settings::observe(php, "opcache.jit", note);
+        avoid_recursive_return_traces(php);
+    }
+}
+
+/// Such a trace checks only once whether the array of a `foreach` is packed, and then loops through the callers' frames.
+/// So a recursive walk of a tree, as Twig's, skips nodes or crashes. That would end all the requests of a worker.
+fn avoid_recursive_return_traces(php: &mut Php) {
+    /// PHP 8.5, in which the fault does not show.
+    const FIRST_WITHOUT: u32 = 20250925;
+    if module::api_version() < FIRST_WITHOUT {
+        settings::tell_owner(php, "opcache.jit_max_recursive_returns", 0);
     }
 }
 

@@ -7,6 +7,8 @@ mod checks;
 mod exempt;
 mod functions;
 mod jit;
+#[allow(unsafe_code)]
+mod raw;
 mod rule;
 mod search;
 mod signals;
@@ -16,7 +18,7 @@ mod timer;
 
 pub use exempt::configure as configure_exempt;
 pub use functions::{after_startup, configure_interval, describe, functions, start};
-pub use rule::is_loop_code;
 pub use rule::may_switch;
+pub use rule::{is_loop_code, is_uninterruptible};
 pub use search::look_again;
 pub use slice::{is_preempt_function, note_switch};

@@ -12,14 +12,15 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use super::jit::{self, Engine};
+use super::raw::due;
 use super::rule::{self, Verdict};
 use super::{slice, stop, timer};
+use crate::engine::code::Code;
+use crate::engine::fiber::{self, Context};
+use crate::engine::frame::Frame;
+use crate::engine::interrupt::{self, Interrupt, Paused};
+use crate::engine::{self, Call, Php, Result, exception};
 use crate::runtime::state;
-use crate::zend::code::Code;
-use crate::zend::fiber::{self, Context};
-use crate::zend::frame::Frame;
-use crate::zend::interrupt::{self, Interrupt, Paused};
-use crate::zend::{Call, Php, Result, due, exception};
 
 const MAX_STEPS: u32 = 24;
 const RETRY: Duration = Duration::from_millis(1);
@@ -99,7 +100,11 @@ pub fn checkpoint(php: &mut Php, call: Call) -> Result<bool> {
         due::force_checks(code, position.saturating_sub(6)..=position, false);
     }
     due::set(false);
-    if is_on(php) && !use_boundary(php, Boundary::Check(call), top) {
+    // Under a fragile JIT the timer raises no interrupt, and a copy's alarm would go unheard.
+    engine::interrupt::run_after_others(php);
+    if engine::exception::check().is_err() {
+        look_again(php);
+    } else if is_on(php) && !use_boundary(php, Boundary::Check(call), top) {
         leave_running(php, top);
     }
     Ok(false)
@@ -112,7 +117,7 @@ pub fn look_again(php: &Php) {
     }
 }
 
-/// Whether there is anything to search for. If not, this has ended the search.
+/// Returns true if there is anything to search for. If not, this has ended the search.
 fn is_on(php: &Php) -> bool {
     // The attempt that called the stop function goes on after it.
     if stop::is_running(php) {
@@ -274,7 +279,11 @@ fn watch_return_to(target: Code, top: Frame) {
     let above: Vec<Frame> = top.and_callers().take_while(|frame| *frame != target.frame()).collect();
     if !compiled {
         // The outermost that can give notice: a generator and an included file cannot.
-        above.iter().rev().any(|frame| interrupt::notify_on_return(*frame));
+        for frame in above.into_iter().rev() {
+            if interrupt::notify_on_return(frame) {
+                break;
+            }
+        }
     } else if let Some(callee) = above.last().filter(|callee| !callee.is_internal() && callee.is_entered_from_c()) {
         // A trace may leave any other frame without looking at it.
         interrupt::notify_on_return(*callee);

@@ -5,9 +5,9 @@
 use std::cell::RefCell;
 
 use super::rule;
+use crate::engine::interrupt::HandlerError;
+use crate::engine::{Call, Closure, Php, Result, fiber};
 use crate::runtime::state;
-use crate::zend::interrupt::HandlerError;
-use crate::zend::{Call, Closure, Php, Result, fiber};
 
 state! {
     #[until(RequestEnd)]

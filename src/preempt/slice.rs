@@ -5,11 +5,12 @@ use std::io;
 use std::time::Duration;
 
 use super::jit::{self, Engine};
+use super::raw::due;
 use super::timer::{self, Slice, Timer};
+use crate::engine::fiber::Switch;
+use crate::engine::frame::Frame;
+use crate::engine::{Closure, Php, interrupt};
 use crate::runtime::{on, state};
-use crate::zend::fiber::Switch;
-use crate::zend::frame::Frame;
-use crate::zend::{Closure, Php, due, interrupt};
 
 pub const DEFAULT_INTERVAL: f64 = 0.1;
 /// Ten years: longer would overflow the clock.
@@ -43,7 +44,7 @@ pub fn note_switch(php: &Php, switch: &Switch) {
     if let Some(word) = switch.resumer_word {
         word.set(timer::present_slice().to_word());
     }
-    match switch.target_word.and_then(|word| Slice::from_word(word.get()).inspect(|_| word.set(0))) {
+    match switch.target_word.and_then(|word| Slice::from_word(word.take())) {
         None => timer::begin_slice(),
         Some(slice) => {
             timer::set_slice(slice);
@@ -115,15 +116,21 @@ pub fn request_interrupt() {
 
 /// Has the timer go on after an interrupt. It interrupts the same slice again after `delay`.
 pub fn rearm(php: &Php, delay: Duration) {
-    if is_timed(php) && start_timer(php).is_ok() {
-        TIMER.borrow(php).as_ref().inspect(|timer| timer.rearm(delay));
+    if is_timed(php)
+        && start_timer(php).is_ok()
+        && let Some(timer) = TIMER.borrow(php).as_ref()
+    {
+        timer.rearm(delay);
     }
 }
 
-/// As `rearm`, until that is called.
+/// Like `rearm`, but holds only until `rearm` is next called.
 pub fn rearm_for_now(php: &Php, delay: Duration) {
-    if is_timed(php) && start_timer(php).is_ok() {
-        TIMER.borrow(php).as_ref().inspect(|timer| timer.rearm_for_now(delay));
+    if is_timed(php)
+        && start_timer(php).is_ok()
+        && let Some(timer) = TIMER.borrow(php).as_ref()
+    {
+        timer.rearm_for_now(delay);
     }
 }
 

@@ -4,8 +4,8 @@
 
 use std::cell::{Cell, RefCell};
 
+use crate::engine::{Call, Closure, Php, Result, bailout, fiber, value};
 use crate::runtime::state;
-use crate::zend::{Call, Closure, Php, Result, bailout, fiber, value};
 
 state! {
     #[until(RequestEnd)]
@@ -35,7 +35,7 @@ pub fn throw(php: &mut Php) {
     call(php, true);
 }
 
-/// It is called where a switch would be unsafe, so it cannot make one.
+/// The callback runs where a switch would be unsafe, so it cannot make one.
 fn call(php: &mut Php, at_boundary: bool) -> bool {
     let Some(function) = FUNCTION.borrow(php).clone() else { return false };
     let call = move |php: &mut Php| function.call(php, [value::boolean(at_boundary)]).is_ok_and(|said| said.is_true());

@@ -32,9 +32,9 @@ static OVERDUE: AtomicU64 = AtomicU64::new(NO_SLICE);
 pub struct Slice(u64);
 
 impl Slice {
-    /// One that was cut short. Its tick could not say so, since later slices may begin in the same.
+    /// A slice that was cut short. Its tick could not say so, since later slices may begin in the same.
     pub const ENDED: Self = Self(NO_SLICE - 1);
-    /// The same, once an interrupt has found that it must go on.
+    /// An ended slice, once an interrupt has found that it must go on.
     pub const OVERDUE: Self = Self(NO_SLICE - 2);
 
     /// Never 0.
@@ -132,7 +132,7 @@ impl Timer {
         }
     }
 
-    /// As `rearm`, until that is called.
+    /// Like `rearm`, but holds only until `rearm` is next called.
     pub fn rearm_for_now(&self, delay: Duration) {
         let mut control = self.shared.control.lock();
         if matches!(control.phase, Phase::Fired) {
@@ -147,7 +147,9 @@ impl Drop for Timer {
     fn drop(&mut self) {
         self.shared.control.lock().phase = Phase::Stopping;
         self.shared.changed.notify_one();
-        self.thread.take().map(JoinHandle::join);
+        if let Some(thread) = self.thread.take() {
+            _ = thread.join();
+        }
     }
 }
 

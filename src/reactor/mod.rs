@@ -23,6 +23,7 @@ use std::time::Duration;
 
 use queue::{Links, Queue};
 use rustc_hash::FxHashMap;
+use rustix::event::epoll::{Event, EventFlags};
 use slab::Slab;
 use smallvec::SmallVec;
 
@@ -38,7 +39,8 @@ pub const URGENT: Events = 4;
 /// Reported beside the others when the descriptor was closed under its waiter.
 pub const CLOSED: Events = 8;
 
-const DIRECTIONS: [(Events, i32); 3] = [(READ, libc::EPOLLIN), (WRITE, libc::EPOLLOUT), (URGENT, libc::EPOLLPRI)];
+const DIRECTIONS: [(Events, EventFlags); 3] =
+    [(READ, EventFlags::IN), (WRITE, EventFlags::OUT), (URGENT, EventFlags::PRI)];
 const EVENTFD_TOKEN: u64 = u64::MAX;
 const MAX_EVENTS: usize = 1 << 16;
 
@@ -72,9 +74,9 @@ pub enum Added {
 struct Wait {
     serial: u32,
     slot: i64,
-    /// Its keys in `Reactor::waiters`.
+    /// The wait's keys in `Reactor::waiters`.
     waiters: SmallVec<[u32; 4]>,
-    /// Whether an event that fires it also fires the next in the queue.
+    /// True if an event that fires it also fires the next in the queue.
     shares_events: bool,
     /// Empty until the wait has fired.
     ready: Events,
@@ -92,7 +94,7 @@ struct Waiter {
 
 #[derive(Default)]
 struct Registration {
-    /// For each of `DIRECTIONS`. A waiter stays in its queue until its wait ends, and is passed once it has fired.
+    /// A queue for each of `DIRECTIONS`. A waiter stays in its queue until its wait ends, and is passed once it has fired.
     queues: [Queue; 3],
     owner: Option<Owner>,
     /// Tells events of this registration from those of an earlier one with the same number.
@@ -127,7 +129,7 @@ pub struct Reactor {
     waits: Slab<Wait>,
     waiters: Links<Waiter>,
     woken: VecDeque<WaitId>,
-    events: Vec<libc::epoll_event>,
+    events: Vec<Event>,
     last_serial: u32,
     fork_depth: u32,
     #[cfg(test)]
@@ -163,7 +165,7 @@ impl Reactor {
 
     fn new_epoll(eventfd: &EventFd) -> Result<Epoll> {
         let epoll = Epoll::new()?;
-        epoll.control(libc::EPOLL_CTL_ADD, eventfd.as_raw_fd(), libc::EPOLLIN as u32, EVENTFD_TOKEN)?;
+        epoll.add(eventfd.as_raw_fd(), EventFlags::IN, EVENTFD_TOKEN)?;
         Ok(epoll)
     }
 
@@ -180,7 +182,7 @@ impl Reactor {
         WaitId { index, serial }
     }
 
-    /// For a wait whose caller needs to hear of each event, even of one that another caller consumes.
+    /// Makes a wait hear of each event, even of one that another caller consumes.
     pub fn share_events(&mut self, wait: WaitId) {
         self.waits[wait.index as usize].shares_events = true;
     }
@@ -286,11 +288,12 @@ impl Reactor {
         }
         let mut orphan = false;
         for position in 0..self.events.len() {
-            let libc::epoll_event { events, u64: token } = self.events[position];
+            let Event { flags: events, data, .. } = self.events[position];
+            let token = data.u64();
             if token == EVENTFD_TOKEN {
                 self.collect_jobs();
             } else if self.registrations[token as u32 as usize].generation == (token >> 32) as u32 {
-                self.deliver(token as RawFd, events as i32);
+                self.deliver(token as RawFd, events);
             } else {
                 orphan = true;
             }
@@ -334,11 +337,11 @@ impl Reactor {
         }
     }
 
-    fn deliver(&mut self, fd: RawFd, events: i32) {
-        let broken = events & (libc::EPOLLERR | libc::EPOLLHUP) != 0;
+    fn deliver(&mut self, fd: RawFd, events: EventFlags) {
+        let broken = events.intersects(EventFlags::ERR | EventFlags::HUP);
         let mut useful = false;
         for (index, (direction, flag)) in DIRECTIONS.into_iter().enumerate() {
-            if !broken && events & flag == 0 {
+            if !broken && !events.contains(flag) {
                 continue;
             }
             while let Some(waiter) = self.waiters.pass(&mut self.registrations[fd as usize].queues[index]) {
@@ -414,14 +417,14 @@ impl Reactor {
         {
             self.controls += usize::from(was_armed || interest != 0);
         }
-        let mut events =
-            DIRECTIONS.iter().filter(|flag| interest & flag.0 != 0).fold(0, |all, flag| all | flag.1) as u32;
+        let mut events: EventFlags =
+            DIRECTIONS.iter().filter(|flag| interest & flag.0 != 0).map(|flag| flag.1).collect();
         let token = |generation: u32| u64::from(generation) << 32 | fd as u64;
         if was_armed {
             // EPOLLEXCLUSIVE cannot be modified.
-            let operation = if interest == 0 || entry.exclusive { libc::EPOLL_CTL_DEL } else { libc::EPOLL_CTL_MOD };
-            let result = self.epoll.control(operation, fd, events, token(entry.generation));
-            if operation == libc::EPOLL_CTL_MOD && result.is_ok() {
+            if interest == 0 || entry.exclusive {
+                _ = self.epoll.delete(fd);
+            } else if self.epoll.modify(fd, events, token(entry.generation)).is_ok() {
                 entry.armed = interest;
                 return Ok(());
             }
@@ -429,13 +432,13 @@ impl Reactor {
         }
         if interest != 0 {
             if entry.exclusive {
-                events = events & !(libc::EPOLLPRI as u32) | libc::EPOLLEXCLUSIVE as u32;
+                events = events.difference(EventFlags::PRI) | EventFlags::EXCLUSIVE;
             }
-            match self.epoll.control(libc::EPOLL_CTL_ADD, fd, events, token(entry.generation)) {
+            match self.epoll.add(fd, events, token(entry.generation)) {
                 // The same open file is back under the number that it was orphaned with.
                 Err(Errno(libc::EEXIST)) => {
-                    self.epoll.control(libc::EPOLL_CTL_DEL, fd, 0, 0)?;
-                    self.epoll.control(libc::EPOLL_CTL_ADD, fd, events, token(entry.generation))?;
+                    self.epoll.delete(fd)?;
+                    self.epoll.add(fd, events, token(entry.generation))?;
                 }
                 result => result?,
             }

@@ -80,7 +80,9 @@ impl Pool {
     }
 
     fn start_thread(&mut self, state: &mut State) -> io::Result<()> {
-        self.handles.extract_if(.., |handle| handle.is_finished()).for_each(|handle| drop(handle.join()));
+        for handle in self.handles.extract_if(.., |handle| handle.is_finished()) {
+            drop(handle.join());
+        }
         let shared = Arc::clone(&self.shared);
         self.handles.push(thread::spawn(self.name, move || shared.serve())?);
         state.threads += 1;
@@ -117,7 +119,9 @@ impl Pool {
     pub fn halt(&mut self) {
         self.shared.lock().halted = true;
         self.drain();
-        self.handles.drain(..).for_each(|handle| drop(handle.join()));
+        for handle in self.handles.drain(..) {
+            drop(handle.join());
+        }
     }
 
     /// Undoes `halt`. If no thread can be started, the caller does what is queued.
@@ -129,7 +133,9 @@ impl Pool {
         }
         while state.threads < state.queue.len().min(self.limit) && self.start_thread(&mut state).is_ok() {}
         if state.threads == 0 {
-            state.queue.drain(..).for_each(|job| job());
+            for job in state.queue.drain(..) {
+                job();
+            }
         }
     }
 }

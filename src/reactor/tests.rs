@@ -39,7 +39,7 @@ fn a_busy_connection_costs_one_epoll_ctl() {
     let (mut near, mut far) = pair();
     for slot in 0..100 {
         let wait = watch(&mut reactor, slot, &near, READ, 1);
-        assert_eq!(woken(&mut reactor, SOON), []);
+        assert_eq!(woken(&mut reactor, SOON), [0i64; 0]);
         far.write_all(b"x").unwrap();
         assert_eq!(woken(&mut reactor, PATIENCE), [slot]);
         assert_eq!(reactor.end(wait), READ);
@@ -55,7 +55,7 @@ fn data_that_nobody_waits_for_is_reported_once() {
     let wait = watch(&mut reactor, 1, &near, READ, 1);
     reactor.end(wait);
     far.write_all(b"x").unwrap();
-    assert_eq!(woken(&mut reactor, SOON), []);
+    assert_eq!(woken(&mut reactor, SOON), [0i64; 0]);
     reactor.poll(SOON).unwrap();
     assert!(reactor.events.is_empty());
     watch(&mut reactor, 2, &near, READ, 1);
@@ -72,7 +72,7 @@ fn an_orphaned_registration_reaches_nobody_and_goes_away() {
     crate::sys::descriptor::replace(old.as_raw_fd(), &new);
     watch(&mut reactor, 2, &old, READ, 2);
     old_far.write_all(b"x").unwrap();
-    assert_eq!(woken(&mut reactor, SOON), []);
+    assert_eq!(woken(&mut reactor, SOON), [0i64; 0]);
     reactor.poll(SOON).unwrap();
     assert!(reactor.events.is_empty());
     new_far.write_all(b"x").unwrap();
@@ -237,7 +237,9 @@ fn transfer_at_random(seed: u64) {
 
 #[test]
 fn random_transfers_lose_no_wake_and_leave_nothing_behind() {
-    (0..60).for_each(transfer_at_random);
+    for seed in 0..60 {
+        transfer_at_random(seed);
+    }
 }
 
 #[test]
@@ -250,7 +252,7 @@ fn a_close_wakes_both_directions_once() {
     assert_eq!(reactor.awaited(near.as_raw_fd()), READ | WRITE);
     reactor.owner_closed(Owner::new(7).unwrap());
     assert_eq!(woken(&mut reactor, PATIENCE), [1, 2]);
-    assert_eq!(woken(&mut reactor, SOON), []);
+    assert_eq!(woken(&mut reactor, SOON), [0i64; 0]);
     assert_eq!((reactor.end(reader), reactor.end(writer), reactor.end(reader)), (READ | CLOSED, WRITE | CLOSED, 0));
 }
 
@@ -268,7 +270,7 @@ fn an_event_wakes_one_waiter_and_the_next_if_that_one_leaves_it() {
         assert_eq!((reactor.end(waits[2]), reactor.next_woken()), (READ, None));
         assert_eq!(woken(&mut reactor, PATIENCE), [3]);
         near.read_exact(&mut [0]).unwrap();
-        assert_eq!(woken(&mut reactor, SOON), []);
+        assert_eq!(woken(&mut reactor, SOON), [0i64; 0]);
         reactor.closing(near.as_raw_fd());
         assert_eq!(woken(&mut reactor, SOON), [4, 5]);
         assert!([0, 3, 4, 5].into_iter().all(|slot| reactor.end(waits[slot]) == READ | CLOSED));
@@ -308,9 +310,13 @@ fn a_long_queue_is_served_and_withdrawn_in_any_order() {
     let (near, mut far) = pair();
     let mut waits: Vec<_> = (0..200_000).map(|slot| (slot, watch(&mut reactor, slot, &near, READ, 1))).collect();
     fastrand::Rng::with_seed(1).shuffle(&mut waits);
-    waits.drain(20_000..).for_each(|(_, wait)| assert_eq!(reactor.end(wait), 0));
+    for (_, wait) in waits.drain(20_000..) {
+        assert_eq!(reactor.end(wait), 0);
+    }
     waits.sort_unstable_by_key(|wait| wait.0);
     far.write_all(b"x").unwrap();
-    waits.into_iter().for_each(|(slot, _)| assert_eq!(woken(&mut reactor, PATIENCE), [slot]));
-    assert_eq!(woken(&mut reactor, SOON), []);
+    for (slot, _) in waits {
+        assert_eq!(woken(&mut reactor, PATIENCE), [slot]);
+    }
+    assert_eq!(woken(&mut reactor, SOON), [0i64; 0]);
 }

@@ -4,75 +4,81 @@ use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
+use crate::engine::{Php, value};
 use crate::sys::fork;
-use crate::zend::{Php, value};
 
-/// The listeners of one event are called in no particular order.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// An event, with what to do at it. The listeners of one event are called in no particular order.
+#[derive(Clone, Copy)]
 pub enum Event {
     /// Destructors have run, and the request's state is still there.
-    RequestEnd,
+    RequestEnd(fn(&mut Php)),
     /// The request's objects, streams and Fibers are gone.
-    AfterRequest,
+    AfterRequest(fn(&mut Php)),
     /// After each of those two: PHP code can run between them, as a session handler does.
-    Reset,
-    /// No helper thread may be parked once this is over.
-    BeforeFork,
-    InParent,
-    InChild,
+    Reset(fn(&mut Php)),
+    /// No helper thread may be parked once this is over. Any code may fork, so these three cannot call PHP code.
+    BeforeFork(fn(&Php)),
+    InParent(fn(&Php)),
+    InChild(fn(&Php)),
 }
 
 pub struct Listener {
     event: Event,
-    action: fn(&mut Php),
     next: OnceLock<&'static Self>,
 }
 
 static FIRST: Mutex<Option<&Listener>> = Mutex::new(None);
 
 impl Listener {
-    pub const fn new(event: Event, action: fn(&mut Php)) -> Self {
-        Self { event, action, next: OnceLock::new() }
+    pub const fn new(event: Event) -> Self {
+        Self { event, next: OnceLock::new() }
     }
 
     pub fn register(&'static self) {
-        FIRST.lock().replace(self).inspect(|next| _ = self.next.set(next));
+        if let Some(next) = FIRST.lock().replace(self) {
+            _ = self.next.set(next);
+        }
     }
 }
 
-fn announce(php: &mut Php, event: Event) {
-    let first = *FIRST.lock();
-    let listeners = std::iter::successors(first, |listener| listener.next.get().copied());
-    listeners.filter(|listener| listener.event == event).for_each(|listener| (listener.action)(php));
+macro_rules! announce {
+    ($php:expr, $event:ident) => {{
+        let first = *FIRST.lock();
+        for listener in std::iter::successors(first, |listener| listener.next.get().copied()) {
+            if let Event::$event(action) = listener.event {
+                action($php);
+            }
+        }
+    }};
 }
 
-/// For module start-up.
+/// Call it at module start-up.
 pub fn observe_forks() {
     struct Forks;
     impl fork::Observer for Forks {
         fn before() {
-            Php::enter(|php| announce(php, Event::BeforeFork));
+            Php::with(|php| announce!(php, BeforeFork));
         }
 
         fn in_parent() {
-            Php::enter(|php| announce(php, Event::InParent));
+            Php::with(|php| announce!(php, InParent));
         }
 
         fn in_child() {
-            Php::enter(|php| announce(php, Event::InChild));
+            Php::with(|php| announce!(php, InChild));
         }
     }
     fork::observe::<Forks>();
 }
 
 pub fn end_request(php: &mut Php) {
-    announce(php, Event::RequestEnd);
-    announce(php, Event::Reset);
+    announce!(php, RequestEnd);
+    announce!(php, Reset);
 }
 
 pub fn after_request(php: &mut Php) {
     value::without_releasing(php, |php| {
-        announce(php, Event::AfterRequest);
-        announce(php, Event::Reset);
+        announce!(php, AfterRequest);
+        announce!(php, Reset);
     });
 }

@@ -1,9 +1,9 @@
 //! The arguments that the server's calls have in common. None is converted, since that could run PHP code.
 
+use crate::engine::data::{Data, Entries};
+use crate::engine::exception::{Kind, throw};
+use crate::engine::{Call, Php, Result, Thrown};
 use crate::http::{Id, Invalid, Reply};
-use crate::zend::data::{Data, Entries};
-use crate::zend::exception::{Kind, throw};
-use crate::zend::{Call, Php, Result, Thrown};
 
 #[inline]
 pub fn int(php: &Php, call: Call, number: u32) -> Result<i64> {
@@ -38,26 +38,26 @@ pub fn array<'a>(php: &'a Php, call: Call<'a>, number: u32) -> Result<Entries<'a
 #[inline]
 pub fn head(php: &Php, call: Call, first: u32, reply: &mut Reply) -> Result {
     let started = reply.start(int(php, call, first)?, bytes(php, call, first + 2)?);
-    started.map_err(|why| throw(Kind::Value, &format!("Cannot send this response: {why}")))?;
+    started.map_err(|why| throw(php, Kind::Value, &format!("Cannot send this response: {why}")))?;
     array(php, call, first + 1)?.try_for_each(|entry| match entry {
-        (Data::Bytes(name), value) => header(name, value, reply),
+        (Data::Bytes(name), value) => header(php, name, value, reply),
         (_, Data::Bytes(line)) if line.contains(&b':') => {
             let (name, value) = line.split_at(memchr::memchr(b':', line).unwrap_or(0));
-            add(name, &value[1..], reply)
+            add(php, name, &value[1..], reply)
         }
         // PHP makes a number of a key such as "1".
-        (Data::Int(name), values @ Data::Array(_)) => header(name.to_string().as_bytes(), values, reply),
-        _ => Err(throw(Kind::Value, "Cannot send a header without a name: write ['Name' => 'value']")),
+        (Data::Int(name), values @ Data::Array(_)) => header(php, name.to_string().as_bytes(), values, reply),
+        _ => Err(throw(php, Kind::Value, "Cannot send a header without a name: write ['Name' => 'value']")),
     })
 }
 
 #[inline]
-fn header(name: &[u8], value: Data, reply: &mut Reply) -> Result {
+fn header(php: &Php, name: &[u8], value: Data, reply: &mut Reply) -> Result {
     let mut one = |value| match value {
-        Data::Bytes(value) => add(name, value, reply),
-        Data::Int(value) => add(name, itoa::Buffer::new().format(value).as_bytes(), reply),
-        Data::Float(value) => add(name, value.to_string().as_bytes(), reply),
-        _ => Err(refuse(Kind::Type, name, "its value must be a string, a number or a list of them")),
+        Data::Bytes(value) => add(php, name, value, reply),
+        Data::Int(value) => add(php, name, itoa::Buffer::new().format(value).as_bytes(), reply),
+        Data::Float(value) => add(php, name, value.to_string().as_bytes(), reply),
+        _ => Err(refuse(php, Kind::Type, name, "its value must be a string, a number or a list of them")),
     };
     match value {
         Data::Array(mut values) => values.try_for_each(|(_, value)| one(value)),
@@ -66,11 +66,11 @@ fn header(name: &[u8], value: Data, reply: &mut Reply) -> Result {
 }
 
 #[inline]
-fn add(name: &[u8], value: &[u8], reply: &mut Reply) -> Result {
-    reply.add(name, value).map_err(|why: Invalid| refuse(Kind::Value, name, &why.to_string()))
+fn add(php: &Php, name: &[u8], value: &[u8], reply: &mut Reply) -> Result {
+    reply.add(name, value).map_err(|why: Invalid| refuse(php, Kind::Value, name, &why.to_string()))
 }
 
 #[cold]
-fn refuse(kind: Kind, name: &[u8], why: &str) -> Thrown {
-    throw(kind, &format!("Cannot send the header \"{}\": {why}", name[..name.len().min(100)].escape_ascii()))
+fn refuse(php: &Php, kind: Kind, name: &[u8], why: &str) -> Thrown {
+    throw(php, kind, &format!("Cannot send the header \"{}\": {why}", name[..name.len().min(100)].escape_ascii()))
 }

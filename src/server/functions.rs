@@ -1,29 +1,24 @@
 //! What the library's server needs that takes no `HttpServer`.
 
 use std::cell::RefCell;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 
 use ext_php_rs::args::Arg;
 use ext_php_rs::builders::FunctionBuilder;
 use ext_php_rs::flags::DataType;
-use ext_php_rs::types::Zval;
 
-use super::arguments::{self, bytes};
-use crate::http::{Reply, root};
+use super::{arguments, certificates, sites};
+use crate::engine::{Call, Php, Result, handler};
+use crate::http::Reply;
 use crate::runtime::state;
 use crate::sys::descriptor;
-use crate::zend::data::string;
-use crate::zend::{Call, Php, Result, handler, value};
 
 state! {
-    /// For its memory.
+    /// Kept so that its memory is used again.
     #[until(RequestEnd)]
     static CHECKED: RefCell<Option<Reply>> = RefCell::new(None);
 }
 
-pub fn functions() -> [FunctionBuilder<'static>; 3] {
+pub fn functions() -> [FunctionBuilder<'static>; 6] {
     let text = |name| Arg::new(name, DataType::String);
     [
         FunctionBuilder::new("phasync\\ext\\check_http_head", handler!(check_head))
@@ -31,10 +26,24 @@ pub fn functions() -> [FunctionBuilder<'static>; 3] {
             .arg(Arg::new("headers", DataType::Array))
             .arg(text("reason"))
             .returns(DataType::Void, false, false),
-        FunctionBuilder::new("phasync\\ext\\resolve_http_path", handler!(resolve))
+        FunctionBuilder::new("phasync\\ext\\route_http_head", handler!(sites::route_head))
+            .arg(text("head"))
             .arg(text("root"))
-            .arg(text("path"))
+            .arg(Arg::new("runsScripts", DataType::Bool))
             .returns(DataType::Array, false, true),
+        FunctionBuilder::new("phasync\\ext\\acme_open", handler!(certificates::open))
+            .arg(text("state"))
+            .arg(text("authority"))
+            .arg(Arg::new("domains", DataType::Array))
+            .returns(DataType::String, false, false),
+        FunctionBuilder::new("phasync\\ext\\acme_renew", handler!(certificates::renew))
+            .arg(text("state"))
+            .arg(text("authority"))
+            .arg(text("feed"))
+            .arg(text("domain"))
+            .arg(text("email"))
+            .returns(DataType::Array, false, false),
+        FunctionBuilder::new("phasync\\ext\\available_cores", handler!(cores)).returns(DataType::Long, false, false),
         FunctionBuilder::new("phasync\\ext\\close_on_exec", handler!(close_on_exec))
             .arg(Arg::new("socket", DataType::Mixed))
             .returns(DataType::Void, false, false),
@@ -45,12 +54,8 @@ fn check_head(php: &mut Php, call: Call) -> Result {
     arguments::head(php, call, 1, CHECKED.borrow_mut(php).get_or_insert_default())
 }
 
-fn resolve(php: &mut Php, call: Call) -> Result<Zval> {
-    let found = root::resolve(Path::new(OsStr::from_bytes(bytes(php, call, 1)?)), bytes(php, call, 2)?);
-    Ok(found.map_or_else(Zval::new, |found| {
-        let texts = [found.real.as_os_str().as_bytes(), &found.name, &found.rest].map(|text| string(php, [text]));
-        value::list(texts.into_iter().chain([value::boolean(found.is_directory)]))
-    }))
+fn cores(_: &mut Php, _: Call) -> Result<i64> {
+    Ok(std::thread::available_parallelism().map_or(1, |cores| cores.get() as i64))
 }
 
 fn close_on_exec(php: &mut Php, call: Call) -> Result {

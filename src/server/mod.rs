@@ -3,13 +3,19 @@
 //! No call here waits or runs PHP code. One that cannot go on says so, and `next()` later names its request.
 
 mod arguments;
+mod cases;
+mod certificates;
 mod class;
 mod functions;
+mod migration;
 mod object;
 mod options;
+mod origin;
 mod requests;
 mod responses;
+mod sites;
 
 pub use class::declare;
 pub use functions::functions;
 pub use object::is_serving;
+pub use origin::Origin;

@@ -3,58 +3,75 @@
 use ext_php_rs::types::Zval;
 
 use super::arguments;
+use super::cases::IoStatus;
 use super::object::{State, with};
-use crate::http::{Event, Id, Incoming, Input};
-use crate::zend::data::string;
-use crate::zend::record::View;
-use crate::zend::{Call, Php, Result, value};
+use crate::engine::data::string;
+use crate::engine::record::View;
+use crate::engine::{Call, Php, Result, value};
+use crate::http::{Event, Id, Input};
 
 pub fn next(php: &mut Php, call: Call) -> Result<Zval> {
-    let news = |id: Id, kind: i64| Ok(value::int((id as i64) << 2 | kind));
-    with(php, call, |state| match state.server.next() {
-        None => Ok(Zval::new()),
-        Some(Event::Request(id)) => request(php, state, id, View::argument(call, 1).copy()),
-        Some(Event::Ready(id)) => news(id, 0),
-        Some(Event::Gone(id)) => news(id, 1),
-        Some(Event::Timeout(id)) => news(id, 2),
+    with(php, call, |state| {
+        let (id, case) = match state.server.next() {
+            None => return Ok(Zval::new()),
+            Some(Event::Request(id)) => return request(php, state, id, View::argument(call, 1).copy()),
+            Some(Event::Ready(id)) => (id, &state.events.ready),
+            Some(Event::Gone(id)) => (id, &state.events.gone),
+            Some(Event::Timeout(id)) => (id, &state.events.timeout),
+            Some(Event::Notice) => (0, &state.events.notice),
+        };
+        state.event_id = id;
+        Ok(case.to_zval())
     })
 }
 
-#[inline]
-fn request(php: &Php, state: &State, id: Id, exchanges: Zval) -> Result<Zval> {
-    let Some(Incoming { head, origin, client }) = state.server.request(id) else { return Ok(Zval::new()) };
-    let (path, query) = head.path_and_query();
-    // As the library's Request reads it.
-    let (peer, local) = (&origin.peer, &origin.local);
-    let flags = [u8::from(origin.tls) | u8::from(origin.proxied) << 1];
-    let text =
-        [&peer.ip, &peer.port.to_be_bytes()[..], &local.ip, &local.port.to_be_bytes(), &client, &flags, head.text()];
-    let [method, path, query] = [head.method(), path, query].map(|part| string(php, [part]));
-    state.template.instantiate(php, [method, path, query, value::int(id as i64), string(php, text), exchanges])
+pub fn event_id(php: &mut Php, call: Call) -> Result<i64> {
+    with(php, call, |state| Ok(state.event_id as i64))
 }
 
-fn input(php: &Php, input: Input<impl AsRef<[u8]>>) -> Zval {
+#[inline]
+fn request(php: &Php, state: &mut State, id: Id, exchanges: Zval) -> Result<Zval> {
+    let Some(request) = state.server.request(id) else { return Ok(Zval::new()) };
+    let (head, origin) = (request.head, state.origins.make(request));
+    let (path, query) = head.path_and_query();
+    let [method, path, query, text] = [head.method(), path, query, head.text()].map(|part| string(php, [part]));
+    state.template.instantiate(php, [method, path, query, value::int(id as i64), text, origin, exchanges])
+}
+
+fn input(php: &Php, statuses: &IoStatus, input: Input<impl AsRef<[u8]>>) -> Zval {
     match input {
         Input::Data(data) => string(php, [data.as_ref()]),
-        Input::Wait => value::boolean(true),
-        Input::End => Zval::new(),
-        Input::Lost => value::boolean(false),
+        Input::Wait => statuses.would_block.to_zval(),
+        Input::End => statuses.end.to_zval(),
+        Input::Lost => statuses.gone.to_zval(),
     }
 }
 
 pub fn read(php: &mut Php, call: Call) -> Result<Zval> {
     let id = arguments::id(php, call)?;
-    with(php, call, |state| Ok(state.server.read(id))).map(|read| input(php, read))
+    with(php, call, |state| Ok(input(php, &state.statuses, state.server.read(id))))
+}
+
+pub fn take_whole_body(php: &mut Php, call: Call) -> Result<Zval> {
+    let id = arguments::id(php, call)?;
+    with(php, call, |state| Ok(state.server.take_whole_body(id).map_or_else(Zval::new, |body| string(php, [&body]))))
 }
 
 pub fn receive(php: &mut Php, call: Call) -> Result<Zval> {
     let id = arguments::id(php, call)?;
-    let received = with(php, call, |state| {
+    with(php, call, |state| {
         let received = state.server.receive(id);
         state.was_binary = matches!(&received, Input::Data(message) if message.binary);
-        Ok(received)
-    });
-    received.map(|received| input(php, received))
+        Ok(input(php, &state.statuses, received))
+    })
+}
+
+pub fn await_message(php: &mut Php, call: Call) -> Result {
+    let id = arguments::id(php, call)?;
+    with(php, call, |state| {
+        state.server.await_message(id);
+        Ok(())
+    })
 }
 
 pub fn was_binary(php: &mut Php, call: Call) -> Result<bool> {

@@ -3,11 +3,15 @@
 //! ```text
 //!   chunk:  | guard | stack ... top | guard | stack ... top | ...
 //! ```
-//! The engine asks for a stack and its guard as one block, and gets one such pair.
+//! The engine asks for a stack and its guard as one block, and gets one such pair. Its guard is one page, which a large
+//! frame could step over into the next stack. So a large stack has a wider one, of which the engine knows only the top.
 
 use crate::sys::Result;
 use crate::sys::memory::{Mapping, page_size};
 
+/// How far below its stack an overflow still faults, if the stack has `LARGE` bytes or more.
+pub const WIDE_GUARD: usize = 128 << 10;
+const LARGE: usize = 4 << 20;
 const STACKS_PER_CHUNK: usize = 64;
 /// How many freed stacks keep their pages, for the next Fibers.
 const MAX_WARM: usize = 256;
@@ -27,6 +31,8 @@ struct Chunk {
 /// The stacks of one size.
 pub struct Arena {
     size: usize,
+    /// The part of each guard that lies below the block.
+    gap: usize,
     /// By address.
     chunks: Vec<Chunk>,
     /// The starts of chunks that may have a stack to spare.
@@ -36,14 +42,16 @@ pub struct Arena {
 
 /// One is tried, since qemu-user says that it has taken any advice.
 pub fn has_cheap_guards() -> bool {
-    let is_writable = |page: Mapping| page.install_guard(page.start()).and_then(|()| page.try_write(page.start(), 0));
+    let is_writable =
+        |page: Mapping| page.install_guard(page.start(), page_size()).and_then(|()| page.try_write(page.start(), 0));
     Mapping::new(page_size()).and_then(is_writable) == Ok(false)
 }
 
 impl Arena {
     /// `size` includes the guard page.
     pub fn new(size: usize) -> Self {
-        Self { size, chunks: Vec::new(), with_space: Vec::new(), warm: Vec::new() }
+        let gap = if size < LARGE { 0 } else { WIDE_GUARD };
+        Self { size, gap, chunks: Vec::new(), with_space: Vec::new(), warm: Vec::new() }
     }
 
     pub fn size(&self) -> usize {
@@ -64,12 +72,12 @@ impl Arena {
         let stack = match chunk.cold.pop() {
             Some(stack) => stack,
             None => {
-                let stack = chunk.memory.start() + chunk.guarded * self.size;
-                if !cheap_guards || chunk.memory.install_guard(stack).is_err() {
-                    chunk.memory.protect(stack)?;
+                let guard = chunk.memory.start() + chunk.guarded * (self.gap + self.size);
+                if !cheap_guards || chunk.memory.install_guard(guard, self.gap + page_size()).is_err() {
+                    chunk.memory.protect(guard, self.gap + page_size())?;
                 }
                 chunk.guarded += 1;
-                stack
+                guard + self.gap
             }
         };
         chunk.busy += 1;
@@ -86,7 +94,7 @@ impl Arena {
                 None => self.with_space.pop(),
             };
         }
-        let memory = Mapping::new(self.size * STACKS_PER_CHUNK)?;
+        let memory = Mapping::new((self.gap + self.size) * STACKS_PER_CHUNK)?;
         // One huge page would be more than all that a stack touches.
         memory.forbid_huge_pages();
         let start = memory.start();
@@ -159,7 +167,9 @@ mod tests {
                 taken.push(stack);
             }
             taken.sort_unstable();
-            taken.into_iter().for_each(|stack| assert!(arena.give_back(stack)));
+            for stack in taken {
+                assert!(arena.give_back(stack));
+            }
             assert_eq!(arena.chunks.iter().map(|chunk| chunk.busy).sum::<usize>(), MAX_WARM);
             assert!(arena.chunks.len() <= 2 * MAX_WARM / STACKS_PER_CHUNK);
         }

@@ -1,16 +1,19 @@
 //! Serves the engine's Fiber stacks from a pool, through its imports of mmap, mprotect and munmap.
 
 mod arena;
+#[allow(unsafe_code)]
+mod raw;
 
 use std::cell::{Cell, RefCell};
 use std::ffi::CStr;
 
 use arena::Arena;
+pub use arena::WIDE_GUARD;
 
+use self::raw::Stacks;
+use crate::engine::module::redirect_in_engine;
+use crate::engine::{Php, settings};
 use crate::runtime::{on, state};
-use crate::sys::redirect::memory::{self, Stacks};
-use crate::zend::module::redirect_in_engine;
-use crate::zend::{Php, settings};
 
 /// A program that sets `fiber.stack_size` to more values than this gets the engine's own stacks for the rest.
 const MAX_SIZES: usize = 8;
@@ -42,7 +45,11 @@ state! {
 }
 
 // After a fatal error the engine frees suspended Fibers without their stacks.
-on!(AfterRequest, |php| ARENAS.borrow_mut(php).iter_mut().for_each(Arena::reclaim));
+on!(AfterRequest, |php| {
+    for arena in ARENAS.borrow_mut(php).iter_mut() {
+        arena.reclaim();
+    }
+});
 
 /// The setting `phasync.stack_pool`.
 pub fn configure(php: &Php, value: &str) -> Result<(), String> {
@@ -51,12 +58,12 @@ pub fn configure(php: &Php, value: &str) -> Result<(), String> {
 }
 
 pub fn install(php: &Php) {
-    let releases = memory::releases::<Pool>();
+    let releases = raw::releases::<Pool>();
     if !WANTED.get(php) || redirect_in_engine(&releases) < releases.len() {
         return;
     }
-    redirect_in_engine(&memory::details::<Pool>());
-    if redirect_in_engine(&memory::maps::<Pool>()) > 0 {
+    redirect_in_engine(&raw::details::<Pool>());
+    if redirect_in_engine(&raw::maps::<Pool>()) > 0 {
         MODE.set(php, if arena::has_cheap_guards() { Mode::CheapGuards } else { Mode::ProtectedGuards });
     }
 }
@@ -85,34 +92,34 @@ struct Pool;
 
 impl Stacks for Pool {
     fn take(size: usize) -> Option<usize> {
-        Php::enter(|php| {
+        Php::with(|php| {
             NEWEST.set(php, take(php, size));
             NEWEST.get(php)
         })?
     }
 
     fn give_back(start: usize, size: usize) -> bool {
-        let give_back = |php: &mut Php| {
+        let give_back = |php: &Php| {
             let mut arenas = ARENAS.borrow_mut(php);
             arenas.iter_mut().any(|arena| arena.size() == size && arena.give_back(start))
         };
-        Php::enter(give_back) == Some(true)
+        Php::with(give_back) == Some(true)
     }
 
     fn is_being_set_up(start: usize) -> bool {
-        Php::enter(|php| NEWEST.get(php)) == Some(Some(start))
+        Php::with(|php| NEWEST.get(php)) == Some(Some(start))
     }
 
     fn end_set_up() {
-        Php::enter(|php| NEWEST.set(php, None));
+        Php::with(|php| NEWEST.set(php, None));
     }
 
     fn note_refusal() {
-        Php::enter(|php| REFUSED.set(php, true));
+        Php::with(|php| REFUSED.set(php, true));
     }
 
     /// The engine words its exception with strerror(), right after a failed mmap() or mprotect().
     fn explain_refusal() -> Option<&'static CStr> {
-        Php::enter(|php| REFUSED.replace(php, false))?.then_some(REFUSAL)
+        Php::with(|php| REFUSED.replace(php, false))?.then_some(REFUSAL)
     }
 }

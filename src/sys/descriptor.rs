@@ -9,7 +9,7 @@ use libc::pollfd;
 
 use super::errno::{Errno, Result, check, own};
 
-/// Those that this process has open. None of them where /proc is not mounted.
+/// Returns the descriptors that this process has open, or none where /proc is not mounted.
 pub fn all() -> Vec<RawFd> {
     let entries = std::fs::read_dir("/proc/self/fd").into_iter().flatten();
     entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect()
@@ -36,6 +36,18 @@ pub fn set_close_on_exec(fd: RawFd) {
     unsafe { libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC) };
 }
 
+/// Keeps all but the standard three from the programs that this process starts.
+pub fn close_all_on_exec() {
+    let [first, last, flags] = [3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC].map(libc::c_ulong::from);
+    // SAFETY: takes no pointer, and closes nothing.
+    if unsafe { libc::syscall(libc::SYS_close_range, first, last, flags) } != 0 {
+        // Before Linux 5.11.
+        for fd in all().into_iter().filter(|fd| *fd > libc::STDERR_FILENO) {
+            set_close_on_exec(fd);
+        }
+    }
+}
+
 pub fn is_blocking(fd: RawFd) -> bool {
     status_flags(fd).is_ok_and(|flags| flags & libc::O_NONBLOCK == 0)
 }
@@ -60,7 +72,7 @@ pub fn probe(fds: &mut [pollfd]) -> Result<c_int> {
     }
 }
 
-/// Whether a call in the direction of `events` would not wait.
+/// Returns true if a call in the direction of `events` would not wait.
 pub fn is_ready(fd: RawFd, events: i16) -> bool {
     probe(&mut [pollfd { fd, events, revents: 0 }]) != Ok(0)
 }

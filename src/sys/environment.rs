@@ -21,8 +21,19 @@ enum Memory {
 }
 
 static RETIRED: Mutex<VecDeque<(Instant, Memory)>> = Mutex::new(VecDeque::new());
-/// Of the process's variables. Its strings are shared for as long as those stay the same.
+/// The last copy of the process's variables. Its strings are shared for as long as those stay the same.
 static LAST_COPY: Mutex<Vec<Arc<CStr>>> = Mutex::new(Vec::new());
+
+/// The variables of the present environment whose names start so, each with its value and a null byte.
+pub fn starting_with(prefix: &[u8]) -> Vec<u8> {
+    // SAFETY: the list is null, or C strings up to a null. Only PHP's thread changes it.
+    unsafe {
+        let list = environ;
+        let entries = (0..).map_while(|index| list.as_ref().and_then(|_| list.add(index).read().as_ref()));
+        let texts = entries.map(|entry| CStr::from_ptr(entry).to_bytes_with_nul());
+        texts.filter(|text| text.starts_with(prefix)).flatten().copied().collect()
+    }
+}
 
 fn retire(memory: impl IntoIterator<Item = Memory>) {
     let (mut retired, now) = (RETIRED.lock(), Instant::now());
@@ -32,14 +43,13 @@ fn retire(memory: impl IntoIterator<Item = Memory>) {
     retired.extend(memory.into_iter().map(|memory| (now, memory)));
 }
 
-/// Those that another environment has too are left to that.
+/// A string that another environment has too is left to that one.
 fn retire_texts(texts: impl IntoIterator<Item = Arc<CStr>>) {
     retire(texts.into_iter().filter(|text| Arc::strong_count(text) == 1).map(|text| Memory::Text { _text: text }));
 }
 
-/// It must not be dropped while it is the process's.
 pub struct Environment {
-    /// Of the variables. The last is null.
+    /// The addresses of the variables. The last is null.
     addresses: Vec<usize>,
     texts: Vec<Arc<CStr>>,
     /// The process's own, while this is in its place.
@@ -77,7 +87,7 @@ impl Environment {
         }
     }
 
-    /// As `putenv()`: `NAME=value` sets it, and `NAME` removes it. For one that is the process's.
+    /// Like `putenv()`: `NAME=value` sets a variable, and `NAME` removes it. This environment must be the process's.
     pub fn put(&mut self, setting: CString) {
         let name_of = |text: &CStr| text.to_bytes().iter().position(|byte| *byte == b'=');
         let name = &setting.to_bytes()[..name_of(&setting).unwrap_or(setting.count_bytes())];
@@ -105,6 +115,9 @@ impl Environment {
 
 impl Drop for Environment {
     fn drop(&mut self) {
+        if self.displaced.is_some() {
+            self.exchange();
+        }
         retire([Memory::List { _addresses: std::mem::take(&mut self.addresses) }]);
         retire_texts(self.texts.drain(..));
     }

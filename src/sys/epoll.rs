@@ -1,40 +1,60 @@
 //! The system calls of epoll.
 
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use super::errno::{Errno, Result, check, own};
+use rustix::buffer::spare_capacity;
+use rustix::event::Timespec;
+use rustix::event::epoll::{self, CreateFlags, Event, EventData, EventFlags};
+
+use super::errno::{Errno, Result, check};
 
 /// From here on, epoll_wait's whole milliseconds are precise enough.
 const COARSE: Duration = Duration::from_millis(200);
+/// The most that epoll_wait takes.
+const LONGEST: Duration = Duration::from_millis(i32::MAX as u64);
 
 pub struct Epoll(OwnedFd);
 
+/// The descriptors that are watched are other code's, so they go by number.
+fn borrow<'a>(fd: RawFd) -> Result<BorrowedFd<'a>> {
+    // SAFETY: it is not -1, and only epoll_ctl() gets it, which checks the number and changes no file.
+    if fd < 0 { Err(Errno(libc::EBADF)) } else { Ok(unsafe { BorrowedFd::borrow_raw(fd) }) }
+}
+
 impl Epoll {
     pub fn new() -> Result<Self> {
-        // SAFETY: takes no pointer, and the descriptor is new.
-        unsafe { own(libc::epoll_create1(libc::EPOLL_CLOEXEC)) }.map(Self)
+        Ok(Self(epoll::create(CreateFlags::CLOEXEC)?))
     }
 
-    pub fn control(&self, operation: i32, fd: RawFd, events: u32, token: u64) -> Result<()> {
-        let mut event = libc::epoll_event { events, u64: token };
-        // SAFETY: `event` outlives the call.
-        check(unsafe { libc::epoll_ctl(self.0.as_raw_fd(), operation, fd, &mut event) }).map(drop)
+    /// Returns another descriptor of the same instance.
+    pub fn try_clone(&self) -> std::io::Result<Self> {
+        self.0.try_clone().map(Self)
+    }
+
+    pub fn add(&self, fd: RawFd, flags: EventFlags, token: u64) -> Result {
+        Ok(epoll::add(&self.0, borrow(fd)?, EventData::new_u64(token), flags)?)
+    }
+
+    pub fn modify(&self, fd: RawFd, flags: EventFlags, token: u64) -> Result {
+        Ok(epoll::modify(&self.0, borrow(fd)?, EventData::new_u64(token), flags)?)
+    }
+
+    pub fn delete(&self, fd: RawFd) -> Result {
+        Ok(epoll::delete(&self.0, borrow(fd)?)?)
     }
 
     /// Fills `events` up to its capacity. Never returns before `timeout` without an event or a signal.
-    pub fn wait(&self, events: &mut Vec<libc::epoll_event>, timeout: Option<Duration>) -> Result<()> {
+    pub fn wait(&self, events: &mut Vec<Event>, timeout: Option<Duration>) -> Result {
         events.clear();
-        let fd = self.0.as_raw_fd();
-        let precise = timeout.filter(|time| !time.is_zero() && *time < COARSE);
-        let count = precise.and_then(|time| wait_precisely(fd, events, time)).unwrap_or_else(|| {
-            let millis = timeout.map_or(-1, |time| time.as_nanos().div_ceil(1_000_000).min(i32::MAX as u128) as i32);
-            // SAFETY: the kernel writes no more than there is room for.
-            check(unsafe { libc::epoll_wait(fd, events.as_mut_ptr(), events.capacity() as i32, millis) })
-        })?;
-        // SAFETY: the kernel has written that many.
-        unsafe { events.set_len(count as usize) };
+        if let Some(time) = timeout.filter(|time| !time.is_zero() && *time < COARSE)
+            && let Some(result) = wait_precisely(self.as_raw_fd(), events, time)
+        {
+            return result;
+        }
+        let timeout = timeout.and_then(|time| Timespec::try_from(time.min(LONGEST)).ok());
+        epoll::wait(&self.0, spare_capacity(events), timeout.as_ref())?;
         Ok(())
     }
 }
@@ -45,18 +65,22 @@ impl AsRawFd for Epoll {
     }
 }
 
-/// None where epoll_pwait2 (Linux 5.11) is missing or a sandbox refuses it.
-fn wait_precisely(fd: RawFd, events: &mut Vec<libc::epoll_event>, time: Duration) -> Option<Result<i32>> {
+/// None where epoll_pwait2 (Linux 5.11) is missing or a sandbox refuses it. rustix cannot try it and fall back.
+fn wait_precisely(fd: RawFd, events: &mut Vec<Event>, time: Duration) -> Option<Result> {
     static MISSING: AtomicBool = AtomicBool::new(false);
     if MISSING.load(Ordering::Relaxed) {
         return None;
     }
     let time = libc::timespec { tv_sec: 0, tv_nsec: time.subsec_nanos().into() };
     let (buffer, capacity) = (events.as_mut_ptr(), events.capacity() as i32);
-    // SAFETY: `buffer` has room for `capacity` events, and `time` outlives the call.
-    let result =
-        check(unsafe { libc::syscall(libc::SYS_epoll_pwait2, fd, buffer, capacity, &time, 0usize, 0usize) } as i32);
-    let missing = matches!(result, Err(Errno(libc::ENOSYS | libc::EPERM)));
-    MISSING.store(missing, Ordering::Relaxed);
-    (!missing).then_some(result)
+    // SAFETY: `buffer` has room for `capacity` events of the kernel's layout, and the kernel says how many it has written.
+    unsafe {
+        match check(libc::syscall(libc::SYS_epoll_pwait2, fd, buffer, capacity, &time, 0usize, 0usize) as i32) {
+            Err(Errno(libc::ENOSYS | libc::EPERM)) => {
+                MISSING.store(true, Ordering::Relaxed);
+                None
+            }
+            result => Some(result.map(|count| events.set_len(count as usize))),
+        }
+    }
 }

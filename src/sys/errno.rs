@@ -27,23 +27,29 @@ impl From<io::Error> for Errno {
     }
 }
 
+impl From<rustix::io::Errno> for Errno {
+    fn from(error: rustix::io::Errno) -> Self {
+        Self(error.raw_os_error())
+    }
+}
+
 impl From<Errno> for io::Error {
     fn from(error: Errno) -> Self {
         Self::from_raw_os_error(error.0)
     }
 }
 
-pub(super) fn check(result: c_int) -> Result<c_int> {
+pub fn check(result: c_int) -> Result<c_int> {
     if result < 0 { Err(Errno::last()) } else { Ok(result) }
 }
 
-pub(super) fn check_size(result: isize) -> Result<usize> {
+pub fn check_size(result: isize) -> Result<usize> {
     usize::try_from(result).map_err(|_| Errno::last())
 }
 
 /// # Safety
 /// `result` is negative, or a descriptor that nothing else owns.
-pub(super) unsafe fn own(result: c_int) -> Result<OwnedFd> {
+pub unsafe fn own(result: c_int) -> Result<OwnedFd> {
     // SAFETY: the caller vouches for the descriptor.
     check(result).map(|fd| unsafe { OwnedFd::from_raw_fd(fd) })
 }

@@ -1,24 +1,24 @@
 //! An eventfd: makes a poll return, from another thread or a signal handler.
 
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 
-use super::errno::{Result, own};
+use rustix::event::{EventfdFlags, eventfd};
+
+use super::errno::Result;
 
 pub struct EventFd(OwnedFd);
 
 impl EventFd {
     pub fn new() -> Result<Self> {
-        // SAFETY: takes no pointer, and the descriptor is new.
-        unsafe { own(libc::eventfd(0, libc::EFD_CLOEXEC | libc::EFD_NONBLOCK)) }.map(Self)
+        Ok(Self(eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?))
     }
 
     pub fn notify(&self) {
-        notify(self.as_raw_fd());
+        notify(self.0.as_fd());
     }
 
     pub fn clear(&self) {
-        // SAFETY: the counter is written to a temporary.
-        unsafe { libc::eventfd_read(self.as_raw_fd(), &mut 0) };
+        _ = rustix::io::read(&self.0, &mut [0u8; 8]);
     }
 }
 
@@ -29,7 +29,7 @@ impl AsRawFd for EventFd {
 }
 
 /// Safe in a signal handler.
-pub(super) fn notify(fd: RawFd) {
-    // SAFETY: takes no pointer. It fails only on a counter that is readable already.
-    unsafe { libc::eventfd_write(fd, 1) };
+pub fn notify(fd: BorrowedFd) {
+    // It fails only on a counter that is readable already.
+    _ = rustix::io::write(fd, &1u64.to_ne_bytes());
 }

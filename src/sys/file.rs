@@ -11,7 +11,7 @@ use super::errno::{Result, check, check_size, own};
 /// Memory of a C caller's that is to be read into. It may be uninitialised.
 #[derive(Clone, Copy)]
 pub struct Buffer<'a> {
-    pub(super) start: *mut u8,
+    pub start: *mut u8,
     size: usize,
     caller: PhantomData<&'a ()>,
 }
@@ -19,7 +19,7 @@ pub struct Buffer<'a> {
 impl Buffer<'_> {
     /// # Safety
     /// `size` bytes at `start` can be written for as long as the result is used.
-    pub(super) unsafe fn new(start: *mut c_void, size: usize) -> Self {
+    pub unsafe fn new(start: *mut c_void, size: usize) -> Self {
         Self { start: start.cast(), size, caller: PhantomData }
     }
 
@@ -69,7 +69,7 @@ pub fn read_now(fd: RawFd, buffer: Buffer) -> Result<usize> {
     unsafe { without_waiting(libc::SYS_preadv2, fd, &part) }
 }
 
-/// As `read_now`.
+/// Like `read_now`, for a write.
 pub fn write_now(fd: RawFd, data: &[u8]) -> Result<usize> {
     let part = libc::iovec { iov_base: data.as_ptr().cast_mut().cast(), iov_len: data.len() };
     // SAFETY: the one part has that many bytes, which are only read.

@@ -49,7 +49,7 @@ pub struct Redirect {
 impl Redirect {
     /// # Safety
     /// `replacement` is an `extern "C"` function that does what callers of `name` expect.
-    pub(super) unsafe fn new(name: &'static str, replacement: *const ()) -> Self {
+    pub unsafe fn new(name: &'static str, replacement: *const ()) -> Self {
         Self { name, replacement: replacement.expose_provenance() }
     }
 }
@@ -145,12 +145,25 @@ pub fn redirect_in_image_of(address: usize, redirects: &[Redirect]) -> usize {
 }
 
 /// Redirects the imports of the libraries whose file names start with one of `prefixes`.
-pub fn redirect_in_libraries(prefixes: &[&str], redirects: &[Redirect]) {
-    for image in images() {
-        if prefixes.iter().any(|prefix| image.file_name.starts_with(prefix.as_bytes())) {
-            image.redirect(redirects);
+/// Returns how many they have of them.
+pub fn redirect_in_libraries(prefixes: &[&str], redirects: &[Redirect]) -> usize {
+    libraries(prefixes).map(|image| image.redirect(redirects)).sum()
+}
+
+/// Returns the addresses of the variables of the libraries whose file names start with one of `prefixes`.
+pub fn data_of_libraries(prefixes: &[&str]) -> Vec<std::ops::Range<usize>> {
+    let mut data = Vec::new();
+    for image in libraries(prefixes) {
+        for header in image.headers.iter().filter(|it| it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_W != 0) {
+            let start = image.base + header.p_vaddr as usize;
+            data.push(start..start + header.p_memsz as usize);
         }
     }
+    data
+}
+
+fn libraries(prefixes: &[&str]) -> impl Iterator<Item = Image> {
+    images().into_iter().filter(|image| prefixes.iter().any(|prefix| image.file_name.starts_with(prefix.as_bytes())))
 }
 
 /// Overwrites a function pointer in the static data of an image, read-only or not.
@@ -176,3 +189,12 @@ pub unsafe fn find<T: Copy>(name: &CStr) -> Option<T> {
         })
     }
 }
+
+/// Names the function that takes the place of each function of libc.
+macro_rules! redirects {
+    ($($name:literal => $replacement:expr),* $(,)?) => {
+        // SAFETY: each replacement has its original's signature, and does what it does or fails as it may.
+        unsafe { [$($crate::sys::imports::Redirect::new($name, $replacement as *const ())),*] }
+    };
+}
+pub(crate) use redirects;

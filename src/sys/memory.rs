@@ -2,6 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
 
 use super::errno::{Errno, Result, check};
 
@@ -50,15 +51,15 @@ impl Mapping {
         let _ = self.advise(self.0.start, self.0.len(), libc::MADV_NOHUGEPAGE);
     }
 
-    /// Makes `page` fault, without splitting the mapping. A locked mapping refuses this.
-    pub fn install_guard(&self, page: usize) -> Result {
-        self.advise(page, page_size(), MADV_GUARD_INSTALL)
+    /// Makes the pages fault, without splitting the mapping. A locked mapping refuses this.
+    pub fn install_guard(&self, start: usize, size: usize) -> Result {
+        self.advise(start, size, MADV_GUARD_INSTALL)
     }
 
-    /// Makes `page` fault, on any kernel.
-    pub fn protect(&self, page: usize) -> Result {
+    /// Makes them fault, on any kernel.
+    pub fn protect(&self, start: usize, size: usize) -> Result {
         // SAFETY: the page is of this mapping.
-        check(unsafe { libc::mprotect(self.pointer(page, page_size()), page_size(), libc::PROT_NONE) }).map(drop)
+        check(unsafe { libc::mprotect(self.pointer(start, size), size, libc::PROT_NONE) }).map(drop)
     }
 
     /// Gives the pages back. They read as zeros afterwards.
@@ -66,7 +67,7 @@ impl Mapping {
         let _ = self.advise(start, size, libc::MADV_DONTNEED);
     }
 
-    /// Whether the 512 bytes at `start` are all zero. Reading a page that was never written costs no memory.
+    /// Returns true if the 512 bytes at `start` are all zero. Reading a page that was never written costs no memory.
     pub fn is_blank(&self, start: usize) -> bool {
         // SAFETY: the words are of this mapping. On a guard the process gets a signal, as it is meant to.
         let words = unsafe { self.pointer(start, 512).cast::<[u64; 64]>().read_unaligned() };
@@ -86,6 +87,27 @@ impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: the range is this mapping's own.
         unsafe { libc::munmap(self.pointer(self.0.start, 0), self.0.len()) };
+    }
+}
+
+/// Zeroed words that this process shares with those that it forks from now on. A page costs nothing until it is used.
+pub fn shared_words(count: usize) -> Result<&'static [AtomicU64]> {
+    words(count, libc::MAP_SHARED)
+}
+
+/// Like `shared_words`, for this process alone.
+pub fn private_words(count: usize) -> Result<&'static [AtomicU64]> {
+    words(count, libc::MAP_PRIVATE)
+}
+
+fn words(count: usize, sharing: i32) -> Result<&'static [AtomicU64]> {
+    let (size, flags) = (count * size_of::<AtomicU64>(), sharing | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
+    // SAFETY: a new anonymous mapping touches nothing that exists. It is aligned, has that many, and is never unmapped.
+    unsafe {
+        match libc::mmap(std::ptr::null_mut(), size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) {
+            libc::MAP_FAILED => Err(Errno::last()),
+            start => Ok(std::slice::from_raw_parts(start.cast(), count)),
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Typed system calls, and the entry points of the libc calls that are redirected. Knows nothing of PHP.
+//! Typed system calls. Knows nothing of PHP.
 
 pub mod crash;
 pub mod descriptor;
@@ -12,8 +12,6 @@ pub mod imports;
 mod load;
 pub mod memory;
 pub mod process;
-pub mod redirect;
-mod resolver;
 pub mod signal;
 pub mod socket;
 pub mod stream;

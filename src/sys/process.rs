@@ -37,7 +37,7 @@ pub fn open_pidfd(child: pid_t) -> Result<OwnedFd> {
     unsafe { own(libc::syscall(libc::SYS_pidfd_open, child, 0) as c_int) }
 }
 
-/// Whether waitid() would wait. Reaps nothing.
+/// Returns true if waitid() would wait. Reaps nothing.
 pub fn would_wait(kind: libc::idtype_t, id: libc::id_t, options: c_int) -> bool {
     // SAFETY: the result is plain data, in which the kernel leaves the id 0 if no child has changed.
     unsafe {
@@ -85,7 +85,18 @@ pub fn exit_at_once() -> ! {
     unsafe { libc::_exit(0) }
 }
 
+pub fn effective_user() -> u32 {
+    // SAFETY: takes no pointer, and cannot fail.
+    unsafe { libc::geteuid() }
+}
+
 pub fn set_umask(mask: u32) {
     // SAFETY: takes no pointer.
     unsafe { libc::umask(mask) };
+}
+
+/// Also true of a zombie, and of another user's.
+pub fn exists(id: pid_t) -> bool {
+    // SAFETY: takes no pointer, and signal 0 does nothing.
+    unsafe { libc::kill(id, 0) == 0 || super::Errno::last() != super::Errno(libc::ESRCH) }
 }

@@ -3,7 +3,7 @@
 //! A signal interrupts a poll anyway. This is for the one that arrives just before the poll starts.
 
 use std::ffi::c_void;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::sync::atomic::{AtomicI32, AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use super::eventfd::{self, EventFd};
@@ -21,7 +21,8 @@ extern "C" fn relay(signal: i32, info: *mut libc::siginfo_t, context: *mut c_voi
     previous(signal, info, context);
     let target = TARGET.load(Relaxed);
     if target >= 0 && TARGET_DEPTH.load(Relaxed) == fork::depth() {
-        eventfd::notify(target);
+        // SAFETY: `forget` clears the number before its descriptor is closed.
+        eventfd::notify(unsafe { BorrowedFd::borrow_raw(target) });
     }
 }
 

@@ -26,6 +26,12 @@ fn int_option(fd: RawFd, name: c_int) -> c_int {
     unsafe { option(fd, name, 0) }
 }
 
+/// The user of the process at the other end of a Unix socket; `u32::MAX` for any other descriptor.
+pub fn peer_user(fd: RawFd) -> u32 {
+    // SAFETY: any bytes are three integers.
+    unsafe { option(fd, libc::SO_PEERCRED, libc::ucred { pid: 0, uid: u32::MAX, gid: 0 }) }.uid
+}
+
 pub fn is_listening(fd: RawFd) -> bool {
     int_option(fd, libc::SO_ACCEPTCONN) != 0
 }
@@ -79,13 +85,21 @@ pub fn local_address(fd: RawFd) -> Option<LocalAddress> {
     }
 }
 
-/// None unless `fd` is connected over IP.
-pub fn peer_address(fd: RawFd) -> Option<std::net::SocketAddr> {
-    // SAFETY: it is not dropped, and only asks the kernel for an address.
-    ManuallyDrop::new(unsafe { TcpStream::from_raw_fd(fd) }).peer_addr().ok()
+/// Drops what has arrived, if that is little. A close with input unread resets the connection.
+pub fn discard_input(fd: RawFd) {
+    let mut input = [0_u8; 4096];
+    // SAFETY: the buffer has that many bytes.
+    unsafe { libc::recv(fd, input.as_mut_ptr().cast(), input.len(), libc::MSG_DONTWAIT) };
 }
 
 pub fn receive(fd: RawFd, buffer: Buffer, flags: c_int) -> Result<usize> {
     // SAFETY: the buffer has that many bytes.
     check_size(unsafe { libc::recv(fd, buffer.start.cast(), buffer.size(), flags) })
+}
+
+/// Whether the peer has yet to acknowledge some of what has been written.
+pub fn has_unsent(fd: RawFd) -> bool {
+    let mut count: c_int = 0;
+    // SAFETY: the kernel writes one int. For a socket this request is SIOCOUTQ.
+    unsafe { libc::ioctl(fd, libc::TIOCOUTQ, &mut count) == 0 && count > 0 }
 }

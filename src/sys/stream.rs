@@ -1,22 +1,67 @@
 //! A connection that a server has accepted. No call on it blocks.
 
 use std::fs::File;
-use std::io::{self, IoSlice};
-use std::mem;
+use std::io::{self, IoSlice, IoSliceMut};
+use std::mem::{self, MaybeUninit};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::sync::Arc;
+
+use rustix::net::{
+    self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+};
 
 use super::errno::{check_size, own};
 
-pub struct Stream(OwnedFd);
+/// The descriptor is closed with the last clone.
+#[derive(Clone)]
+pub struct Stream {
+    /// A copy of the number, which spares each call a miss of the cache.
+    fd: RawFd,
+    _owner: Arc<OwnedFd>,
+}
 
 impl Stream {
+    fn new(fd: OwnedFd) -> Self {
+        Self { fd: fd.as_raw_fd(), _owner: Arc::new(fd) }
+    }
+
     /// The next connection of a non-blocking listener, and its peer if that is on IP.
     pub fn accept(listener: RawFd) -> io::Result<(Self, Option<SocketAddr>)> {
         let flags = libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC;
         // SAFETY: `with_address` gives room for any address, and its size. The descriptor is new.
         let (fd, peer) = with_address(|at, size| unsafe { own(libc::accept4(listener, at, size, flags)) });
-        Ok((Self(fd?), peer))
+        Ok((Self::new(fd?), peer))
+    }
+
+    /// Has the socket `connection` go to whichever process next calls `take_passed` on the other end of `queue`.
+    pub fn pass(connection: RawFd, queue: &impl AsFd) -> io::Result<()> {
+        // SAFETY: the descriptor is only named to the kernel, which fails if it is closed.
+        let passed = [unsafe { BorrowedFd::borrow_raw(connection) }];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut control = SendAncillaryBuffer::new(&mut space);
+        control.push(SendAncillaryMessage::ScmRights(&passed));
+        net::sendmsg(queue, &[IoSlice::new(b"c")], &mut control, SendFlags::DONTWAIT | SendFlags::NOSIGNAL)?;
+        Ok(())
+    }
+
+    /// Like `accept`, for the connections that have been passed into a queue.
+    pub fn take_passed(queue: RawFd) -> io::Result<(Self, Option<SocketAddr>)> {
+        // SAFETY: the descriptor is only named to the kernel, which fails if it is closed.
+        let queue = unsafe { BorrowedFd::borrow_raw(queue) };
+        // The kernel would close a connection for which this process has no free descriptor.
+        drop(queue.try_clone_to_owned()?);
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut control = RecvAncillaryBuffer::new(&mut space);
+        let flags = RecvFlags::DONTWAIT | RecvFlags::CMSG_CLOEXEC;
+        net::recvmsg(queue, &mut [IoSliceMut::new(&mut [0])], &mut control, flags)?;
+        let Some(RecvAncillaryMessage::ScmRights(mut passed)) = control.drain().next() else {
+            return Err(io::ErrorKind::WouldBlock.into());
+        };
+        let stream = Self::new(passed.next().ok_or(io::ErrorKind::WouldBlock)?);
+        // SAFETY: `with_address` gives room for any address, and its size.
+        let (result, peer) = with_address(|at, size| unsafe { libc::getpeername(stream.as_raw_fd(), at, size) });
+        if result == 0 { Ok((stream, peer)) } else { Err(io::ErrorKind::ConnectionAborted.into()) }
     }
 
     pub fn local_address(&self) -> Option<SocketAddr> {
@@ -80,7 +125,7 @@ impl Stream {
 
 impl AsRawFd for Stream {
     fn as_raw_fd(&self) -> RawFd {
-        self.0.as_raw_fd()
+        self.fd
     }
 }
 

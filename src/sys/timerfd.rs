@@ -3,26 +3,26 @@
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::time::Duration;
 
-use super::errno::{Result, own};
+use rustix::time::{
+    Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec, timerfd_create, timerfd_settime,
+};
+
+use super::errno::Result;
 
 pub struct TimerFd(OwnedFd);
 
 impl TimerFd {
     pub fn new() -> Result<Self> {
-        // SAFETY: takes no pointer, and the descriptor is new.
-        unsafe { own(libc::timerfd_create(libc::CLOCK_MONOTONIC, libc::TFD_CLOEXEC)) }.map(Self)
+        Ok(Self(timerfd_create(TimerfdClockId::Monotonic, TimerfdFlags::CLOEXEC)?))
     }
 
     /// Replaces the time that was set.
     pub fn set(&self, after: Duration) {
         // Zero would turn it off.
-        let after = after.max(Duration::from_nanos(1));
-        let time = libc::itimerspec {
-            it_interval: libc::timespec { tv_sec: 0, tv_nsec: 0 },
-            it_value: libc::timespec { tv_sec: after.as_secs() as _, tv_nsec: after.subsec_nanos().into() },
-        };
-        // SAFETY: `time` is valid, and outlives the call.
-        unsafe { libc::timerfd_settime(self.as_raw_fd(), 0, &time, std::ptr::null_mut()) };
+        if let Ok(it_value) = Timespec::try_from(after.max(Duration::from_nanos(1))) {
+            let time = Itimerspec { it_interval: Timespec::default(), it_value };
+            _ = timerfd_settime(&self.0, TimerfdTimerFlags::empty(), &time);
+        }
     }
 }
 

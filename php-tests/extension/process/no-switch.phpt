@@ -24,8 +24,7 @@ phasync::run(function () {
     $hasRun = false;
     phasync::go(function () use (&$hasRun) { phasync::yield(); $hasRun = true; });
     new Napper('destructor');
-    // From PHP 8.4 a destructor may switch, and so parks.
-    echo $hasRun === (PHP_VERSION_ID >= 80400) ? '' : "wrongly so\n";
+    echo $hasRun ? '' : "but did not park\n";
     phasync::go(fn() => phasync::yield() ?? print("the other coroutine\n"));
     $garbage = new Napper('collector');
     $garbage->cycle = $garbage;

@@ -9,8 +9,9 @@ use phasync\Http\Internal\DocumentRoot;
 use phasync\Http\Internal\Pages\Body;
 use phasync\Http\Internal\Pages\Booted;
 use phasync\Http\Internal\Pages\Directory;
-use phasync\Http\Internal\Pages\Forks;
+use phasync\Http\Internal\Pages\Handover;
 use phasync\Http\Internal\Pages\Page;
+use phasync\Http\Internal\Pages\Pool;
 use phasync\Http\Internal\Pages\ServerClient;
 use phasync\Http\Internal\Pages\Settings;
 use phasync\Http\Internal\Psr15;
@@ -22,36 +23,31 @@ final class Handler
      * Runs $fn as a page: superglobals in, header() and echo out. Statics and globals are the worker's.
      *
      * @param Closure(): mixed $fn
-     * @return Closure(Request): ?Response null if the reply has been sent already, as after flush()
+     * @return Closure(Request): ?Response
      */
     public static function classic(Closure $fn): Closure
     {
         Settings::preparePages();
         $server = Settings::serverOf($fn);
-        return static fn(Request $request): ?Response => (new Page($request, new ServerClient($request)))->run(
-            $fn,
-            $server,
-            Body::of($request),
-        );
+        return Handover::around(static fn(Request $request): ?Response => (new Page(
+            $request,
+            new ServerClient($request),
+        ))->run($fn, $server, Body::of($request)));
     }
 
     /**
-     * Serves a document root as nginx and PHP-FPM would: its files, its scripts, and index.php for any other path.
+     * Serves a document root as Apache and PHP-FPM would: its files, its scripts, its .htaccess, and index.php for any other path.
      *
-     * @param string $isolation `isolate`, or `process` for a fresh fork for each request
+     * @param ?string $isolation `isolate`, or `process` for a pool of processes; by default the loaded extensions decide
      * @return Closure(Request): ?Response
      */
-    public static function directory(string $root, string $isolation = 'isolate'): Closure
+    public static function directory(string $root, ?string $isolation = null): Closure
     {
-        return (new Directory($root, match ($isolation) {
-            'isolate' => null,
-            'process' => new Forks(),
-            default => throw new \ValueError("The isolation is isolate or process, not \"{$isolation}\""),
-        }))->handle(...);
+        return Handover::around((new Directory($root, Pool::of($isolation)))->handle(...));
     }
 
     /**
-     * As classic(), in an isolate that $boot has run in and that no other request has meanwhile.
+     * As classic(), with an application that $boot has booted. No other request has it meanwhile, and it is rolled back afterwards.
      *
      * @param Closure(): callable $boot boots an application, and returns the page that handles a request with it
      * @param int $maxRequests after so many, an application is dropped
@@ -61,11 +57,11 @@ final class Handler
     public static function booted(Closure $boot, int $maxRequests = 1000, int $maxIdle = 256): Closure
     {
         Settings::preparePages();
-        return (new Booted($boot, Settings::serverOf($boot), $maxRequests, $maxIdle))->handle(...);
+        return Handover::around((new Booted($boot, Settings::serverOf($boot), $maxRequests, $maxIdle))->handle(...));
     }
 
     /**
-     * Serves the files under $root, and a directory's index.html: never a dotfile, PHP source or anything outside.
+     * Serves the files under $root, and a directory's index.html: never a dotfile, PHP source or what .htaccess forbids.
      *
      * @param ?Closure(Request): ?Response $otherwise takes every other request, which without it gets 404 or 405
      * @return Closure(Request): ?Response

@@ -4,7 +4,7 @@ declare(strict_types=1);
 
 namespace phasync\Http;
 
-use phasync\Http\Internal\Flag;
+use phasync\Console\Flag;
 
 /**
  * A server's settings: the flags of `phasync serve`, as named arguments. A time of 0 means no limit.
@@ -14,9 +14,15 @@ final class Options
 {
     /**
      * @param string|list<string> $listen
+     * @param string|list<string>|null $tlsCert
+     * @param string|list<string>|null $tlsKey
+     * @param string|list<string> $domain
+     * @param string|list<string> $sendfile
      * @param string|list<string> $followLink
+     * @param string|list<string> $site
      * @param string|list<string> $trustedProxy
      *
+     * @param string|list<string> $job
      * @mago-expect lint:excessive-parameter-list
      */
     public function __construct(
@@ -34,16 +40,13 @@ final class Options
             'one for each core',
         )]
         public readonly int $workers = 0,
-        #[Flag('FILE', 'The certificate and its chain, in PEM. Turns on TLS')]
-        public readonly ?string $tlsCert = null,
-        #[Flag('FILE', "The certificate's key", default: "the certificate's file")]
-        public readonly ?string $tlsKey = null,
+        #[Flag('FILE', 'A certificate and its chain, in PEM. May be repeated, for other names')]
+        public readonly string|array|null $tlsCert = null,
+        #[Flag('FILE', 'The key of a certificate, in the same order', default: "the certificate's file")]
+        public readonly string|array|null $tlsKey = null,
         #[Flag('DIR', 'Static files to serve before the handler is asked')]
         public readonly ?string $static = null,
-        #[Flag(
-            'NAME',
-            "A link that leads out of the document root, such as Laravel's storage, whose files are served. May be repeated",
-        )]
+        #[Flag('NAME', "A link of the application's own that may lead out of the document root. May be repeated")]
         public readonly string|array $followLink = [],
         #[Flag(Flag::SWITCH, "Reload when a source file in the application's directory changes")]
         public readonly bool $watch = false,
@@ -107,24 +110,33 @@ final class Options
         public readonly int $maxStreams = 128,
         #[Flag(Flag::SIZE, "A request's path and query (414)")]
         public readonly int $maxTarget = 8 << 10,
-        #[Flag(Flag::SIZE, "A request's whole head (431)", 256, 16 << 20)]
-        public readonly int $maxHeaderSize = 32 << 10,
+        #[Flag(Flag::SIZE, "A request's whole head (431)", 256, 16 << 20, '32K, or four times --max-target')]
+        public readonly ?int $maxHeaderSize = null,
         #[Flag(Flag::NUMBER, "A request's header lines (431)", most: 10_000)]
         public readonly int $maxHeaders = 100,
-        #[Flag(Flag::SIZE, "A request's body (413)", 0)]
-        public readonly int $maxBody = 32 << 20,
+        #[Flag(Flag::SIZE, "A request's body (413)", 0, default: '32M, or post_max_size if that is more')]
+        public readonly ?int $maxBody = null,
         #[Flag(Flag::SIZE, 'A WebSocket message (close code 1009)')]
         public readonly int $maxMessage = 4 << 20,
-        #[Flag(Flag::SIZE, "How far a topic's subscriber may fall behind before it is dropped")]
-        public readonly int $maxBacklog = 16 << 20,
+        #[Flag(
+            Flag::SIZE,
+            "How far a topic's subscriber may fall behind before it is dropped",
+            default: '16M, or four times --max-message',
+        )]
+        public readonly ?int $maxBacklog = null,
         #[Flag(
             Flag::SIZE,
             'What is kept for slow clients in all. Past it, a long reply keeps its coroutine until it is sent',
             0,
         )]
         public readonly int $maxBuffered = 128 << 20,
-        #[Flag(Flag::SIZE, 'The same. Past it, the connections that hold the most are reset', 1 << 20)]
-        public readonly int $maxBufferedHard = 512 << 20,
+        #[Flag(
+            Flag::SIZE,
+            'The same. Past it, the connections that hold the most are reset',
+            1 << 20,
+            default: '512M, or four times --max-buffered',
+        )]
+        public readonly ?int $maxBufferedHard = null,
         #[Flag(Flag::SIZE, "How much of a request's body arrives before its handler starts", 0)]
         public readonly int $bodyBuffer = 64 << 10,
         #[Flag('ADDRESS', 'Where to serve statistics for Prometheus, with no TLS and no password')]
@@ -135,21 +147,54 @@ final class Options
             default: 'phasync-UID in the temporary directory',
         )]
         public readonly ?string $control = null,
-        #[Flag('KIND', "What each request for a directory's script runs in: isolate, or process for a fresh fork")]
-        public readonly string $isolation = 'isolate',
+        #[Flag(
+            'KIND',
+            "Where a directory's scripts run: isolate in the workers, or process in a pool of processes",
+            default: 'isolate, unless an extension needs process',
+        )]
+        public readonly ?string $isolation = null,
+        #[Flag('HOST=DIR', 'Another document root for that Host. May be repeated')]
+        public readonly string|array $site = [],
+        #[Flag('NAME[:GROUP]', 'Whom the workers run as. Ports, keys and logs are opened first')]
+        public readonly ?string $user = null,
+        #[Flag(Flag::NUMBER, 'Processes of the pool, and so pages that run at once, with --isolation=process')]
+        public readonly int $maxProcesses = 16,
+        #[Flag('NAME', 'Get and renew a certificate for it, and listen on ports 443 and 80. May be repeated')]
+        public readonly string|array $domain = [],
+        #[Flag('URL', 'The authority that --domain asks', default: "Let's Encrypt")]
+        public readonly string $acmeDirectory = 'https://acme-v02.api.letsencrypt.org/directory',
+        #[Flag('ADDRESS', 'Where the authority of --domain can write to you')]
+        public readonly ?string $acmeEmail = null,
+        #[Flag('DIR', 'Where --domain keeps its keys', default: '/var/lib/phasync, or ~/.local/state/phasync')]
+        public readonly ?string $state = null,
+        #[Flag('PATH', 'Answers 200 while a worker can take a request, and else 503')]
+        public readonly ?string $health = null,
+        #[Flag('DIR', 'X-Sendfile and X-Accel-Redirect may name files under it. May be repeated')]
+        public readonly string|array $sendfile = [],
+        #[Flag("'SCRIPT ARGS'", 'A script to keep running beside the workers, as by phasync run. May be repeated')]
+        public readonly string|array $job = [],
+        #[Flag(Flag::SWITCH, 'Boot a known framework once, and roll it back after each request')]
+        public readonly bool $keepBoot = true,
     ) {
         foreach (Flag::allOf(self::class) as $name => [$flag, $parameter]) {
             $flag->check($name, get_object_vars($this)[$parameter->name]);
         }
         $fault = match (true) {
             $logFormat !== 'text' && $logFormat !== 'json' => "--log-format is text or json, not \"{$logFormat}\"",
-            $isolation !== 'isolate' && $isolation !== 'process'
+            !in_array($isolation, [null, 'isolate', 'process'], true)
                 => "--isolation is isolate or process, not \"{$isolation}\"",
-            $tlsKey !== null && $tlsCert === null => '--tls-key needs --tls-cert',
-            $tlsCert === null && preg_grep('~^\s*https://~i', (array) $listen) !== []
+            \count((array) ($tlsKey ?? [])) > \count((array) ($tlsCert ?? [])) => '--tls-key needs --tls-cert',
+            !$this->hasTls() && preg_grep('~^\s*https://~i', (array) $listen) !== []
                 => '--listen https://... needs --tls-cert',
+            stripos($acmeDirectory, 'https://') !== 0
+                => "--acme-directory takes an https URL, not \"{$acmeDirectory}\"",
+            $health !== null && preg_match('~^/[^?#\s]*$~D', $health) !== 1
+                => "--health takes a path such as /healthz, not \"{$health}\"",
             $workers === 0 && ($watch || $maxRequests !== null || $maxMemory !== null)
                 => '--watch, --max-requests and --max-memory replace workers, so --workers must be 1 or more',
+            $workers === 0 && ($user !== null || $domain !== [])
+                => '--user and --domain need a supervisor, so --workers must be 1 or more',
+            $workers === 0 && $job !== [] => '--job needs a supervisor, so --workers must be 1 or more',
             $metrics !== null && !$this->hasControl()
                 => '--metrics asks the workers through their sockets, so --control cannot be off',
             default => null,
@@ -157,6 +202,30 @@ final class Options
         if ($fault !== null) {
             throw new \ValueError($fault);
         }
+    }
+
+    /** @internal */
+    public function hasTls(): bool
+    {
+        return ($this->tlsCert ?? []) !== [] || $this->domain !== [];
+    }
+
+    /**
+     * The limits that follow from others unless they are given.
+     *
+     * @internal
+     * @return array{maxBody: int, maxHeaderSize: int, maxBacklog: int, maxBufferedHard: int}
+     */
+    public function derivedLimits(): array
+    {
+        $form = @ini_parse_quantity((string) ini_get('post_max_size'));
+        $fourTimes = static fn(int $size): int => 4 * min($size, PHP_INT_MAX >> 2);
+        return [
+            'maxBody' => $this->maxBody ?? ($form > 0 ? max(32 << 20, $form) : PHP_INT_MAX),
+            'maxHeaderSize' => $this->maxHeaderSize ?? min(16 << 20, max(32 << 10, $fourTimes($this->maxTarget))),
+            'maxBacklog' => $this->maxBacklog ?? max(16 << 20, $fourTimes($this->maxMessage)),
+            'maxBufferedHard' => $this->maxBufferedHard ?? max(512 << 20, $fourTimes($this->maxBuffered)),
+        ];
     }
 
     /** @internal */

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace phasync\Http;
 
+use phasync\ext\Origin;
 use phasync\Http\Internal\Exchange;
 use phasync\Http\Internal\Exchanges;
 use phasync\Http\Internal\Form;
@@ -18,11 +19,6 @@ use phasync\Http\Internal\Text;
  */
 final class Request
 {
-    /** The peer and the local end, of 16 bytes and a port each; the client's 16 bytes; a byte of flags. */
-    private const ORIGIN = 53;
-    private const TLS = 1;
-    private const PROXIED = 2;
-
     public readonly string $method;
     /** As it was sent, with its percent signs. */
     public readonly string $path;
@@ -30,8 +26,10 @@ final class Request
     public readonly string $query;
     /** @internal */
     public readonly int $id;
-    /** The origin, the request line and the header lines. */
-    private readonly string $head;
+    /** @internal the request line and the header lines */
+    public readonly string $head;
+    /** @internal null for a request that a test has made */
+    public readonly ?Origin $origin;
     private readonly ?Exchanges $exchanges;
     private ?string $body = null;
     private ?Form $form = null;
@@ -55,7 +53,8 @@ final class Request
         $this->method = $method;
         [$this->path, $this->query] = Text::split($target, '?');
         $this->id = 0;
-        $this->head = str_repeat("\0", self::ORIGIN) . $head;
+        $this->head = $head;
+        $this->origin = null;
         $this->exchanges = null;
         $this->body = $body;
     }
@@ -65,7 +64,7 @@ final class Request
     {
         $value = null;
         $start = "\n{$name}:";
-        for ($at = self::ORIGIN; ($at = stripos($this->head, $start, $at)) !== false;) {
+        for ($at = 0; ($at = stripos($this->head, $start, $at)) !== false;) {
             $at += strlen($start);
             $found = trim(substr($this->head, $at, (int) strpos($this->head, "\n", $at) - $at), " \t\r");
             $value = $value === null ? $found : $value . (strcasecmp($name, 'cookie') === 0 ? '; ' : ', ') . $found;
@@ -81,7 +80,7 @@ final class Request
     public function headers(): array
     {
         $headers = [];
-        foreach (array_slice(explode("\n", rtrim(substr($this->head, self::ORIGIN), "\r\n")), 1) as $line) {
+        foreach (array_slice(explode("\n", rtrim($this->head, "\r\n")), 1) as $line) {
             [$name, $value] = explode(':', $line, 2);
             $headers[] = [$name, trim($value, " \t\r")];
         }
@@ -130,14 +129,24 @@ final class Request
     /** Waits for all of the body. */
     public function body(): string
     {
-        if ($this->body === null) {
+        if ($this->arrivedBody() === null) {
             $body = '';
             foreach ($this->stream() as $piece) {
                 $body .= $piece;
             }
             $this->body = $body;
         }
-        return $this->body;
+        return (string) $this->body;
+    }
+
+    /**
+     * Returns the body if that takes no wait.
+     *
+     * @internal
+     */
+    public function arrivedBody(): ?string
+    {
+        return $this->body ??= $this->exchanges?->takeWholeBody($this->id);
     }
 
     /**
@@ -176,36 +185,31 @@ final class Request
     /** The client's IP address: the peer's, or the one that a trusted proxy names. Null on a Unix socket. */
     public function ip(): ?string
     {
-        return $this->ipAt(36);
+        return $this->origin?->client();
     }
 
     /** The other end of the connection, as `192.0.2.1:50000` or `[::1]:50000`. Null on a Unix socket. */
     public function peer(): ?string
     {
-        return $this->addressAt(0);
+        return $this->origin?->peer();
     }
 
     /** The server's end of it. */
     public function local(): ?string
     {
-        return $this->addressAt(18);
+        return $this->origin?->local();
     }
 
     /** Whether the peer is a trusted proxy. */
     public function isProxied(): bool
     {
-        return (ord($this->head[self::ORIGIN - 1]) & self::PROXIED) !== 0;
+        return $this->origin?->isProxied() === true;
     }
 
     /** `http` or `https`, as the client sees it. */
     public function scheme(): string
     {
-        $own = (ord($this->head[self::ORIGIN - 1]) & self::TLS) === 0 ? 'http' : 'https';
-        return match ($this->isProxied() ? strtolower($this->forwarded('x-forwarded-proto')) : '') {
-            'https', 'wss' => 'https',
-            'http', 'ws' => 'http',
-            default => $own,
-        };
+        return $this->origin?->isSecure() === true ? 'https' : 'http';
     }
 
     /**
@@ -223,13 +227,13 @@ final class Request
     }
 
     /**
-     * Where it came from, and its head.
+     * Null for a request that a test has made.
      *
      * @internal
      */
-    public function text(): string
+    public function exchanges(): ?Exchanges
     {
-        return $this->head;
+        return $this->exchanges;
     }
 
     /**
@@ -240,7 +244,7 @@ final class Request
      */
     public function outlastClient(bool $outlasts): void
     {
-        $this->exchanges?->outlastClient($this->id, $outlasts);
+        $this->exchanges?->outlastClient($this->id, $this, $outlasts);
     }
 
     /** @return array<string, mixed> */
@@ -254,36 +258,14 @@ final class Request
         ];
     }
 
-    /** What the nearest proxy has put there. A client may have written what comes before. */
-    private function forwarded(string $name): string
-    {
-        $values = explode(',', $this->header($name) ?? '');
-        return trim($values[count($values) - 1]);
-    }
-
     /** @return list<string> */
     private function requestLine(): array
     {
-        return explode(' ', substr($this->head, self::ORIGIN, strcspn($this->head, "\r\n", self::ORIGIN)));
+        return explode(' ', substr($this->head, 0, strcspn($this->head, "\r\n")));
     }
 
-    private function ipAt(int $offset): ?string
-    {
-        $ip = substr($this->head, $offset, 16);
-        if (trim($ip, "\0") === '') {
-            return null;
-        }
-        return (string) inet_ntop(str_starts_with($ip, "\0\0\0\0\0\0\0\0\0\0\xff\xff") ? substr($ip, 12) : $ip);
-    }
-
-    private function addressAt(int $offset): ?string
-    {
-        $ip = $this->ipAt($offset);
-        $port = (ord($this->head[$offset + 16]) << 8) | ord($this->head[$offset + 17]);
-        return $ip === null ? null : (str_contains($ip, ':') ? "[{$ip}]" : $ip) . ":{$port}";
-    }
-
-    private function parsedForm(): Form
+    /** @internal */
+    public function parsedForm(): Form
     {
         if ($this->form === null) {
             $form = new Form();

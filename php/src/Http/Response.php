@@ -97,6 +97,23 @@ final class Response
     }
 
     /**
+     * For a page: sends this in the place of its own reply, with the cookies and other headers that it has set so far.
+     *
+     * It returns when the reply has ended or the client has left. What the page prints is dropped.
+     */
+    public function send(): void
+    {
+        $page = \function_exists('phasync\ext\request_page') ? \phasync\ext\request_page() : null;
+        if (!\is_object($page)) {
+            throw new \LogicException(
+                'send() is for a page of phasync serve, without --isolation=process. A handler returns its Response',
+            );
+        }
+        // @mago-expect analysis:ambiguous-object-method-access The page's class is above this one.
+        $page->respond($this);
+    }
+
+    /**
      * A copy in which these replace the headers of the same names.
      *
      * @param array<array-key, string|int|float|list<string|int|float>> $headers

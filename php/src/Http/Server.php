@@ -6,22 +6,30 @@ namespace phasync\Http;
 
 use Closure;
 use phasync;
+use phasync\Console\Control;
+use phasync\Console\ControlDirectory;
+use phasync\Console\Supervision\Certificates;
+use phasync\Console\Supervision\Jobs;
+use phasync\Console\Supervision\Metrics;
+use phasync\Console\Supervision\RedisBridge;
+use phasync\Console\Supervision\TopicListener;
+use phasync\Console\Supervision\Watcher;
+use phasync\Console\User;
+use phasync\ext\HttpServer;
 use phasync\Http\Internal\Application;
-use phasync\Http\Internal\Control;
-use phasync\Http\Internal\ControlDirectory;
 use phasync\Http\Internal\ErrorLog;
 use phasync\Http\Internal\Listener;
-use phasync\Http\Internal\Metrics;
-use phasync\Http\Internal\RedisBridge;
+use phasync\Http\Internal\Opcache;
+use phasync\Http\Internal\Pages\PoolMaster;
 use phasync\Http\Internal\Requirements;
 use phasync\Http\Internal\Service;
-use phasync\Http\Internal\Watcher;
 use phasync\Internal\Loop;
 use phasync\Internal\Process\Child;
 use phasync\Internal\Process\Supervision;
 use phasync\Internal\Process\Supervisor;
 use phasync\Internal\Process\WorkerSide;
 use phasync\Internal\Topics\Registry;
+use phasync\Internal\Topics\Servers;
 
 /** What `phasync serve` runs. It listens from when it is made, and can run once. */
 final class Server
@@ -35,6 +43,12 @@ final class Server
     private readonly Application $application;
     private readonly ?ControlDirectory $directory;
     private readonly ?Metrics $metrics;
+    private readonly ?User $user;
+    private readonly PoolMaster $poolMaster;
+    private readonly Opcache $opcache;
+    private readonly ?Certificates $certificates;
+    private readonly Jobs $jobs;
+    private readonly TopicListener $topics;
     private int $process = 0;
     private readonly ErrorLog $log;
     private readonly ?RedisBridge $redis;
@@ -53,23 +67,31 @@ final class Server
         private readonly Options $options = new Options(),
     ) {
         Requirements::server();
-        $this->application = new Application(
-            $application,
-            $options->static,
-            $options->isolation,
-            (array) $options->followLink,
-        );
+        $this->application = new Application($application, $options);
+        $this->user = $options->user === null ? null : new User($options->user);
         $this->log = new ErrorLog($options->errorLog, $options->logFormat === 'json');
         $this->redis = $options->topics === null ? null : new RedisBridge($options->topics, $this->log->write(...));
+        $this->poolMaster = new PoolMaster($this->log, $options->maxProcesses);
+        $this->opcache = new Opcache($this->log);
+        $project = $this->application->directory();
+        $this->jobs = new Jobs((array) $options->job, $options->user, $project, $this->log);
+        $reply = $this->redis === null ? Servers::LOCAL : Servers::BRIDGED;
+        $this->topics = new TopicListener($project, $this->user === null ? [] : [$this->user->id], $reply, $this->log);
         new Service($options, [], $this->log); // Only to hear now of what each worker would fail on.
+        $roots = array_values(array_filter($this->application->paths(), is_dir(...)));
+        $this->certificates = $options->domain === [] ? null : new Certificates($options, $roots, $this->log);
         $this->directory = $options->hasControl() ? $this->makeDirectory() : null;
         $this->metrics =
             $options->metrics === null || $this->directory === null
                 ? null
                 : new Metrics($options->metrics, $this->directory);
-        $this->metricsUrl = $this->metrics?->listener->url(null);
-        $this->listeners = Listener::openAll((array) $options->listen);
-        $this->urls = array_map(static fn(Listener $it): string => $it->url($options->tlsCert), $this->listeners);
+        $this->metricsUrl = $this->metrics?->listener->url(false);
+        $listeners = Listener::openAll(
+            (array) $options->listen,
+            $options->domain === [] ? ['8080'] : [':443', 'http://:80'],
+        );
+        $this->urls = array_map(static fn(Listener $it): string => $it->url($options->hasTls()), $listeners);
+        $this->listeners = $options->workers > 1 ? [...$listeners, Listener::queue()] : $listeners;
     }
 
     /**
@@ -86,7 +108,7 @@ final class Server
         if ($this->running !== null) {
             throw new \LogicException('A Server runs only once: make a new one');
         }
-        Registry::of(Loop::$current)->limit = $this->options->maxBacklog;
+        Registry::of(Loop::$current)->limit = $this->options->derivedLimits()['maxBacklog'];
         $helpers = [];
         try {
             $this->redis?->connect();
@@ -95,9 +117,16 @@ final class Server
             if ($this->metrics !== null) {
                 $helpers[] = phasync::go($this->metrics->run(...));
             }
+            $helpers[] = phasync::go($this->poolMaster->run(...));
+            $helpers[] = phasync::go($this->topics->run(...));
             $onReady ??= static fn(): null => null;
-            $this->options->workers === 0 ? $this->serveHere($onReady, $helpers) : $this->supervise($onReady, $helpers);
+            if ($this->options->workers === 0) {
+                $this->serveHere($onReady, $helpers);
+            } else {
+                $this->supervise($onReady, $helpers);
+            }
         } finally {
+            $this->jobs->finish();
             array_map(phasync::cancel(...), $helpers);
             $this->removeListeners();
             $this->metrics?->listener->remove();
@@ -115,6 +144,7 @@ final class Server
     private function serveHere(Closure $onReady, array &$helpers): void
     {
         $this->running = $service = $this->service(0);
+        Opcache::$report = $this->opcache->refuse(...);
         if ($this->isStopped) {
             $service->stop();
         }
@@ -122,11 +152,15 @@ final class Server
             $helpers[] = phasync::go(static function () use ($service): never {
                 // Goes on waiting, so that a second signal is not fatal.
                 while (true) {
-                    phasync::signal(SIGTERM, SIGINT);
-                    $service->stop();
+                    if (phasync::signal(SIGTERM, SIGINT, SIGQUIT, SIGUSR1) === SIGUSR1) {
+                        $service->reopenLogs();
+                    } else {
+                        $service->stop();
+                    }
                 }
             });
         }
+        $this->warnOfRoot();
         $service->run($this->load(...), $onReady);
     }
 
@@ -139,16 +173,33 @@ final class Server
         $supervision->isAnnounced = true;
         $supervision->watchdog = $options->watchdog ?? ($options->timeout > 0 ? $options->timeout + 3 : 60);
         $supervision->log = static fn(): null => null; // What keeps it from starting is thrown.
-        $supervision->onServing = function () use ($supervision, $onReady): void {
+        /** @var ?\Fiber $renewing */
+        $renewing = null;
+        $supervision->onServing = function () use ($supervision, $onReady, &$renewing): void {
             $supervision->log = $this->log->write(...);
+            $this->warnOfRoot();
             $onReady();
+            $this->jobs->start();
+            $renewing = $this->certificates === null ? null : phasync::go($this->certificates->run(...));
         };
-        $supervision->onReload = $this->log->reopenIfPossible(...);
-        $supervision->onStop = $this->removeListeners(...);
+        $supervision->onReload = function (): void {
+            $this->log->reopenIfPossible();
+            $this->poolMaster->renew();
+            $this->topics->follow();
+            $this->jobs->reload();
+        };
+        $supervision->onStop = function () use (&$renewing): void {
+            $this->removeListeners();
+            $this->jobs->stop();
+            if ($renewing !== null) {
+                phasync::cancel($renewing);
+            }
+        };
         $this->running = $supervisor = new Supervisor(Loop::$current, $this->work(...), $supervision);
         if ($this->isStopped) {
             $supervisor->stop();
         }
+        $helpers[] = phasync::go($this->obeySignals(...), [$supervisor]);
         if ($options->watch) {
             if (get_cfg_var('phasync.warn_blocking') === false && ini_get('phasync.warn_blocking') === '0') {
                 // @mago-expect lint:no-ini-set
@@ -162,29 +213,74 @@ final class Server
                 }
             });
         }
-        phasync::run($supervisor->run(...), [$options->workers]);
+        $this->opcache->supervise($supervisor, $supervision, $options->workers);
+    }
+
+    /** Those that images and logrotate send to PHP-FPM. The supervisor has the others. */
+    private function obeySignals(Supervisor $supervisor): never
+    {
+        while (true) {
+            $signal = phasync::signal(SIGQUIT, SIGUSR1, SIGUSR2);
+            if ($signal !== SIGUSR1) {
+                if ($signal === SIGQUIT) {
+                    $supervisor->stop();
+                } else {
+                    $supervisor->reload();
+                }
+                continue;
+            }
+            clearstatcache();
+            $this->user?->prepareLog($this->options->accessLog);
+            $this->user?->prepareLog($this->options->errorLog);
+            $this->log->reopenIfPossible();
+            $supervisor->signal(SIGUSR1);
+        }
+    }
+
+    private function warnOfRoot(): void
+    {
+        if ($this->application->hasPages() && $this->user === null && User::isRoot()) {
+            $this->log->write(
+                'Warning: pages run as root, and can change anything on this machine. Add --user www-data',
+            );
+        }
     }
 
     private function work(int $index, WorkerSide $side): void
     {
         $this->log->reopenIfPossible();
         $this->metrics?->listener->close();
+        $this->poolMaster->isFirstWorker = $index === 0;
         $service = $this->service($index);
         $service->onRetire = function (string $why) use ($index, $side): void {
             $side->retire();
             $this->log->write("worker {$index} retires: {$why}");
         };
+        $this->opcache->joinWorker($side, $service->stopWithin(...));
         $this->application->moveToRoot();
         $side->onDeath($service->abandon(...));
-        $service->run($this->load(...), $side->announceReady(...));
+        $signals = phasync::go(static function () use ($service): never {
+            while (true) {
+                // The other two may be sent to the whole group, and are the supervisor's to obey.
+                if (phasync::signal(SIGUSR1, SIGQUIT, SIGUSR2) === SIGUSR1) {
+                    $service->reopenLogs();
+                }
+            }
+        });
+        try {
+            $service->run($this->load(...), $side->announceReady(...));
+        } finally {
+            phasync::cancel($signals);
+        }
     }
 
     private function service(int $index): Service
     {
-        $service = new Service($this->options, $this->listeners, $this->log);
+        $acme = ['feed' => $this->certificates?->feed, 'domains' => $this->certificates?->domains];
+        $service = new Service($this->options, $this->listeners, $this->log, $acme);
         $service->control = $this->directory === null
             ? null
-            : new Control($this->directory, $this->process, $index, $this->urls);
+            : (new Control($this->directory, $this->process, $index, $this->urls))->run(...);
         return $service;
     }
 
@@ -205,12 +301,18 @@ final class Server
         }
     }
 
-    private function load(): Closure
+    private function load(HttpServer $server): Closure
     {
+        if ($this->user !== null) {
+            $this->user->become();
+            foreach ($this->application->paths() as $path) {
+                $this->user->requireReadable($path);
+            }
+        }
         if ($this->options->errorLog !== null || $this->options->logFormat === 'json') {
             set_error_handler($this->log->warning(...));
         }
-        return $this->application->load();
+        return $this->application->load($server);
     }
 
     private function removeListeners(): void

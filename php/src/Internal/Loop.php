@@ -49,7 +49,7 @@ use phasync\Task;
 #[LoopCode]
 final class Loop
 {
-    /** For the life of the process, so that a channel or a semaphore can outlive a loop. */
+    /** The Core lasts as long as the process, so that a channel or a semaphore can outlive a loop. */
     public static Core $core;
 
     /** Replaced only where the old loop can never run again: after exit(), and in a child process. */
@@ -75,7 +75,8 @@ final class Loop
         public readonly Roots $roots,
     ) {
         $core = self::$core;
-        $core->raise = (new Interruptions($core))->raise(...);
+        $interruptions = new Interruptions($core);
+        $core->raise = $interruptions->raise(...);
         $deferred = new Deferred();
         $this->meter = $meter = new Meter($core);
         $this->tree = new Tree($core);
@@ -121,6 +122,7 @@ final class Loop
             $failures,
             $this->tree,
             $queries,
+            $interruptions,
         );
     }
 
@@ -190,7 +192,7 @@ final class Loop
         if ($name !== null) {
             $this->meter->noteName();
         }
-        // That of an isolate has its caller's name, and the caller is charged for the rest of this turn.
+        // The scope of an isolate has its caller's name, and the caller is charged for the rest of this turn.
         if (!$this->meter->isOn || $isolate !== null) {
             return $this->runs->nested($fn, [], null, $scope);
         }
@@ -266,7 +268,7 @@ final class Loop
     }
 
     /**
-     * That of the outermost run(). What it sets is still set afterwards.
+     * Runs the body of the outermost run(). What that sets is still set afterwards.
      *
      * @param array<array-key, mixed> $args
      */

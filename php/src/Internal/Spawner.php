@@ -19,7 +19,10 @@ abstract class Spawner
     /**
      * Runs $fn at once, up to its first suspension, then returns to the caller.
      *
+     * @template T
+     * @param Closure(mixed...): T $fn
      * @param array<array-key, mixed> $args
+     * @return Fiber<mixed, mixed, T, mixed>
      */
     public static function go(Closure $fn, array $args = []): Fiber
     {

@@ -40,7 +40,9 @@ final class Driver implements EventLoop\Driver
         $this->pump = new Pump(Loop::$current);
         $this->suspensions = new WeakMap();
         // A process that is out of descriptors cannot open a class file later.
-        array_map(class_exists(...), [Callback::class, Runner::class, Suspension::class, Internal\Watch::class]);
+        foreach ([Callback::class, Runner::class, Suspension::class, Internal\Watch::class] as $class) {
+            $_ = class_exists($class);
+        }
     }
 
     /** A coroutine may call this too. It waits until no callback is enabled and referenced. */
@@ -55,7 +57,11 @@ final class Driver implements EventLoop\Driver
         if (!$isCoroutine && Fiber::getCurrent() !== null) {
             throw new \Error("Can't call " . __METHOD__ . '() within a fiber (i.e., outside of {main})');
         }
-        $isCoroutine ? $pump->await() : $pump->drive();
+        if ($isCoroutine) {
+            $pump->await();
+        } else {
+            $pump->drive();
+        }
     }
 
     #[\Override]
@@ -97,7 +103,7 @@ final class Driver implements EventLoop\Driver
     public function queue(Closure $closure, mixed ...$args): void
     {
         $pump = $this->pump();
-        $pump->agenda->microtasks->enqueue([$closure, $args]);
+        $pump->runQueue->microtasks->enqueue([$closure, $args]);
         $pump->wake();
     }
 
@@ -185,7 +191,7 @@ final class Driver implements EventLoop\Driver
         $pump = $this->pump();
         $pump->wake();
         $callback = $pump->sources->get($callbackId);
-        $pump->agenda->referenced += (int) ($callback->isEnabled && !$callback->isReferenced);
+        $pump->runQueue->referenced += (int) ($callback->isEnabled && !$callback->isReferenced);
         $callback->isReferenced = true;
         return $callbackId;
     }
@@ -196,7 +202,7 @@ final class Driver implements EventLoop\Driver
         $pump = $this->pump();
         $callback = $pump->sources->callbacks[$callbackId] ?? null;
         if ($callback !== null) {
-            $pump->agenda->referenced -= (int) ($callback->isEnabled && $callback->isReferenced);
+            $pump->runQueue->referenced -= (int) ($callback->isEnabled && $callback->isReferenced);
             $callback->isReferenced = false;
             $pump->noteLess();
         }

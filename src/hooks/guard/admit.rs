@@ -1,19 +1,20 @@
-//! Settles a call that is about to begin with those that are parked.
+//! Checks a call that is about to begin against those that are parked.
 
 use super::parked::{parked_before_call, refuse};
 use super::turns::{self, Turn};
 use super::uses::{Id, Resource, each_use, id_of};
 use super::{claims, queries};
+use crate::engine::exception::{Kind, throw};
+use crate::engine::stream::Stream;
+use crate::engine::wrap::Wrapped;
+use crate::engine::{Call, Object, Php, Result, Thrown};
 use crate::hooks::libc::Hooked;
 use crate::hooks::libc::manager::WaitError;
 use crate::hooks::libc::roles::{Access, Role, role_of};
+use crate::hooks::raw::connection::{self, Connection};
 use crate::poller;
+use crate::runtime::realm;
 use crate::sys::{descriptor, fork};
-use crate::zend::connection::{self, Connection};
-use crate::zend::exception::{Kind, throw};
-use crate::zend::stream::Stream;
-use crate::zend::wrap::Wrapped;
-use crate::zend::{Call, Object, Php, Result, Thrown};
 
 const IN_USE: &str = "is in use by another coroutine: \
     give each coroutine its own, or share it through a phasync\\Pool or phasync\\Semaphore";
@@ -24,11 +25,11 @@ pub fn make_way(php: &mut Php, wrapped: &mut Wrapped, role: Role) -> bool {
     let may_be_claimed = |stream: Stream| stream.may_be_held() || connection::of_large_object(stream).is_some();
     let is_clear =
         matches!(role, Role::Stream(_) | Role::TestsEnd) && !wrapped.call.stream(php, 1).is_some_and(may_be_claimed);
-    (is_clear && !turns::any(php)) || settle(php, wrapped, role)
+    (is_clear && !turns::any(php)) || resolve_conflicts(php, wrapped, role)
 }
 
 #[inline(never)]
-fn settle(php: &mut Php, wrapped: &mut Wrapped, role: Role) -> bool {
+fn resolve_conflicts(php: &mut Php, wrapped: &mut Wrapped, role: Role) -> bool {
     let call = wrapped.call;
     let is_being_read = |stream: Stream| claims::conflicts(php, id_of(stream), Access::READ);
     let is_in_use = |this: Object| claims::is_in_use(php, this.id());
@@ -55,21 +56,28 @@ fn close_in_use(php: &Php, call: Call) -> bool {
     let Some(has_own_users) = claims::close_resource(php, id_of(stream)) else { return false };
     poller::stream_closing(php, stream.id());
     // A call that did not get the stream as an argument waits on the bare descriptor.
-    stream.socket().inspect(|fd| poller::closing(php, *fd));
+
+    if let Some(fd) = stream.socket() {
+        poller::closing(php, fd);
+    }
     // The calls of a parent may never go on to finish the close, and the peer must not wait for that.
-    stream.own_descriptor().filter(|_| !has_own_users).inspect(|fd| descriptor::disconnect(*fd));
+    if !has_own_users && let Some(fd) = stream.own_descriptor() {
+        descriptor::disconnect(fd);
+    }
     true
 }
 
-/// Whether a call waits for its turn with what is in use, and is not refused.
+/// Returns true if a call waits for its turn with what is in use, and is not refused.
 fn takes_turns(php: &Php, call: Call, role: Role, resource: Resource, access: Access) -> bool {
     match (resource, role) {
         // Whether a call on a log or a file parks is chance.
         (Resource::Stream(stream), _) => access == Access::WRITE || (stream.is_stdio() && access != Access::READ),
         (_, Role::Socket(_)) => access == Access::WRITE,
         // Programs share these, or cannot help it. The user of one keeps it until it waits for something else.
-        (_, Role::Ftp | Role::Ldap) => true,
+        (_, Role::Ftp | Role::Ldap | Role::Soap | Role::Computes | Role::Serial(_)) => true,
         (_, Role::Redis) => call.frame().class_name() == b"RedisArray",
+        // A framework hands one connection to all the code of a request.
+        (_, Role::Database) if realm::running(php) != 0 => true,
         (_, Role::Database) => call.this().is_some_and(|this| connection::is_sqlite_or_persistent(php, &this)),
         _ => false,
     }
@@ -96,12 +104,15 @@ fn await_turn(php: &mut Php, call: Call, role: Role, turn: &mut Turn) -> Result 
             (_, Role::FileObject) => "file",
             (_, Role::Socket(_)) => "socket",
             (_, Role::Curl) => "handle",
+            (_, Role::Computes) => "object",
+            (_, Role::Serial(_)) => "extension",
             _ => "connection",
         };
         let is_pipe = matches!(resource, Resource::Stream(stream) if stream.is_stdio() && access == Access::WRITE);
         if takes_turns(php, call, role, resource, access) {
-            let wait =
-                |hooked: &mut Hooked| Some(parked_before_call(hooked, |php, manager| turn.wait(php, manager, id)));
+            let wait = |hooked: &mut Hooked| {
+                Some(parked_before_call(hooked, |php, manager| turn.wait(php, manager, id, None)))
+            };
             match Hooked::on(php, wait).unwrap_or(Err(WaitError::Block)) {
                 Ok(_) | Err(WaitError::TimedOut) => continue,
                 Err(WaitError::Block) if is_pipe || !is_claimed => return Ok(()),
@@ -121,10 +132,16 @@ pub fn admit(php: &mut Php, call: Call, role: Role) -> Result {
     admitted?;
     if fork::depth() > 0 {
         each_use(php, call, role, |resource, access| match resource {
-            Resource::Other(id) if !matches!(role, Role::Socket(_) | Role::Curl | Role::FileObject | Role::Hashes) => {
+            Resource::Other(id)
+                if !matches!(role, Role::Socket(_) | Role::Curl | Role::FileObject | Role::Hashes | Role::Computes) =>
+            {
                 take_over_connection(php, id, access);
             }
-            _ => _ = resource.id().map(|id| claims::take_over(php, id, access)),
+            _ => {
+                if let Some(id) = resource.id() {
+                    claims::take_over(php, id, access);
+                }
+            }
         });
     }
     Ok(())
@@ -133,8 +150,9 @@ pub fn admit(php: &mut Php, call: Call, role: Role) -> Result {
 /// As `admit`, for a step of `foreach` over a statement or a result.
 pub fn admit_iteration(php: &Php, rows: &Object, may_wait: bool) -> Result {
     if let Some(Connection::Exclusive(id)) = claims::any(php).then(|| Connection::of(php, rows)).flatten() {
-        if claims::conflicts(php, id, Access::WHOLE) && !(may_wait && connection::is_sqlite_or_persistent(php, rows)) {
-            return Err(throw(Kind::Logic, &format!("foreach: the connection {IN_USE}")));
+        let takes_turns = realm::running(php) != 0 || connection::is_sqlite_or_persistent(php, rows);
+        if claims::conflicts(php, id, Access::WHOLE) && !(may_wait && takes_turns) {
+            return Err(throw(php, Kind::Logic, &format!("foreach: the connection {IN_USE}")));
         }
         take_over_connection(php, id, Access::WHOLE);
     }

@@ -12,15 +12,15 @@ use std::os::fd::RawFd;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::uses::{ANY_PGSQL, Id, Resource};
+use super::uses::{Id, Resource};
 use super::{deferred, turns};
+use crate::engine::Php;
+use crate::engine::frame::FrameId;
 use crate::hooks::libc::roles::Access;
+use crate::hooks::raw::held::{HeldStream, ReadPosition};
 use crate::poller;
 use crate::runtime::state;
 use crate::sys::{descriptor, fork};
-use crate::zend::Php;
-use crate::zend::frame::FrameId;
-use crate::zend::held::{HeldStream, ReadPosition};
 
 #[derive(Clone, Copy, Default)]
 struct Users {
@@ -31,9 +31,9 @@ struct Users {
 
 #[derive(Default)]
 struct Record {
-    /// Those of this process and of its ancestors.
+    /// The claims of this process and of its ancestors.
     claims: u32,
-    /// Of the process at `depth`.
+    /// The users in the process at `depth`.
     users: Users,
     depth: u32,
     /// The depth of the last process that has taken it over, for reading and for writing.
@@ -62,13 +62,14 @@ pub fn any(php: &Php) -> bool {
 }
 
 pub fn conflicts(php: &Php, id: Id, access: Access) -> bool {
-    TABLE.borrow(php).get(&id).map(Record::own_users).is_some_and(|users| match access {
-        Access::WHOLE if id == ANY_PGSQL => users.all > 0,
-        _ => (access.reads() && users.readers > 0) || (access.writes() && users.writers > 0),
-    })
+    TABLE
+        .borrow(php)
+        .get(&id)
+        .map(Record::own_users)
+        .is_some_and(|users| (access.reads() && users.readers > 0) || (access.writes() && users.writers > 0))
 }
 
-/// Whether a call is parked on it, here or in an ancestor from which it has not been taken over.
+/// Returns true if a call is parked on the resource, here or in an ancestor from which it has not been taken over.
 pub fn is_in_use(php: &Php, id: Id) -> bool {
     let is_left_alone = |record: &Record| record.own_users().all > 0 || record.taken_over == [0; 2];
     TABLE.borrow(php).get(&id).is_some_and(is_left_alone)
@@ -100,13 +101,19 @@ pub fn close_resource(php: &Php, id: Id) -> Option<bool> {
 pub fn wake_closed(php: &Php) {
     let table = TABLE.borrow(php);
     let held = table.values().filter_map(|record| record.stream.as_ref());
-    held.filter(|stream| stream.is_closed()).for_each(|stream| poller::stream_closing(php, stream.id()));
+
+    for stream in held.filter(|stream| stream.is_closed()) {
+        poller::stream_closing(php, stream.id());
+    }
 }
 
 /// For when no parked call will go on. A stream that stayed held would never be closed.
 pub fn release_all(php: &Php) {
     let closed = TABLE.take(php).into_values().filter_map(|record| record.stream?.release());
-    closed.for_each(|stream| deferred::keep_stream(php, stream));
+
+    for stream in closed {
+        deferred::keep_stream(php, stream);
+    }
 }
 
 /// What has happened to a resource that a parked call cannot go on from. The later is the graver.
@@ -158,7 +165,7 @@ impl Claim {
         let mut table = TABLE.borrow_mut(php);
         let Entry::Occupied(mut known) = table.entry(self.id) else { return None };
         let record = known.get_mut();
-        let access = if self.id == ANY_PGSQL { Access::WHOLE } else { self.access };
+        let access = self.access;
         let [read_at, written_at] = record.taken_over;
         let is_taken_over = (access.reads() && read_at > self.depth) || (access.writes() && written_at > self.depth);
         let mut loss = is_taken_over.then_some(Loss::TakenOver);

@@ -5,13 +5,13 @@ use std::cell::{Cell, RefCell};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::uses::{Id, connection_of};
+use crate::engine::frame::FrameId;
+use crate::engine::value::Value;
+use crate::engine::{Call, Object, Php};
 use crate::hooks::libc::roles::Role;
+use crate::hooks::raw::connection::Connection;
+use crate::hooks::raw::held::ClosedStream;
 use crate::runtime::state;
-use crate::zend::connection::Connection;
-use crate::zend::frame::FrameId;
-use crate::zend::held::ClosedStream;
-use crate::zend::value::Value;
-use crate::zend::{Call, Object, Php};
 
 /// What one call keeps until it ends.
 #[derive(Default)]
@@ -46,7 +46,7 @@ const NOTHING: Deferred = Deferred {
 state! {
     #[until(RequestEnd)]
     static DEFERRED: RefCell<Deferred> = RefCell::new(NOTHING);
-    /// Whether the end of a call may have something to free.
+    /// True if the end of a call may have something to free.
     #[until(RequestEnd)]
     static ANY: Cell<bool> = Cell::new(false);
 }
@@ -100,13 +100,19 @@ fn finish(php: &mut Php, call: Call, role: Role) {
     let objects = if let Some(Connection::Exclusive(id)) = connection { all.objects.remove(&id) } else { None };
     ANY.set(php, !all.by_call.is_empty() || !all.objects.is_empty());
     drop(all);
-    streams.into_iter().for_each(|stream| stream.finish_close(php));
+
+    for stream in streams {
+        stream.finish_close(php);
+    }
     drop((kept, objects));
 }
 
 pub fn free_all(php: &mut Php) {
     ANY.set(php, false);
     let Deferred { by_call, streams, objects } = DEFERRED.replace(php, NOTHING);
-    streams.into_values().filter_map(|closed| closed.stream).for_each(|stream| stream.finish_close(php));
+
+    for stream in streams.into_values().filter_map(|closed| closed.stream) {
+        stream.finish_close(php);
+    }
     drop((by_call, objects));
 }

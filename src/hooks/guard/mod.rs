@@ -5,7 +5,9 @@
 
 mod admit;
 mod claims;
+pub mod default_link;
 mod deferred;
+pub mod page_fibers;
 mod parked;
 pub mod persistent;
 pub mod queries;
@@ -14,6 +16,6 @@ mod uses;
 
 pub use admit::{admit, admit_iteration, make_way};
 pub use claims::{any as any_parked, is_in_use, wake_closed};
-pub use parked::{abandon_all, defer_if_in_use, end_call, parked};
+pub use parked::{abandon_all, defer_if_in_use, end_call, parked, parked_before_call, refuse};
 pub use turns::{Turn, any as any_turns, wake_first};
-pub use uses::Id;
+pub use uses::{Id, database_of};

@@ -7,18 +7,18 @@ use smallvec::SmallVec;
 use super::claims::{self, Claim, Loss, PARKED};
 use super::uses::{Resource, each_use};
 use super::{deferred, queries, turns};
+use crate::engine::exception::{self, Kind};
+use crate::engine::frame::Frame;
+use crate::engine::stream::Stream;
+use crate::engine::value::Value;
+use crate::engine::{Call, Object, Php, Result, Thrown, bailout, fiber};
 use crate::hooks::libc::manager::{Manager, WaitError, Waited};
 use crate::hooks::libc::obstacle::Obstacle;
 use crate::hooks::libc::roles::{Access, Role, role_of};
 use crate::hooks::libc::{Hooked, abort, closing};
+use crate::hooks::raw::connection::{self, Connection};
 use crate::reactor::{CLOSED, Events};
 use crate::sys::Errno;
-use crate::zend::connection::{self, Connection};
-use crate::zend::exception::{self, Kind, throw};
-use crate::zend::frame::Frame;
-use crate::zend::stream::Stream;
-use crate::zend::value::Value;
-use crate::zend::{Call, Object, Php, Result, Thrown, bailout, fiber};
 
 /// What the hooked functions on one Fiber's stack have claimed.
 #[must_use]
@@ -42,8 +42,9 @@ impl Claims {
                     None => is_complete = false,
                 };
             let mut add_streams = |values: &[Value], access| {
-                let streams = values.iter().filter_map(|value| Stream::of_value(php, value));
-                streams.for_each(|stream| add(Resource::Stream(stream), access));
+                for stream in values.iter().filter_map(|value| Stream::of_value(php, value)) {
+                    add(Resource::Stream(stream), access);
+                }
             };
             if role == Role::Curl
                 && let Some(files) = call.object(1).map(|handle| connection::curl_files(php, &handle))
@@ -78,14 +79,14 @@ impl Claims {
     }
 }
 
-/// For the end of each hooked call. In this order, so that closing the pipe of an aborted one does not wait for its process.
+/// Ends a hooked call. The order is so that closing the pipe of an aborted one does not wait for its process.
 #[inline]
 pub fn end_call(php: &mut Php, call: Call, role: Role) {
     deferred::call_ended(php, call, role);
     abort::call_ended(php, call);
 }
 
-/// For an object that is being freed.
+/// Keeps an object that is being freed alive, if a parked call is using its connection.
 pub fn defer_if_in_use(php: &Php, object: &Object) {
     if claims::any(php)
         && let Some(Connection::Exclusive(id)) = Connection::of(php, object)
@@ -96,11 +97,11 @@ pub fn defer_if_in_use(php: &Php, object: &Object) {
 }
 
 /// Throws "function(): problem".
-pub(super) fn refuse(call: Call, problem: &str, kind: Kind) -> Thrown {
+pub fn refuse(call: Call, problem: &str, kind: Kind) -> Thrown {
     let frame = call.frame();
     let separator = if frame.class_name().is_empty() { "" } else { "::" };
     let (class, name) = (String::from_utf8_lossy(frame.class_name()), String::from_utf8_lossy(frame.name()));
-    throw(kind, &format!("{class}{separator}{name}(): {problem}"))
+    call.throw(kind, &format!("{class}{separator}{name}(): {problem}"))
 }
 
 /// Throws in `call` for a loss, unless it has an exception already.
@@ -114,6 +115,11 @@ fn check(call: Call, loss: Option<Loss>) -> Result {
         Some(Loss::Closed) => "the stream or socket was closed by another coroutine while this call waited",
     };
     Err(refuse(call, problem, Kind::Error))
+}
+
+#[inline]
+fn suspended<T>(php: &mut Php, wait: impl FnOnce(&mut Php) -> T) -> T {
+    fiber::despite_destructors(php, |php| fiber::with_globals_aside(php, wait))
 }
 
 /// Runs `wait`, which gives the events that ended it. `polled` is for a call of poll() on that one descriptor.
@@ -132,13 +138,13 @@ pub fn parked(
     closing::renew_allowance(php);
     let own_errno = Errno::last();
     let references = matches!(role, Role::Fills | Role::Redis).then(|| call.reference_types());
-    let outcome = fiber::with_globals_aside(php, |php| wait(php, &manager));
+    let outcome = suspended(php, |php| wait(php, &manager));
     if let Some(types) = references {
         call.restore_references(php, types);
     }
     let (loss, is_taken_over) = claims.release(php, Some(call));
     let has_lost_socket = matches!(role, Role::Socket(_))
-        && call.object(1).is_some_and(|socket| connection::socket_descriptor(php, &socket).is_none());
+        && call.object(1).is_some_and(|socket| crate::engine::stream::socket_descriptor(&socket).is_none());
     let is_closed = matches!(outcome, Ok(Ok(events)) if events & CLOSED != 0) && !role.waits_between_two_runs();
     drop((claims, manager));
     let checked = check(call, if has_lost_socket || is_closed { Some(Loss::Closed) } else { loss });
@@ -152,7 +158,7 @@ pub fn parked(
 }
 
 /// As `parked`, for a call that has not begun, and so has nothing to claim or to abort.
-pub(super) fn parked_before_call(
+pub fn parked_before_call(
     hooked: &mut Hooked,
     wait: impl FnOnce(&mut Php, &Manager) -> Result<Waited<Events>>,
 ) -> Waited<Events> {
@@ -160,7 +166,7 @@ pub(super) fn parked_before_call(
     if !claims.take(hooked.php, hooked.call.frame().caller(), None) {
         return Err(WaitError::Block);
     }
-    let outcome = fiber::with_globals_aside(hooked.php, |php| wait(php, &manager));
+    let outcome = suspended(hooked.php, |php| wait(php, &manager));
     check(hooked.call, claims.release(hooked.php, None).0).and(outcome).unwrap_or(Err(WaitError::Abort))
 }
 

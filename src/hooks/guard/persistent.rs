@@ -1,68 +1,84 @@
-//! Gives each coroutine a persistent PDO connection of its own, as PHP-FPM gives each request.
+//! Lends each persistent connection of PDO, and each persistent stream, to one owner at a time.
 //!
-//! PDO has one for each DSN, user and key. So a number is added to the key: the lowest whose connection no object
-//! holds. A coroutine that still holds one gets that one again, as it would natively.
+//! PHP has one for each name. Here a name has numbered places, and the number is part of the key in PHP's list.
+//! An owner that asks again gets the same place, as it would natively.
 
 use std::cell::RefCell;
-use std::hash::BuildHasher;
-use std::num::NonZeroUsize;
+use std::rc::Rc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::engine::frame::FrameId;
+use crate::engine::{Call, Php};
 use crate::runtime::state;
-use crate::zend::fiber::{self, Context};
-use crate::zend::frame::FrameId;
-use crate::zend::{Call, Php, persistent};
 
-/// For each DSN and user. They are never closed, so past this a connection is an ordinary one.
-const MAX_CONNECTIONS: usize = 32;
+/// For each name. The connection of a later place closes when its owner ends.
+pub const MAX_KEPT: usize = 32;
 
-#[derive(Clone, Copy, Default)]
+pub type Name = Rc<[u8]>;
+
+#[derive(Default)]
 struct Place {
-    /// The last to get it.
-    holder: Option<Context>,
-    /// The constructor that is making or checking it, while no object holds it.
-    connecting: Option<FrameId>,
+    /// The serial number of its owner.
+    holder: Option<u64>,
+    /// Under which PHP lists its connection, once there has been one.
+    key: Option<Name>,
 }
 
 state! {
-    /// By a hash of the DSN, the user and the key.
     #[until(RequestEnd)]
-    static PLACES: RefCell<FxHashMap<u64, [Place; MAX_CONNECTIONS]>> = RefCell::new(FxHashMap::with_hasher(FxBuildHasher));
+    static PLACES: RefCell<FxHashMap<Name, Vec<Place>>> = RefCell::new(FxHashMap::with_hasher(FxBuildHasher));
+    /// The calls that are making or checking a connection which no other code can reach.
+    #[until(RequestEnd)]
+    static RESERVED: RefCell<Vec<FrameId>> = RefCell::new(Vec::new());
 }
 
-/// Changes the options of `call`, which asks for the persistent connection `name`. `end` follows it.
-pub fn begin(php: &Php, call: Call, name: &[u8], is_in_use: fn(&Php, NonZeroUsize) -> bool) {
-    let hash = FxBuildHasher.hash_one(name);
-    let prefix = format!("phasync-{hash:x}-");
-    let mut held = [None; MAX_CONNECTIONS];
-    persistent::each_held(php, |key, connection| {
-        let number = key.rsplit(|byte| *byte == b':').next().and_then(|last| last.strip_prefix(prefix.as_bytes()));
-        if let Some(place) = number.and_then(|number| held.get_mut(str::from_utf8(number).ok()?.parse::<usize>().ok()?))
-        {
-            *place = Some(connection);
-        }
-    });
+/// Returns the number of a place, and whether `holder` has had it before. `is_usable` gets the key of a
+/// place's connection, and whether the place is the holder's own.
+pub fn take(php: &Php, name: &Name, holder: u64, is_usable: impl Fn(&[u8], bool) -> bool) -> (usize, bool) {
     let mut all = PLACES.borrow_mut(php);
-    let places = all.entry(hash).or_default();
-    let available = || (0..MAX_CONNECTIONS).filter(|number| places[*number].connecting.is_none());
-    let is_own = |number: &usize| {
-        places[*number].holder == Some(fiber::current()) && held[*number].is_some_and(|id| !is_in_use(php, id))
+    let places = all.entry(Rc::clone(name)).or_default();
+    let find = |wanted: Option<u64>| {
+        let is_fit = |place: &Place| place.key.as_ref().is_none_or(|key| is_usable(key, wanted.is_some()));
+        places.iter().position(|place| place.holder == wanted && is_fit(place))
     };
-    let number = available().find(is_own).or_else(|| available().find(|number| held[*number].is_none()));
-    if let Some(number) = number {
-        let connecting = held[number].is_none().then(|| call.frame().id());
-        places[number] = Place { holder: Some(fiber::current()), connecting };
+    if let Some(number) = find(Some(holder)) {
+        return (number, true);
     }
-    persistent::set_key(call, number.map(|number| format!("{prefix}{number}")).as_deref());
+    let number = find(None).unwrap_or(places.len());
+    places.resize_with(places.len().max(number + 1), Place::default);
+    places[number].holder = Some(holder);
+    (number, false)
 }
 
-pub fn end(php: &Php, call: Call) {
+pub fn set_key(php: &Php, name: &Name, number: usize, key: Name) {
+    if let Some(place) = PLACES.borrow_mut(php).get_mut(name).and_then(|places| places.get_mut(number)) {
+        place.key = Some(key);
+    }
+}
+
+/// Frees a place. `keeps` gets the key of its connection, and says whether that stays in PHP's list.
+pub fn give_back(php: &mut Php, name: &Name, number: usize, keeps: impl FnOnce(&mut Php, &[u8]) -> bool) {
+    let key = PLACES.borrow_mut(php).get_mut(name).and_then(|places| places.get_mut(number)?.key.take());
+    let key = key.filter(|key| keeps(php, key));
     let mut all = PLACES.borrow_mut(php);
-    all.values_mut().flatten().for_each(|place| _ = place.connecting.take_if(|frame| *frame == call.frame().id()));
+    let Some(places) = all.get_mut(name).filter(|places| number < places.len()) else { return };
+    places[number] = Place { holder: None, key };
+    while places.last().is_some_and(|last| last.holder.is_none() && last.key.is_none()) {
+        places.pop();
+    }
+    if places.is_empty() {
+        all.remove(name);
+    }
 }
 
-/// Whether no other code can reach the connection that `call` is making or checking.
+/// Runs `proceed`, during which `call` may park.
+pub fn reserved(php: &mut Php, call: Call, proceed: impl FnOnce(&mut Php)) {
+    RESERVED.borrow_mut(php).push(call.frame().id());
+    proceed(php);
+    RESERVED.borrow_mut(php).retain(|frame| *frame != call.frame().id());
+}
+
 pub fn is_reserved(php: &Php, call: Call) -> bool {
-    PLACES.borrow(php).values().flatten().any(|place| place.connecting == Some(call.frame().id()))
+    RESERVED.borrow(php).contains(&call.frame().id())
 }

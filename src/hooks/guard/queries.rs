@@ -5,10 +5,10 @@ use std::os::fd::RawFd;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::engine::Php;
 use crate::poller;
 use crate::runtime::state;
 use crate::sys::{descriptor, fork};
-use crate::zend::Php;
 
 state! {
     /// Each with the depth of the process that made the query.
@@ -33,11 +33,16 @@ pub fn disconnect(php: &Php, fd: RawFd) {
 
 /// For when no parked call will go on. A driver would wait for the reply before it closes the connection.
 pub fn abandon_all(php: &Php) {
-    QUERIES.take(php).into_keys().for_each(|fd| disconnect(php, fd));
+    for fd in QUERIES.take(php).into_keys() {
+        disconnect(php, fd);
+    }
 }
 
 /// In a forked child. The replies are the parent's.
 pub fn abandon_inherited(php: &Php) {
     let mut queries = QUERIES.borrow_mut(php);
-    queries.extract_if(|_, depth| *depth != fork::depth()).for_each(|(fd, _)| disconnect(php, fd));
+
+    for (fd, _) in queries.extract_if(|_, depth| *depth != fork::depth()) {
+        disconnect(php, fd);
+    }
 }

@@ -4,12 +4,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::uses::Id;
+use crate::engine::{Php, Result};
 use crate::hooks::libc::manager::{Manager, Waited};
 use crate::reactor::{Events, Waker};
 use crate::runtime::state;
-use crate::zend::{Php, Result};
 
 state! {
     /// By the resource, and then in order of arrival. One that has been woken has no waker.
@@ -44,18 +45,24 @@ pub fn forget(php: &Php) {
 pub struct Turn(Option<(Id, u64)>);
 
 impl Turn {
-    /// Whether another call has been waiting for `id` for longer.
+    /// Returns true if another call has been waiting for `id` for longer.
     pub fn is_behind(&self, php: &Php, id: Id) -> bool {
         let own = self.0.filter(|place| place.0 == id).unwrap_or((id, u64::MAX));
         QUEUES.borrow(php).range((id, 0)..own).next().is_some()
     }
 
-    pub fn wait(&mut self, php: &mut Php, manager: &Manager, id: Id) -> Result<Waited<Events>> {
+    pub fn wait(
+        &mut self,
+        php: &mut Php,
+        manager: &Manager,
+        id: Id,
+        timeout: Option<Duration>,
+    ) -> Result<Waited<Events>> {
         if self.0.is_some_and(|place| place.0 != id) {
             std::mem::take(self).leave(php);
         }
         let place = *self.0.get_or_insert_with(|| (id, LAST_NUMBER.replace(php, LAST_NUMBER.get(php) + 1)));
-        manager.park(php, None, |php, reactor, slot| {
+        manager.park(php, timeout, |php, reactor, slot| {
             let wait = reactor.begin(slot);
             QUEUES.borrow_mut(php).insert(place, Some(reactor.waker(wait)));
             Some(wait)

@@ -2,16 +2,14 @@
 
 use std::num::NonZeroUsize;
 
-use super::persistent;
+use super::{default_link, page_fibers, persistent};
+use crate::engine::stream::Stream;
+use crate::engine::{self, Call, Object, Php};
 use crate::hooks::libc::roles::{Access, Role};
-use crate::zend::connection::{self, Connection};
-use crate::zend::stream::Stream;
-use crate::zend::{self, Call, Php};
+use crate::hooks::raw;
+use crate::hooks::raw::connection::{self, Connection};
 
 pub type Id = NonZeroUsize;
-
-/// Stands for all connections of pgsql together, since any of them may be the default one.
-pub const ANY_PGSQL: Id = Id::MIN;
 
 #[derive(Clone, Copy)]
 pub enum Resource<'a> {
@@ -22,7 +20,7 @@ pub enum Resource<'a> {
 }
 
 pub fn connection_of(php: &Php, call: Call) -> Option<Connection> {
-    let of_argument = || Connection::of(php, &call.object(1)?);
+    let of_argument = || Connection::of(php, &call.object(1).or_else(|| default_link::of(php, call))?);
     match call.this().map(|this| Connection::of(php, &this)) {
         // The constructor of a mysqli_stmt or a mysqli_result is given its link.
         Some(Some(Connection::None)) => of_argument().or(Some(Connection::None)),
@@ -31,15 +29,16 @@ pub fn connection_of(php: &Php, call: Call) -> Option<Connection> {
     }
 }
 
-/// A persistent connection is listed before it is made, so that another call would pick it up half made.
-fn opens_persistent(call: Call) -> bool {
-    const STREAM_CLIENT_PERSISTENT: i64 = 1;
-    call.frame().name() == b"stream_socket_client" && call.as_int(5) & STREAM_CLIENT_PERSISTENT != 0
+/// The object of a driver whose connection the call uses.
+pub fn database_of(php: &Php, call: Call) -> Option<Object> {
+    let given = [call.this(), call.object(1), default_link::of(php, call)];
+    given.into_iter().flatten().find(|object| connection::driver_of(php, object).is_some())
 }
 
-/// PDO asks the server whether a persistent connection is alive before it gives that to the object.
+/// A persistent connection is listed before it is made or checked, so that another call would pick it up half way.
 fn picks_up_shared(php: &Php, call: Call) -> bool {
-    zend::persistent::asked_for(call).is_some() && !persistent::is_reserved(php, call)
+    (raw::persistent::opens_stream(call) || raw::persistent::asked_for(call).is_some())
+        && !persistent::is_reserved(php, call)
 }
 
 /// Shows `visit` what `call` uses.
@@ -56,7 +55,7 @@ pub fn each_use<'a>(php: &'a Php, call: Call<'a>, role: Role, mut visit: impl Fn
         }
     };
     match role {
-        Role::Opens if opens_persistent(call) => visit(Resource::Unclaimable, Access::SHARED),
+        Role::Opens if picks_up_shared(php, call) => visit(Resource::Unclaimable, Access::SHARED),
         Role::Free
         | Role::Awaits
         | Role::Opens
@@ -66,52 +65,73 @@ pub fn each_use<'a>(php: &'a Php, call: Call<'a>, role: Role, mut visit: impl Fn
         | Role::CurlSelect
         | Role::MysqliPoll => {}
         Role::Socket(access) => {
-            call.object(1).into_iter().for_each(|socket| visit(Resource::Other(socket.id()), access))
+            if let Some(socket) = call.object(1) {
+                visit(Resource::Other(socket.id()), access);
+            }
         }
         Role::Stream(access) => stream(1, access),
         Role::Closes | Role::TestsEnd => stream(1, Access::SHARED),
         Role::RemovesFilter => {
-            call.filtered_stream(php, 1).into_iter().for_each(|stream| visit(Resource::Stream(stream), Access::WHOLE));
+            if let Some(stream) = call.filtered_stream(php, 1) {
+                visit(Resource::Stream(stream), Access::WHOLE);
+            }
             // A filter does not keep its stream alive.
             visit(Resource::Unclaimable, Access::SHARED);
         }
-        Role::Session => visit(Resource::Other(zend::sapi::session_id(php)), Access::WHOLE),
+        Role::Session => visit(Resource::Other(engine::sapi::session_id(php)), Access::WHOLE),
         Role::ReadsSecond => stream(2, Access::READ),
         Role::Hashes => {
             stream(2, Access::READ);
-            call.object(1).into_iter().for_each(|context| visit(Resource::Other(context.id()), Access::WHOLE));
+
+            if let Some(context) = call.object(1) {
+                visit(Resource::Other(context.id()), Access::WHOLE);
+            }
         }
         Role::Ftp | Role::Ldap => {
             stream(2, Access::WHOLE);
             let mut connections: Vec<_> = call.array(1).map_or_else(Vec::new, |all| all.objects().collect());
             connections.extend(call.object(1));
-            connections.iter().for_each(|connection| visit(Resource::Other(connection.id()), Access::WHOLE));
-            // SASL has locks of its own.
-            if call.frame().name() == b"ldap_sasl_bind" {
-                visit(Resource::Unclaimable, Access::SHARED);
+
+            for connection in connections {
+                visit(Resource::Other(connection.id()), Access::WHOLE);
+            }
+        }
+        // A multiple of 8 like an address, and below any.
+        Role::Serial(library) => {
+            visit(Resource::Other(Id::MIN.saturating_add(8 * library as usize + 7)), Access::WHOLE)
+        }
+        // odbc_close() and odbc_close_all() wait in a loop over PHP's list of resources, which other requests change.
+        Role::Handles if page_fibers::is_alone(php) && !call.frame().name().starts_with(b"odbc_close") => {}
+        Role::Handles => visit(Resource::Unclaimable, Access::SHARED),
+        Role::Computes => {
+            stream(2, Access::WRITE);
+            for object in [call.this(), call.object(1), call.object(2)].into_iter().flatten() {
+                visit(Resource::Other(object.id()), Access::WHOLE);
             }
         }
         Role::Copies => {
             stream(1, Access::READ);
             stream(2, Access::WRITE);
         }
-        Role::FileObject | Role::Redis => {
-            call.this().into_iter().for_each(|this| visit(Resource::Other(this.id()), Access::WHOLE))
+        Role::FileObject | Role::Redis | Role::Soap => {
+            if let Some(this) = call.this() {
+                visit(Resource::Other(this.id()), Access::WHOLE);
+            }
         }
-        Role::Curl => (1..=2)
-            .filter_map(|number| call.object(number))
-            .for_each(|handle| visit(Resource::Other(handle.id()), Access::WHOLE)),
+        Role::Curl => {
+            for handle in (1..=2).filter_map(|number| call.object(number)) {
+                visit(Resource::Other(handle.id()), Access::WHOLE);
+            }
+        }
         Role::Database if picks_up_shared(php, call) => visit(Resource::Unclaimable, Access::SHARED),
         Role::Database | Role::Pgsql => {
-            let connection = connection_of(php, call);
-            if role == Role::Pgsql {
-                visit(Resource::Other(ANY_PGSQL), if connection.is_some() { Access::SHARED } else { Access::WHOLE });
-            }
-            match connection {
+            match connection_of(php, call) {
                 Some(Connection::Exclusive(id)) => visit(Resource::Other(id), Access::WHOLE),
                 // mysqli::__construct() has no connection yet.
                 Some(Connection::None) => {
-                    call.this().into_iter().for_each(|this| visit(Resource::Other(this.id()), Access::WHOLE))
+                    if let Some(this) = call.this() {
+                        visit(Resource::Other(this.id()), Access::WHOLE);
+                    }
                 }
                 Some(Connection::Borrowed(id)) => {
                     visit(Resource::Other(id), Access::WHOLE);

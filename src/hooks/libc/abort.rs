@@ -3,17 +3,18 @@
 use std::cell::Cell;
 
 use super::manager::WaitError;
+use super::owner::Owner;
+use crate::engine::frame::FrameId;
+use crate::engine::stream::Timeout;
+use crate::engine::{Call, Object, Php, exception};
 use crate::runtime::state;
-use crate::zend::frame::FrameId;
-use crate::zend::stream::Timeout;
-use crate::zend::{Call, Object, Php, exception};
 
 #[derive(Clone, Copy)]
 struct Aborted {
     frame: FrameId,
     error_reporting: i32,
     waits: u32,
-    /// That of its stream, while a shorter one stands in for it.
+    /// The timeout of the call's stream, while a shorter one replaces it.
     timeout: Option<Timeout>,
 }
 
@@ -28,9 +29,12 @@ state! {
 /// Has `call` end with the pending exception.
 pub fn begin(php: &Php, call: Call) -> WaitError {
     // The warnings of the C code on its way out would describe a failure that did not happen.
-    let error_reporting = exception::replace_error_reporting(0);
+    let error_reporting = exception::replace_error_reporting(php, 0);
     ABORTED.set(php, Some(Aborted { frame: call.frame().id(), error_reporting, waits: 0, timeout: None }));
     CAUSE.set(php, Object::pending(php));
+    if let Some(owner) = Owner::existing(php) {
+        owner.was_interrupted.set(true);
+    }
     WaitError::Abort
 }
 
@@ -48,10 +52,12 @@ pub fn any(php: &Php) -> bool {
     ABORTED.get(php).is_some()
 }
 
-/// Whether `call` is aborted, in which case this counts as a wait of it.
+/// Returns true if `call` is aborted, and then counts the wait that it refuses.
 #[inline]
 pub fn refuses_wait(php: &Php, call: Call) -> bool {
-    of(php, call).inspect(|aborted| ABORTED.set(php, Some(Aborted { waits: aborted.waits + 1, ..*aborted }))).is_some()
+    let Some(aborted) = of(php, call) else { return false };
+    ABORTED.set(php, Some(Aborted { waits: aborted.waits + 1, ..aborted }));
+    true
 }
 
 /// How often the C code has tried to wait since its call was aborted.
@@ -71,7 +77,7 @@ pub fn expire_read(php: &Php, call: Call) {
 pub fn call_ended(php: &mut Php, call: Call) {
     #[cold]
     fn end(php: &mut Php, call: Call, aborted: Aborted) {
-        exception::replace_error_reporting(aborted.error_reporting);
+        exception::replace_error_reporting(php, aborted.error_reporting);
         ABORTED.set(php, None);
         if let Some((stream, timeout)) = call.stream(php, 1).zip(aborted.timeout) {
             stream.replace_timeout(timeout);

@@ -10,19 +10,19 @@ use libc::pollfd;
 
 use super::abort;
 use super::manager::{WaitError, Waited};
+use crate::engine::{Call, Php, exception};
 use crate::runtime::state;
 use crate::sys::{Errno, descriptor};
-use crate::zend::{Call, Php, exception};
 
 const ALLOWANCE: Duration = Duration::from_millis(100);
 
 state! {
-    /// Of all Fibers together, since thousands may be destroyed at the exit.
+    /// The time that all Fibers together have blocked, since thousands may be destroyed at the exit.
     #[until(RequestEnd)]
     static BLOCKED: Cell<Duration> = Cell::new(Duration::ZERO);
 }
 
-/// For a sign that the loop is still running.
+/// Starts the allowance afresh, since the loop is still running.
 #[inline]
 pub fn renew_allowance(php: &Php) {
     BLOCKED.set(php, Duration::ZERO);

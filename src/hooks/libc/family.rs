@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use super::obstacle::Obstacle;
+use crate::engine::{Php, settings};
 use crate::runtime::state;
-use crate::zend::{Php, settings};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Family {
@@ -16,15 +16,16 @@ pub enum Family {
     Files,
     Curl,
     Databases,
+    Computing,
 }
 
 /// In the order of `Family`.
-const NAMES: [&str; 8] = ["sleep", "sockets", "select", "dns", "processes", "files", "curl", "databases"];
+const NAMES: [&str; 9] = ["sleep", "sockets", "select", "dns", "processes", "files", "curl", "databases", "computing"];
 
 state! {
     /// A bit for each `Family`. The engine restores a setting itself.
     #[until(ProcessEnd)]
-    static DISABLED: Cell<u8> = Cell::new(0);
+    static DISABLED: Cell<u16> = Cell::new(0);
 }
 
 impl Family {
@@ -44,8 +45,8 @@ pub fn configure(php: &Php, value: &str) -> Result<(), String> {
         disabled |= match (NAMES.iter().position(|family| *family == name), settings::as_switch(name)) {
             (Some(index), _) => 1 << index,
             (None, Some(false)) => 0,
-            (None, Some(true)) => u8::MAX,
-            (None, None) if name == "all" => u8::MAX,
+            (None, Some(true)) => u16::MAX,
+            (None, None) if name == "all" => u16::MAX,
             (None, None) => {
                 return Err(format!("does not know \"{name}\": it takes all, or any of {}", NAMES.join(", ")));
             }

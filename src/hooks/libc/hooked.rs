@@ -5,8 +5,10 @@ use super::manager::{self, Manager, WaitError, Waited};
 use super::obstacle::Obstacle;
 use super::roles::{Role, role_of};
 use super::{abort, rule};
-use crate::zend::frame::Frame;
-use crate::zend::{Call, Php, exception, fiber};
+use crate::engine::frame::Frame;
+use crate::engine::{Call, Php, exception, fiber, running};
+use crate::hooks::raw::redirect::mutexes;
+use crate::preempt;
 
 /// The listed function that is running, in a Fiber, under manage().
 pub struct Hooked<'a> {
@@ -16,13 +18,7 @@ pub struct Hooked<'a> {
 }
 
 impl Hooked<'_> {
-    /// Shows it to `action`. None if there is none, as on every thread but PHP's. Cheap.
-    #[inline]
-    pub fn now<T>(action: impl FnOnce(&mut Hooked) -> Option<T>) -> Option<T> {
-        Php::enter(|php| Self::on(php, action))?
-    }
-
-    /// As `now`, for a caller that is on PHP's thread.
+    /// Shows `action` the hooked call. None if there is none. Cheap.
     #[inline]
     pub fn on<T>(php: &mut Php, action: impl FnOnce(&mut Hooked) -> Option<T>) -> Option<T> {
         // The Fibers that are left at the end of the script are destroyed after manage() has returned.
@@ -36,16 +32,28 @@ impl Hooked<'_> {
         })?
     }
 
-    /// As `now`, for a call into libc that belongs to `family`.
+    /// As `on`, for a call into libc that belongs to `family`.
     #[inline]
-    pub fn of<T>(family: Family, action: impl FnOnce(&mut Hooked) -> Option<T>) -> Option<T> {
-        Self::now(|hooked| if hooked.is_enabled(family) { action(hooked) } else { None })
+    pub fn of<T>(php: &mut Php, family: Family, action: impl FnOnce(&mut Hooked) -> Option<T>) -> Option<T> {
+        Self::on(php, |hooked| if hooked.is_enabled(family) { action(hooked) } else { None })
     }
 
     /// What curl or a database does counts as of their own family.
     #[inline]
     pub fn is_enabled(&self, family: Family) -> bool {
         match self.role {
+            // A computation is a wait only because a thread does it, so it gives way only where a loop would be made to.
+            _ if family == Family::Computing && self.computes() => {
+                family.is_enabled(self.php)
+                    && !self.call.frame().and_callers().any(|frame| preempt::is_uninterruptible(self.php, frame))
+            }
+            _ if self.role == Role::Computes || family == Family::Computing => false,
+            // The Fibers of another loop share the module's globals.
+            Role::Soap => {
+                matches!(family, Family::Sockets | Family::Dns)
+                    && family.is_enabled(self.php)
+                    && running::is_coroutine()
+            }
             Role::Curl | Role::CurlSelect => Family::Curl.is_enabled(self.php),
             Role::Fetches => {
                 matches!(family, Family::Sockets | Family::Dns)
@@ -59,6 +67,12 @@ impl Hooked<'_> {
         }
     }
 
+    /// GD's decoders take a file name, and so may also fetch a URL.
+    fn computes(&self) -> bool {
+        self.role == Role::Computes
+            || self.role == Role::Fetches && self.call.frame().name().starts_with(b"imagecreatefrom")
+    }
+
     /// The loop through which it may wait now.
     pub fn manager(&self) -> Waited<Manager> {
         if abort::refuses_wait(self.php, self.call) {
@@ -69,8 +83,12 @@ impl Hooked<'_> {
         {
             return Err(abort::begin(self.php, self.call));
         }
+        if mutexes::any_held(self.php) {
+            Obstacle::Mutex.note(self.php);
+            return Err(WaitError::Block);
+        }
         let may_park =
-            |manager: &Manager| !manager.poller.is_inherited() && rule::may_park(self.php, self.call.frame());
+            |manager: &Manager| !manager.poller.is_inherited() && rule::may_park_call(self.php, self.call.frame());
         manager::innermost(self.php).filter(may_park).ok_or_else(|| {
             if fiber::switch_is_forbidden() { Obstacle::SwitchForbidden } else { Obstacle::Place }.note(self.php);
             WaitError::Block

@@ -6,16 +6,16 @@ use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use crate::core::Core;
+use crate::engine::frame::FrameId;
+use crate::engine::{Call, Class, Closure, Php, Result, value};
 use crate::poller::Poller;
 use crate::reactor::{Events, Reactor, WaitId};
 use crate::runtime::state;
-use crate::zend::frame::FrameId;
-use crate::zend::{Call, Class, Closure, Php, Result, value};
 
 /// Why a wait gave no result.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum WaitError {
-    /// It cannot park here: do what the call does natively.
+    /// The call cannot park here: do what the call does natively.
     Block,
     TimedOut,
     /// An exception is pending: fail, with whatever error gets the C code out fastest.
@@ -24,12 +24,14 @@ pub enum WaitError {
 
 pub type Waited<T = ()> = std::result::Result<T, WaitError>;
 
-/// It owns nothing beyond the request, since a fatal error skips the frames that hold it.
+/// A manager owns nothing beyond the request, since a fatal error skips the frames that hold it.
 #[derive(Clone)]
 pub struct Manager {
     pub poller: Poller,
     pub sleep: Closure,
     pub timeout_exception: Class,
+    /// How long the wait at hand may take, though its coroutine has been cancelled.
+    pub grace: Option<Duration>,
 }
 
 state! {
@@ -55,7 +57,7 @@ pub fn take_all(php: &Php) -> impl Sized + use<> {
     MANAGERS.take(php)
 }
 
-/// Whether manage() has been called in this request. Until then, no hook has anything to do.
+/// Returns true if manage() has been called in this request. Until then, no hook has anything to do.
 #[inline]
 pub fn has_been_used(php: &Php) -> bool {
     HAS_BEEN_USED.get(php)
@@ -96,7 +98,15 @@ impl Manager {
         let Some((slot, wait)) = slot.zip(wait) else { return Ok(Err(WaitError::Block)) };
         let seconds = timeout.map(|timeout| timeout.as_secs_f64());
         if let Some(core) = core {
-            let in_time = core.wait_for_poller(php, slot, seconds);
+            let in_time = match self.grace {
+                // The end of that time counts as an early wake, so the caller waits again, and is refused.
+                Some(grace) => {
+                    let seconds = Some(timeout.map_or(grace, |timeout| timeout.min(grace)).as_secs_f64());
+                    let waited = core.shielded(php, |php| core.wait_for_poller(php, slot, seconds));
+                    waited.unwrap_or(Ok(true)).map(|in_time| in_time || timeout.is_none_or(|timeout| grace < timeout))
+                }
+                None => core.wait_for_poller(php, slot, seconds),
+            };
             let ready = self.poller.with_reactor(php, |reactor| reactor.end(wait));
             return Ok(if in_time? { Ok(ready) } else { Err(WaitError::TimedOut) });
         }
@@ -109,6 +119,9 @@ impl Manager {
     /// A `$sleep` that returns false has not slept: the running Fiber is not its loop's.
     pub fn sleep(&self, php: &mut Php, time: Duration) -> Result<Waited> {
         let slept = match self.core(php) {
+            Some(core) if self.grace.is_some_and(|grace| time <= grace) => {
+                core.shielded(php, |php| core.sleep(php, time.as_secs_f64())).unwrap_or(Ok(false))?
+            }
             Some(core) => core.sleep(php, time.as_secs_f64())?,
             None => {
                 let microseconds = i64::try_from(time.as_nanos().div_ceil(1000)).unwrap_or(i64::MAX);

@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
+use crate::engine::Php;
 use crate::runtime::state;
-use crate::zend::Php;
 
 #[derive(Clone, Copy)]
 pub enum Obstacle {
@@ -11,6 +11,7 @@ pub enum Obstacle {
     SwitchForbidden,
     Place,
     Unclaimable,
+    Mutex,
 }
 
 state! {
@@ -30,9 +31,14 @@ impl Obstacle {
     pub fn explain(self) -> &'static str {
         match self {
             Self::Disabled => "phasync.disable_hooks has turned its hook off",
-            Self::SwitchForbidden => "PHP allows no switch of coroutines there, as in a destructor or a signal handler",
+            Self::SwitchForbidden => {
+                "PHP allows no switch of coroutines there, as in a signal handler or under the collector"
+            }
             Self::Place => "it was called from a place where a coroutine cannot wait",
-            Self::Unclaimable => "other code can reach its connection, as it can a persistent or the default one",
+            Self::Mutex => "its library held a lock that all connections share, as unixODBC does with Threading = 3",
+            Self::Unclaimable => {
+                "other code can reach its connection, as it can one that pg_pconnect() made outside the loop"
+            }
         }
     }
 }

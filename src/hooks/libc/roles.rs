@@ -2,8 +2,8 @@
 //!
 //! A function that is not here always blocks: nothing is known of the state that it keeps.
 
-use crate::zend::wrap::{self, Function};
-use crate::zend::{Call, Php};
+use crate::engine::wrap::{self, Function};
+use crate::engine::{Call, Php};
 
 /// Two uses of one resource conflict if they have a bit in common.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,7 +58,7 @@ pub enum Role {
     MysqliPoll,
     /// Uses the connection behind its object or first argument.
     Database,
-    /// As `Database`, with the default connection if it is given none.
+    /// As `Database`, with the default link if it is given none.
     Pgsql,
     Connects,
     /// Uses the connection that is its first argument, and any stream that is its second.
@@ -67,10 +67,25 @@ pub enum Role {
     Ldap,
     /// Uses PHP's session.
     Session,
+    /// Uses its object, if that is a SoapClient.
+    Soap,
+    /// Computes, on the images or the zlib context among its first two arguments, or on its archive.
+    Computes,
+    /// Uses a library that keeps its state in globals, and so has one call at a time.
+    Serial(Library),
+    /// Uses or makes handles that point to each other in ways that cannot be seen, and so cannot be claimed.
+    Handles,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Library {
+    Imap,
+    Snmp,
+    Readline,
 }
 
 /// A role's tag is its place here, plus one. An alias is a function of its own.
-const ROLES: [(Role, &str); 27] = [
+const ROLES: [(Role, &str); 33] = [
     (
         Role::Fetches,
         "domdocument::load domdocument::loadHTMLFile simplexmlelement::__construct xmlreader::open \
@@ -80,13 +95,14 @@ const ROLES: [(Role, &str); 27] = [
         Role::Free,
         "sleep usleep time_nanosleep time_sleep_until gethostbyname gethostbynamel gethostbyaddr \
          dns_check_record checkdnsrr system passthru shell_exec popen proc_close \
-         socket_addrinfo_lookup socket_addrinfo_connect pcntl_waitid mail mb_send_mail",
+         socket_addrinfo_lookup socket_addrinfo_connect pcntl_waitid mail mb_send_mail sem_acquire msg_send msg_receive \
+         pcntl_sigwaitinfo pcntl_sigtimedwait dba_open dba_popen",
     ),
     (Role::Awaits, "stream_select socket_select socket_accept"),
     (
         Role::Opens,
         "fopen file file_get_contents readfile copy get_headers get_meta_tags md5_file sha1_file hash_file \
-         fsockopen stream_socket_client stream_socket_server",
+         fsockopen pfsockopen stream_socket_client stream_socket_server",
     ),
     (Role::Fills, "exec pcntl_wait pcntl_waitpid dns_get_record dns_get_mx getmxrr"),
     (Role::Socket(Access::READ), "socket_read socket_recv socket_recvfrom socket_recvmsg"),
@@ -116,8 +132,23 @@ const ROLES: [(Role, &str); 27] = [
     (Role::TestsEnd, "feof gzeof"),
     (Role::FileObject, "splfileobject::"),
     (Role::Redis, "redis:: redisarray:: rediscluster:: redissentinel::"),
-    (Role::Connects, "pg_connect mysqli_connect phasync\\ext\\stop_query phasync\\ext\\finish_query"),
-    (Role::Session, "session_*"),
+    (
+        Role::Connects,
+        "pg_connect pg_pconnect mysqli_connect phasync\\ext\\stop_query phasync\\ext\\finish_query \
+         phasync\\ext\\maintain_connections",
+    ),
+    (Role::Session, "session_* sessionhandler::"),
+    (Role::Soap, "soapclient:: soapserver::__construct"),
+    (
+        Role::Computes,
+        "password_hash password_verify crypt hash_pbkdf2 openssl_pbkdf2 openssl_pkey_new openssl_csr_new \
+         sodium_crypto_pwhash* gzcompress gzdeflate gzencode zlib_encode deflate_add bzcompress imagecreatefromstring \
+         ziparchive::",
+    ),
+    (Role::Serial(Library::Imap), "imap_*"),
+    (Role::Serial(Library::Snmp), "snmp* snmp::"),
+    (Role::Serial(Library::Readline), "readline*"),
+    (Role::Handles, "odbc_* oci_connect oci_pconnect"),
     (Role::Ftp, "ftp_*"),
     (Role::Ldap, "ldap_*"),
     (
@@ -132,7 +163,7 @@ const ROLES: [(Role, &str); 27] = [
 ];
 
 /// The functions of pgsql that work on a result, or on nothing.
-const PGSQL_OFFLINE: [&str; 12] = [
+const PGSQL_OFFLINE: [&str; 10] = [
     "pg_fetch_",
     "pg_field",
     "pg_num",
@@ -143,17 +174,15 @@ const PGSQL_OFFLINE: [&str; 12] = [
     "pg_last_oid",
     "pg_getlastoid",
     "pg_unescape_bytea",
-    "pg_escape_",
-    "pg_pconnect",
 ];
-/// Those among them that ask the server all the same.
+/// The functions among those that ask the server all the same.
 const PGSQL_ONLINE: [&[u8]; 3] = [b"pg_field_type", b"pg_fieldtype", b"pg_field_table"];
 /// The bundled modules whose functions keep nothing in a global while they open or read a stream of their own.
 const FETCHING_MODULES: &str = "standard hash zlib bz2 exif fileinfo gd SimpleXML tidy xmlwriter";
 /// All but these, which run the engine's scanners.
 const SCANNERS: [&[u8]; 4] = [b"highlight_file", b"show_source", b"php_strip_whitespace", b"parse_ini_file"];
 const FETCHES_TAG: u32 = 1;
-/// For a function that is wrapped for another purpose.
+/// The tag of a function that is wrapped for another purpose.
 pub const NO_TAG: u32 = 0;
 pub const DATABASE_TAG: u32 = ROLES.len() as u32;
 const PGSQL_TAG: u32 = DATABASE_TAG + 1;
@@ -171,20 +200,42 @@ impl Role {
     }
 
     pub fn is_database(self) -> bool {
-        matches!(self, Self::Database | Self::Pgsql | Self::Redis | Self::Connects | Self::MysqliPoll | Self::Ldap)
+        matches!(
+            self,
+            Self::Database
+                | Self::Pgsql
+                | Self::Redis
+                | Self::Connects
+                | Self::MysqliPoll
+                | Self::Ldap
+                | Self::Handles
+                | Self::Serial(Library::Imap | Library::Snmp)
+        )
     }
 
-    /// Whether its C code is not under way while it is parked.
+    /// Returns true if the function's C code is not under way while its call is parked.
     pub fn waits_between_two_runs(self) -> bool {
         matches!(self, Self::CurlSelect | Self::MysqliPoll)
     }
 
-    /// Whether what it uses has insides that cannot be held, or checked after a wait, as a stream's can.
+    /// Returns true if what the function uses has insides that cannot be held, or checked after a wait, as a stream's can.
     pub fn keeps_unknown_state(self) -> bool {
-        matches!(self, Self::Database | Self::Pgsql | Self::Redis | Self::Curl | Self::Hashes | Self::Ftp | Self::Ldap)
+        matches!(
+            self,
+            Self::Database
+                | Self::Pgsql
+                | Self::Redis
+                | Self::Curl
+                | Self::Hashes
+                | Self::Ftp
+                | Self::Ldap
+                | Self::Handles
+                | Self::Serial(_)
+        )
     }
 
-    /// Whether it waits on a stream or Socket of the program's, and not for the end of an exchange that it began.
+    /// Returns true if the function waits on a stream or Socket of the program's, and not for the end of an exchange
+    /// that it began.
     pub fn waits_on_own_stream(self) -> bool {
         use Role::*;
         matches!(self, Awaits | Socket(_) | Stream(_) | ReadsSecond | Hashes | Copies | TestsEnd | FileObject)
@@ -211,12 +262,22 @@ pub fn each_listed(php: &Php, visit: impl Fn(Function, u32)) {
                 (_, Some(prefix)) => starting_with(prefix).collect(),
                 _ => Function::named(php, name).into_iter().collect(),
             };
-            functions.into_iter().for_each(|function| visit(function, tag));
+
+            for function in functions {
+                visit(function, tag);
+            }
         }
+    }
+    let computes = (1..).zip(ROLES).find(|(_, entry)| entry.0 == Role::Computes).map_or(NO_TAG, |found| found.0);
+    for function in starting_with("image").filter(takes_image) {
+        visit(function, computes);
     }
     for function in starting_with("pg_") {
         let is_offline = PGSQL_OFFLINE.iter().any(|prefix| function.name().starts_with(prefix.as_bytes()));
-        if !is_offline || PGSQL_ONLINE.contains(&function.name()) {
+        if function.name().starts_with(b"pg_escape_") {
+            // These need the connection's encoding, and nothing that a parked query is using.
+            visit(function, NO_TAG);
+        } else if !is_offline || PGSQL_ONLINE.contains(&function.name()) {
             visit(function, PGSQL_TAG);
         }
     }
@@ -224,10 +285,17 @@ pub fn each_listed(php: &Php, visit: impl Fn(Function, u32)) {
 
 /// As `each_listed`, for the functions that no list names.
 pub fn each_fetching(php: &Php, visit: impl Fn(Function, u32)) {
-    Function::all(php).into_iter().filter(may_fetch).for_each(|function| visit(function, FETCHES_TAG));
+    for function in Function::all(php).into_iter().filter(may_fetch) {
+        visit(function, FETCHES_TAG);
+    }
 }
 
-/// Whether it takes the name of a file, and so a URL.
+/// Each must keep off an image that a thread is working on.
+fn takes_image(function: &Function) -> bool {
+    matches!(function.module_and_parameters(), (b"gd", names) if matches!(names[..], [b"image" | b"image1" | b"dst_image", ..]))
+}
+
+/// Returns true if the function takes the name of a file, and so a URL.
 fn may_fetch(function: &Function) -> bool {
     let (module, parameters) = function.module_and_parameters();
     let takes_name = parameters.contains(&&b"filename"[..])

@@ -2,12 +2,14 @@
 //!
 //! A line of the chunked coding ends in CRLF and nothing else. Extensions and trailers are dropped.
 
-/// Of extensions, trailers and padding in one body.
-const MOST_IGNORED: u32 = 16 * 1024;
+use crate::http::error::Error;
+
+/// The most bytes of extensions, trailers and padding in one body.
+const MAX_IGNORED: u32 = 16 * 1024;
 
 #[derive(Clone, Copy)]
 pub enum Body {
-    /// This much is left.
+    /// The number of bytes that are left.
     Sized(u64),
     Chunked {
         at: At,
@@ -41,8 +43,8 @@ impl Body {
         matches!(self, Self::Sized(0))
     }
 
-    /// Takes framing from the front of `input`, and then data, which it returns. An error is a status.
-    pub fn take<'a>(&mut self, input: &mut &'a [u8], max_chunk: u64) -> Result<&'a [u8], u16> {
+    /// Takes framing from the front of `input`, and then data, which it returns.
+    pub fn take<'a>(&mut self, input: &mut &'a [u8], max_chunk: u64) -> Result<&'a [u8], Error> {
         let (at, size, ignored) = match self {
             Self::Sized(left) => return Ok(take_data(input, left)),
             Self::Chunked { at, size, ignored } => (at, size, ignored),
@@ -53,15 +55,15 @@ impl Body {
             let is_padded = *at == At::Size && *size == 0 && byte != b'\r';
             *at = match (*at, byte, char::from(byte).to_digit(16)) {
                 (At::SizeStart | At::Size, _, Some(digit)) => {
-                    *size = size.checked_mul(16).ok_or(400u16)? + u64::from(digit);
+                    *size = size.checked_mul(16).ok_or(Error::InvalidChunk)? + u64::from(digit);
                     At::Size
                 }
                 (At::Size | At::Padding, b' ' | b'\t', _) => At::Padding,
                 (At::Size | At::Padding, b';', _) => At::Extension,
                 (At::Size | At::Padding | At::Extension, b'\r', _) => At::SizeLf,
                 (At::Extension, ..) if is_text => At::Extension,
-                (At::SizeLf, b'\n', _) if *size > i64::MAX as u64 => return Err(400),
-                (At::SizeLf, b'\n', _) if *size > max_chunk => return Err(413),
+                (At::SizeLf, b'\n', _) if *size > i64::MAX as u64 => return Err(Error::InvalidChunk),
+                (At::SizeLf, b'\n', _) if *size > max_chunk => return Err(Error::BodyTooLarge),
                 (At::SizeLf, b'\n', _) if *size > 0 => At::Data,
                 (At::SizeLf | At::TrailerLf, b'\n', _) => At::TrailerStart,
                 (At::DataCr, b'\r', _) => At::DataLf,
@@ -73,11 +75,11 @@ impl Body {
                     *self = Self::Sized(0);
                     return Ok(&[]);
                 }
-                _ => return Err(400),
+                _ => return Err(Error::InvalidChunk),
             };
             *ignored += u32::from(is_padded || matches!(at, At::Padding | At::Extension | At::Trailer));
-            if *ignored > MOST_IGNORED {
-                return Err(400);
+            if *ignored > MAX_IGNORED {
+                return Err(Error::ChunkMetadataTooLarge);
             }
         }
         let data = take_data(input, size);

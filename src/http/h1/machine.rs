@@ -1,4 +1,5 @@
 //! One request at a time: the next head is not looked at until the reply to this one has been written.
+//! The replies to pipelined requests, and the pieces of a rapid stream, are written to a batch.
 //!
 //! A FIN does not say whether the client has left or has only half-closed. So the first byte of what it will be sent
 //! next in any case goes out early, as a probe: a client that has left answers with a reset.
@@ -9,14 +10,15 @@ use std::mem;
 use super::body::Body;
 use super::parse::{Parsed, parse};
 use crate::http::buffer::Buffer;
+use crate::http::error::Error;
 use crate::http::exchange::Exchanges;
 use crate::http::fields;
 use crate::http::head::{Head, Version};
 use crate::http::limits::HIGH_WATER;
-use crate::http::protocol::{self, Close, Link, Wish};
+use crate::http::protocol::{self, Close, Link, Transition};
 use crate::http::reply::Reply;
 use crate::http::table::Id;
-use crate::http::timers::{MILLISECOND, Micros, NEVER, Pace};
+use crate::http::timers::{MILLISECOND, Micros, NEVER, ProgressTimer};
 
 const HTTP2_PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n";
 /// A reply that comes within this needs no probe, and so arrives in one piece.
@@ -35,18 +37,18 @@ struct Current {
     id: Id,
     body: Body,
     received: u64,
-    pace: Pace,
-    /// No more is read of it.
+    progress: ProgressTimer,
+    /// No more is read of a request that has been refused.
     refused: bool,
     keep_alive: bool,
-    old: bool,
+    is_http10: bool,
     framing: Framing,
     probed: bool,
 }
 
 pub struct Http1 {
     input: Buffer,
-    /// Whether `input` may hold something new to act on.
+    /// True if `input` may hold something new to act on.
     unexamined: bool,
     current: Option<Current>,
     /// When the connection began, became idle, or got the first byte or the last of a head.
@@ -66,11 +68,16 @@ impl Http1 {
         self.current.as_ref().map(|current| current.id)
     }
 
+    /// Returns true between two requests, when nothing of the next has been read.
+    pub fn is_idle(&self) -> bool {
+        self.current.is_none() && self.input.is_empty() && self.close.is_none() && !self.http2
+    }
+
     pub fn buffered(&self, all: &Exchanges) -> usize {
         self.input.capacity() + self.exchange().map_or(0, |id| all.weight(id))
     }
 
-    /// What has been read and belongs to the protocol that takes over.
+    /// Takes the input that belongs to the protocol that takes over.
     pub fn take_input(&mut self) -> Buffer {
         mem::take(&mut self.input)
     }
@@ -113,7 +120,7 @@ impl Http1 {
             self.input = input;
         }
         if link.transport.has_ended() && self.wants_input(link, all) {
-            self.refuse_or_close(400, all);
+            self.refuse_or_close(Error::IncompleteBody, all);
         }
     }
 
@@ -122,6 +129,10 @@ impl Http1 {
         if self.current.is_none() {
             while let [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] = input {
                 *input = rest;
+            }
+            if self.fresh && link.transport.has_agreed_on_http2() {
+                self.http2 = true;
+                return;
             }
             let preface = &HTTP2_PREFACE[..HTTP2_PREFACE.len().min(input.len())];
             if input.is_empty() || (self.fresh && input.starts_with(preface)) {
@@ -134,7 +145,7 @@ impl Http1 {
                     *input = &input[parsed.length..];
                     self.begin(parsed, input.is_empty(), link, all);
                 }
-                Err(status) => self.begin_refusal(status, link, all),
+                Err(error) => self.begin_refusal(error, link, all),
             }
         }
         let Some(current) = self.current.as_mut().filter(|current| !current.refused) else { return };
@@ -143,8 +154,8 @@ impl Http1 {
                 current.received += data.len() as u64;
                 all.receive(current.id, data, current.body.is_complete())
             });
-            if let Err(status) = taken {
-                return self.refuse_or_close(status, all);
+            if let Err(error) = taken {
+                return self.refuse_or_close(error, all);
             }
             if input.is_empty() || current.body.is_complete() {
                 return;
@@ -153,53 +164,54 @@ impl Http1 {
     }
 
     fn begin(&mut self, parsed: Parsed, is_waiting: bool, link: &mut Link, all: &mut Exchanges) {
-        let old = parsed.head.version == Version::Http10;
-        let (body, keep_alive) = parsed.terms.as_ref().map_or((Body::chunked(), false), |it| (it.body, it.keep_alive));
+        let is_http10 = parsed.head.version == Version::Http10;
+        let (body, keep_alive) =
+            parsed.directives.as_ref().map_or((Body::chunked(), false), |it| (it.body, it.keep_alive));
         self.current = Some(Current {
             id: all.open(link.id, link.origin, parsed.head),
             body,
             received: 0,
-            pace: Pace::default(),
+            progress: ProgressTimer::default(),
             refused: false,
             keep_alive,
-            old,
+            is_http10,
             framing: Framing::Head,
             probed: false,
         });
         (self.since, self.fresh) = (all.now, false);
-        match parsed.terms {
-            Err(status) => self.refuse_or_close(status, all),
-            Ok(terms) if terms.expects_continue && is_waiting && !body.is_complete() => {
+        match parsed.directives {
+            Err(error) => self.refuse_or_close(error, all),
+            Ok(directives) if directives.expects_continue && is_waiting && !body.is_complete() => {
                 link.transport.write(&[IoSlice::new(b"HTTP/1.1 100 Continue\r\n\r\n")]);
             }
             Ok(_) => {}
         }
     }
 
-    fn begin_refusal(&mut self, status: u16, link: &mut Link, all: &mut Exchanges) {
-        self.begin(Parsed { head: Head::unknown(), length: 0, terms: Err(status) }, false, link, all);
+    fn begin_refusal(&mut self, error: Error, link: &mut Link, all: &mut Exchanges) {
+        self.begin(Parsed { head: Head::unknown(), length: 0, directives: Err(error) }, false, link, all);
     }
 
-    fn refuse_or_close(&mut self, status: u16, all: &mut Exchanges) {
+    fn refuse_or_close(&mut self, error: Error, all: &mut Exchanges) {
         let Some(current) = &mut self.current else { return self.close = Some(Close::Flush) };
         current.refused = true;
-        all.refuse(current.id, status);
+        all.refuse(current.id, error);
     }
 
-    pub fn wish(&mut self, link: &Link, all: &Exchanges) -> Wish {
+    pub fn transition(&mut self, link: &Link, all: &Exchanges) -> Transition {
         if let Some(close) = self.close {
-            return Wish::Close(close);
+            return Transition::Close(close);
         }
         if self.http2 {
-            return Wish::Http2;
+            return Transition::Http2;
         }
         let (transport, wants_input) = (&link.transport, self.wants_input(link, all));
         let deadline = match &mut self.current {
             Some(current) => {
-                current.pace.watch(wants_input, current.received, all.now);
+                current.progress.watch(wants_input, current.received, all.now);
                 let probe =
                     if transport.is_read_closed() && !current.probed { self.since + PROBE_AFTER } else { NEVER };
-                current.pace.deadline(all.limits.body_timeout).min(probe)
+                current.progress.deadline(all.limits.body_timeout).min(probe)
             }
             None if transport.backlog() > 0 && !self.fresh => {
                 self.since = all.now;
@@ -210,12 +222,12 @@ impl Http1 {
             None => protocol::idle_deadline(self.since, all.limits.idle_timeout, all),
         };
         let again = wants_input && (self.unexamined || transport.has_input() || transport.has_ended());
-        Wish::Stay { again, deadline }
+        Transition::Stay { again, deadline }
     }
 
     pub fn expire(&mut self, link: &mut Link, all: &mut Exchanges) {
         match &mut self.current {
-            Some(current) if current.pace.deadline(all.limits.body_timeout) > all.now => {
+            Some(current) if current.progress.deadline(all.limits.body_timeout) > all.now => {
                 current.probed = true;
                 match current.framing {
                     Framing::Head => link.transport.write(&[IoSlice::new(b"H")]),
@@ -224,8 +236,8 @@ impl Http1 {
                     Framing::Sized | Framing::UntilClose => {}
                 }
             }
-            None if !self.input.is_empty() => self.begin_refusal(408, link, all),
-            _ => self.refuse_or_close(408, all),
+            None if !self.input.is_empty() => self.begin_refusal(Error::HeadTimeout, link, all),
+            _ => self.refuse_or_close(Error::BodyTimeout, all),
         }
     }
 
@@ -241,7 +253,8 @@ impl Http1 {
     ) {
         let Some(current) = &mut self.current else { return };
         current.framing = match reply.length {
-            None if !end && current.old => Framing::UntilClose,
+            None if reply.status == 101 => Framing::Sized,
+            None if !end && current.is_http10 => Framing::UntilClose,
             None if !end => Framing::Chunked,
             _ => Framing::Sized,
         };
@@ -266,13 +279,20 @@ impl Http1 {
         out.extend_from_slice(match () {
             () if reply.status == 101 => b"Connection: Upgrade\r\n\r\n",
             () if !current.keep_alive => b"Connection: close\r\n\r\n",
-            () if current.old => b"Connection: keep-alive\r\n\r\n",
+            () if current.is_http10 => b"Connection: keep-alive\r\n\r\n",
             () => b"\r\n",
         });
         if current.probed {
             out.remove(0);
         }
         self.send_after(out, data, end, link, all);
+    }
+
+    pub fn hint(&self, hints: &Reply, link: &mut Link) {
+        // A probe has begun the final reply.
+        if self.current.as_ref().is_some_and(|current| !current.probed) {
+            link.transport.write(&[&b"HTTP/1.1 103 Early Hints\r\n"[..], hints.fields().0, b"\r\n"].map(IoSlice::new));
+        }
     }
 
     pub fn send_data(&mut self, data: &[u8], end: bool, link: &mut Link, all: &mut Exchanges, out: &mut Vec<u8>) {
@@ -290,7 +310,16 @@ impl Http1 {
                 if end { b"\r\n0\r\n\r\n" } else { b"\r\n" }
             }
         };
-        link.transport.write_after(out, data, tail);
+        let exchange = || all.table.get(current.id);
+        // A client may repeat a GET, so nothing is lost if the process dies with that reply in a batch.
+        let is_get = || exchange().is_some_and(|it| matches!(it.head.method(), b"GET" | b"HEAD"));
+        let is_followed = if end {
+            !self.input.is_empty() && current.keep_alive && is_get()
+        } else {
+            exchange().is_some_and(|it| it.is_writing_rapidly())
+        };
+        let batch = if is_followed { all.batching.lend(link.id) } else { None };
+        link.transport.write_batched(batch, out, data, tail);
         if !end {
             return;
         }

@@ -4,19 +4,21 @@ use http::header::{CONTENT_LENGTH, COOKIE, DATE, HOST};
 use http::request::Parts;
 use http::{HeaderName, HeaderValue, Response, StatusCode};
 
+use super::paths::Paths;
+use crate::http::error::Error;
 use crate::http::fields::{self, is};
 use crate::http::head::{self, Head, Version};
 use crate::http::limits::Limits;
 use crate::http::reply::Reply;
 
-/// The head, and the status that refuses it if any does.
-pub fn request(parts: &Parts, limits: &Limits) -> (Head, Result<(), u16>) {
+/// Returns the head, and the reason to refuse it if there is one.
+pub fn request(parts: &Parts, paths: &Paths, limits: &Limits) -> (Head, Result<(), Error>) {
     let headers = &parts.headers;
     let authority = parts.uri.authority().map(|authority| authority.as_str().as_bytes());
     let host = authority.or_else(|| headers.get(HOST).map(HeaderValue::as_bytes)).unwrap_or_default();
-    let target = parts.uri.path_and_query().map_or("", |target| target.as_str());
+    let target = paths.restore(parts.uri.path_and_query().map_or("", |target| target.as_str()));
     let cookies: Vec<_> = headers.get_all(COOKIE).iter().map(HeaderValue::as_bytes).collect();
-    let head = Head::build(parts.method.as_str().as_bytes(), target.as_bytes(), Version::Http2, |lines| {
+    let head = Head::build(parts.method.as_str().as_bytes(), target, Version::Http2, |lines| {
         fields::append(lines, b"host", host);
         for (name, value) in headers.iter().filter(|(name, _)| *name != HOST && *name != COOKIE) {
             fields::append(lines, name.as_ref(), value.as_bytes());
@@ -30,17 +32,17 @@ pub fn request(parts: &Parts, limits: &Limits) -> (Head, Result<(), u16>) {
         () if !head::is_host(host)
             || headers.get_all(HOST).iter().any(|it| !it.as_bytes().eq_ignore_ascii_case(host)) =>
         {
-            Err(400)
+            Err(Error::InvalidHost)
         }
-        () if headers.keys().any(|name| !fields::is_name(name.as_ref())) => Err(400),
-        () if headers.len() - cookies.len() > limits.max_headers => Err(431),
-        () if length.is_some_and(|length| length > limits.max_body) => Err(413),
+        () if headers.keys().any(|name| !fields::is_name(name.as_ref())) => Err(Error::InvalidHeader),
+        () if headers.len() - cookies.len() > limits.max_headers => Err(Error::TooManyHeaders),
+        () if length.is_some_and(|length| length > limits.max_body) => Err(Error::BodyTooLarge),
         () => Ok(()),
     });
     (head, verdict)
 }
 
-/// None if there are more headers than a map holds.
+/// Returns None if there are more headers than a map holds.
 pub fn response(reply: &Reply, date: &str) -> Option<Response<()>> {
     let mut response = Response::new(());
     *response.status_mut() = StatusCode::from_u16(reply.status).ok()?;
@@ -48,7 +50,7 @@ pub fn response(reply: &Reply, date: &str) -> Option<Response<()>> {
     for (name, value) in reply.fields().iter().filter(|field| !is(field.0, "upgrade")) {
         headers.try_append(HeaderName::from_bytes(name).ok()?, HeaderValue::from_bytes(value).ok()?).ok()?;
     }
-    if !reply.dated {
+    if !reply.dated && reply.status >= 200 {
         headers.try_append(DATE, HeaderValue::from_str(date).ok()?).ok()?;
     }
     if let Some(length) = reply.length {

@@ -14,23 +14,27 @@ use h2::server::{Builder, Connection, Handshake};
 use http::{Response, StatusCode};
 
 use super::convert;
+use super::paths::Paths;
 use super::pipe::{Pipe, Woken};
 use super::stream::{State, Stream, Totals, Unread};
 use crate::http::buffer::Buffer;
+use crate::http::error::Error;
 use crate::http::exchange::Exchanges;
 use crate::http::fields::is;
 use crate::http::limits::HIGH_WATER;
-use crate::http::protocol::{self, Close, Link, Wish};
+use crate::http::protocol::{self, Close, Link, Transition};
 use crate::http::reply::Reply;
 use crate::http::table::Id;
-use crate::http::timers::{Micros, NEVER, Pace};
+use crate::http::timers::{Micros, NEVER, ProgressTimer};
 
 const STREAM_WINDOW: u32 = 256 * 1024;
 const CONNECTION_WINDOW: u32 = 1024 * 1024;
 /// What a peer may send in a row that brings no request and moves no body. It covers a window of a refused body.
-const MOST_OVERHEAD: usize = 2 * CONNECTION_WINDOW as usize;
+const MAX_OVERHEAD: usize = 2 * CONNECTION_WINDOW as usize;
 /// How many more of its streams a peer may reset than it lets finish.
-const MOST_RESETS: u32 = 1000;
+const MAX_RESETS: u32 = 1000;
+/// GOAWAY with PROTOCOL_ERROR, which `h2` does not send before it has a connection.
+const BAD_PREFACE: &[u8] = b"\0\0\x08\x07\0\0\0\0\0\0\0\0\0\0\0\0\x01";
 
 enum Stage {
     Handshake(Handshake<Pipe, Bytes>),
@@ -41,13 +45,14 @@ enum Stage {
 pub struct Http2 {
     stage: Stage,
     pipe: Pipe,
+    paths: Paths,
     woken: Arc<Woken>,
     streams: Vec<Stream>,
     /// Oldest first.
     unread: Vec<Unread>,
     totals: Totals,
-    receiving: Pace,
-    sending: Pace,
+    receiving: ProgressTimer,
+    sending: ProgressTimer,
     idle_since: Micros,
     overhead: usize,
     resets: u32,
@@ -58,7 +63,8 @@ pub struct Http2 {
 impl Http2 {
     pub fn new(input: Buffer, all: &Exchanges) -> Self {
         let (pipe, woken) = (Pipe::default(), Arc::new(Woken::default()));
-        pipe.0.borrow_mut().input = input;
+        let mut paths = Paths::new();
+        paths.pass(&input, &mut pipe.0.borrow_mut().input);
         woken.set(true);
         let handshake = Builder::new()
             .max_concurrent_streams(all.limits.max_streams)
@@ -72,12 +78,13 @@ impl Http2 {
         Self {
             stage: Stage::Handshake(handshake),
             pipe,
+            paths,
             woken,
             streams: Vec::new(),
             unread: Vec::new(),
             totals: Totals::default(),
-            receiving: Pace::default(),
-            sending: Pace::default(),
+            receiving: ProgressTimer::default(),
+            sending: ProgressTimer::default(),
             idle_since: all.now,
             overhead: 0,
             resets: 0,
@@ -90,20 +97,21 @@ impl Http2 {
     }
 
     pub fn buffered(&self) -> usize {
-        self.streams.iter().map(|stream| stream.weight + stream.backlog()).sum()
+        self.streams.iter().map(|stream| stream.weight + stream.backlog()).sum::<usize>() + self.paths.buffered()
     }
 
     pub fn pump(&mut self, link: &mut Link, all: &mut Exchanges, scratch: &mut [u8]) {
         {
             let mut ends = self.pipe.0.borrow_mut();
             if ends.input.is_empty() {
-                ends.input.push(link.transport.read(scratch));
-                self.overhead += ends.input.len();
+                let data = link.transport.read(scratch);
+                self.overhead += data.len();
+                self.paths.pass(data, &mut ends.input);
             }
             ends.room = (2 * HIGH_WATER).saturating_sub(link.transport.backlog());
             ends.blocked = false;
         }
-        if self.overhead > MOST_OVERHEAD || self.resets > MOST_RESETS {
+        if self.overhead > MAX_OVERHEAD || self.resets > MAX_RESETS {
             self.leave(Reason::ENHANCE_YOUR_CALM);
         }
         let waker = Waker::from(self.woken.clone());
@@ -128,6 +136,9 @@ impl Http2 {
         if let Stage::Handshake(handshake) = &mut self.stage
             && let Poll::Ready(result) = Pin::new(handshake).poll(context)
         {
+            if result.is_err() {
+                self.pipe.0.borrow_mut().output.push(BAD_PREFACE);
+            }
             self.stage = result.map_or(Stage::Closed, Stage::Open);
         }
         let Stage::Open(connection) = &mut self.stage else { return };
@@ -137,7 +148,7 @@ impl Http2 {
         while let Poll::Ready(accepted) = connection.poll_accept(context) {
             let Some(Ok((request, mut respond))) = accepted else { return self.stage = Stage::Closed };
             let (parts, body) = request.into_parts();
-            let (head, verdict) = convert::request(&parts, &all.limits);
+            let (head, verdict) = convert::request(&parts, &self.paths, &all.limits);
             let expects_continue =
                 parts.headers.get("expect").is_some_and(|value| is(value.as_bytes(), "100-continue"));
             if expects_continue && verdict.is_ok() && !body.is_end_stream() {
@@ -146,8 +157,8 @@ impl Http2 {
                 _ = respond.send_informational(interim);
             }
             let mut stream = Stream::new(all.open(link.id, link.origin, head), body, respond);
-            if let Err(status) = verdict {
-                stream.refuse(status, all);
+            if let Err(error) = verdict {
+                stream.refuse(error, all);
             }
             self.streams.push(stream);
             self.overhead = 0;
@@ -182,11 +193,11 @@ impl Http2 {
         self.woken.set(true);
     }
 
-    pub fn wish(&mut self, link: &Link, all: &Exchanges) -> Wish {
+    pub fn transition(&mut self, link: &Link, all: &Exchanges) -> Transition {
         let (transport, ends) = (&link.transport, self.pipe.0.borrow());
         // With no WINDOW_UPDATE to come there is no use in a half-closed connection.
         if matches!(self.stage, Stage::Closed) || transport.has_ended() {
-            return Wish::Close(Close::Linger);
+            return Transition::Close(Close::Linger);
         }
         let writing = ends.blocked || self.streams.iter().any(|stream| stream.backlog() > 0);
         self.sending.watch(writing, self.totals.sent, all.now);
@@ -200,7 +211,7 @@ impl Http2 {
             _ => NEVER,
         };
         let unblocked = ends.blocked && transport.backlog() < HIGH_WATER;
-        Wish::Stay {
+        Transition::Stay {
             again: self.woken.get() || unblocked || (ends.input.is_empty() && transport.has_input()),
             deadline: idle
                 .min(self.unread.first().map_or(NEVER, |unread| unread.deadline))
@@ -218,14 +229,14 @@ impl Http2 {
             if unread && stream.backlog() > 0 {
                 stream.cut();
             } else if !unread && stream.wants_input(all) {
-                stream.refuse(408, all);
+                stream.refuse(Error::BodyTimeout, all);
             }
         }
-        *if unread { &mut self.sending } else { &mut self.receiving } = Pace::default();
+        *if unread { &mut self.sending } else { &mut self.receiving } = ProgressTimer::default();
         self.woken.set(true);
     }
 
-    /// What is done to it takes effect at the next `pump()`.
+    /// A change to the stream takes effect at the next `pump()`.
     fn stream(&mut self, id: Id) -> Option<&mut Stream> {
         self.woken.set(true);
         self.streams.iter_mut().find(|stream| stream.id == id)
@@ -239,6 +250,12 @@ impl Http2 {
         if let Some(stream) = self.stream(id) {
             stream.send_head(convert::response(reply, all.date.at(all.now)), end && data.is_empty());
             stream.send_data(data, end);
+        }
+    }
+
+    pub fn hint(&mut self, id: Id, hints: &Reply) {
+        if let (Some(stream), Some(hints)) = (self.stream(id), convert::response(hints, "")) {
+            stream.hint(hints);
         }
     }
 

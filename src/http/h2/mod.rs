@@ -2,6 +2,7 @@
 
 mod convert;
 mod machine;
+mod paths;
 mod pipe;
 mod stream;
 

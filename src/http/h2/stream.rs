@@ -8,6 +8,7 @@ use h2::{Reason, RecvStream, SendStream};
 use http::Response;
 
 use crate::http::buffer::Buffer;
+use crate::http::error::Error;
 use crate::http::exchange::Exchanges;
 use crate::http::limits::HIGH_WATER;
 use crate::http::table::Id;
@@ -34,9 +35,9 @@ pub struct Unread {
 }
 
 impl Unread {
-    const PATIENCE: Micros = 5 * SECOND;
+    const TIMEOUT: Micros = 5 * SECOND;
 
-    /// False once there is no more to wait for.
+    /// Returns false once there is no more to wait for.
     pub fn poll(&mut self, totals: &mut Totals, now: Micros, context: &mut Context) -> bool {
         loop {
             match self.receive.poll_data(context) {
@@ -52,10 +53,10 @@ impl Unread {
 
 pub struct Stream {
     pub id: Id,
-    /// Of its request, as of the last poll.
+    /// The memory that its request took at the last poll.
     pub weight: usize,
     respond: SendResponse<Bytes>,
-    /// Until all of the request's body has come.
+    /// None once all of the request's body has come.
     receive: Option<RecvStream>,
     refused: bool,
     send: Option<SendStream<Bytes>>,
@@ -87,14 +88,14 @@ impl Stream {
         self.receive.is_some() && !self.refused && all.has_room(self.id)
     }
 
-    pub fn refuse(&mut self, status: u16, all: &mut Exchanges) {
+    pub fn refuse(&mut self, error: Error, all: &mut Exchanges) {
         self.refused = true;
-        all.refuse(self.id, status);
+        all.refuse(self.id, error);
     }
 
-    /// What is still to come of a request that has been answered.
+    /// Takes the rest of the body of a request that has been answered.
     pub fn take_unread(&mut self, now: Micros) -> Option<Unread> {
-        self.receive.take().map(|receive| Unread { receive, deadline: now + Unread::PATIENCE })
+        self.receive.take().map(|receive| Unread { receive, deadline: now + Unread::TIMEOUT })
     }
 
     pub fn send_head(&mut self, head: Option<Response<()>>, end: bool) {
@@ -103,6 +104,10 @@ impl Stream {
         if self.send.is_none() {
             self.cut();
         }
+    }
+
+    pub fn hint(&mut self, hints: Response<()>) {
+        _ = self.respond.send_informational(hints);
     }
 
     pub fn send_data(&mut self, data: &[u8], end: bool) {
@@ -143,7 +148,7 @@ impl Stream {
             }
             let end = matches!(polled, Poll::Ready(None));
             match all.receive(self.id, data, end) {
-                Err(status) => self.refuse(status, all),
+                Err(error) => self.refuse(error, all),
                 Ok(()) if end => self.receive = None,
                 Ok(()) if polled.is_pending() => break,
                 Ok(()) => {}

@@ -1,17 +1,11 @@
 //! What the host reads of a request.
 
+use std::mem;
+
 use super::state::Server;
 use crate::http::buffer::Buffer;
-use crate::http::head::Head;
-use crate::http::origin::Origin;
+use crate::http::rules::RequestView;
 use crate::http::table::Id;
-
-pub struct Incoming<'a> {
-    pub head: &'a Head,
-    pub origin: &'a Origin,
-    /// The peer, or whom trusted proxies name.
-    pub client: [u8; 16],
-}
 
 pub enum Input<T> {
     Data(T),
@@ -23,13 +17,18 @@ pub enum Input<T> {
 }
 
 impl Server {
-    pub fn request(&self, id: Id) -> Option<Incoming<'_>> {
-        let exchange = self.all.table.get(id)?;
-        let client = self.all.proxies.client(&exchange.origin, exchange.head.fields());
-        Some(Incoming { head: &exchange.head, origin: &exchange.origin, client })
+    pub fn request(&self, id: Id) -> Option<RequestView<'_>> {
+        Some(self.all.table.get(id)?.view(&self.all.proxies))
     }
 
-    /// What has come of the body since the last call. The host's time starts over with each piece of a long one.
+    /// Takes the body if all of it has come, and none has been read.
+    pub fn take_whole_body(&mut self, id: Id) -> Option<Buffer> {
+        let exchange = self.all.table.get_mut(id)?;
+        (exchange.body_complete && exchange.received == exchange.body.len() as u64)
+            .then(|| mem::take(&mut exchange.body))
+    }
+
+    /// Takes what has come of the body since the last call. The host's time starts over with each piece of a long one.
     pub fn read(&mut self, id: Id) -> Input<Buffer> {
         let Some(exchange) = self.all.table.get_mut(id) else { return Input::Lost };
         if exchange.body.is_empty() {
@@ -40,13 +39,13 @@ impl Server {
                 () => Input::Lost,
             };
         }
-        let (data, is_last) = (std::mem::take(&mut exchange.body), exchange.body_complete);
+        let (data, is_last) = (mem::take(&mut exchange.body), exchange.body_complete);
         if exchange.received > data.len() as u64 && !exchange.is_event_stream {
             exchange.deadline = exchange.deadline.max(self.all.now + self.all.limits.timeout);
         }
         if !is_last {
-            self.nudge(id);
-            self.rest();
+            self.schedule_pump(id);
+            self.arm_wakeups();
         }
         Input::Data(data)
     }

@@ -47,7 +47,9 @@ impl Broadcasts {
     }
 
     pub fn take(&mut self) -> Option<Broadcast> {
-        self.queue.pop_front().inspect(|first| self.weight -= first.weight())
+        let first = self.queue.pop_front()?;
+        self.weight -= first.weight();
+        Some(first)
     }
 
     /// The frames that have yet to go to `id`, in order. They then count as sent.

@@ -2,11 +2,13 @@
 
 mod bodies;
 mod broadcast;
+mod migration;
 mod replies;
+mod routing;
 mod sockets;
 mod state;
 mod turns;
 
-pub use bodies::{Incoming, Input};
+pub use bodies::Input;
 pub use replies::{Begun, Failed, Streaming};
 pub use state::{Options, Server};

@@ -2,13 +2,16 @@
 //!
 //! A client never gets more of a body than its head declares, nor takes a part of one for the whole.
 
+use std::fs::File;
 use std::mem;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use super::state::Server;
+use crate::http::disk;
+use crate::http::error::Error;
 use crate::http::exchange::{Event, Sending, Task};
-use crate::http::file;
+use crate::http::file::{self, Part, Validators};
 use crate::http::gzip;
 use crate::http::head::Version;
 use crate::http::limits::{HIGH_WATER, SLICE};
@@ -17,10 +20,10 @@ use crate::http::table::Id;
 use crate::http::timers::NEVER;
 use crate::http::websocket::frames;
 
-/// A host that has written this much to a fast client waits for a turn, so that the others get theirs.
-const LONGEST_STREAK: usize = 256 * 1024;
+/// A host that has written this many bytes to a fast client waits for a turn, so that the others get theirs.
+const MAX_BURST: usize = 256 * 1024;
 /// A longer file goes out as it is, by sendfile().
-const LONGEST_COMPRESSED_FILE: u64 = 8 << 20;
+const MAX_COMPRESSED_FILE: u64 = 8 << 20;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Failed {
@@ -40,10 +43,15 @@ pub enum Begun {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Streaming {
-    /// It may take as long as it likes.
+    /// The host may take as long as it likes.
     Untimed,
     /// Server-sent events: long-lived, never compressed, and kept alive by comments. Each write is whole lines.
     Events,
+}
+
+pub(super) enum Source<'a> {
+    Memory(&'a [u8]),
+    Disk(File),
 }
 
 impl Server {
@@ -52,6 +60,10 @@ impl Server {
     pub fn respond(&mut self, id: Id, reply: &mut Reply, body: &[u8]) -> Result<Begun, Failed> {
         self.call(|server| {
             let is_head = server.unanswered(id)?;
+            if server.send_named_file(id, reply)? {
+                return Ok(Begun::Done);
+            }
+            server.edit(id, reply);
             // The answer to HEAD may have the length of a body that it has not made.
             if !(is_head && body.is_empty() && reply.length.is_some()) {
                 reply.length = Some(body.len() as u64);
@@ -71,11 +83,15 @@ impl Server {
     pub fn stream(&mut self, id: Id, reply: &mut Reply, how: Streaming) -> Result<Begun, Failed> {
         self.call(|server| {
             let is_head = server.unanswered(id)?;
+            if server.send_named_file(id, reply)? {
+                return Ok(Begun::Done);
+            }
+            server.edit(id, reply);
             if !server.prepare(id, reply, is_head, how != Streaming::Events) {
                 return server.put(id, Some(reply), b"", true).map(|()| Begun::Done);
             }
             if how == Streaming::Events && !server.all.make_long_lived(id) {
-                server.refuse(id, 503, None);
+                server.refuse(id, Error::TooManyLongLived, None);
                 return Ok(Begun::Done);
             }
             server.hold(id, reply, how);
@@ -88,32 +104,104 @@ impl Server {
 
     /// The server sends it by itself, or refuses the request if there is no such file.
     pub fn send_file(&mut self, id: Id, reply: &mut Reply, path: &Path) -> Result<(), Failed> {
+        self.call(|server| server.send_path(id, reply, path))
+    }
+
+    /// Returns true if the reply names a file to send in the place of its body.
+    fn send_named_file(&mut self, id: Id, reply: &mut Reply) -> Result<bool, Failed> {
+        match self.front.sendfile.take(reply) {
+            None => return Ok(false),
+            Some(Ok(path)) => self.send_path(id, reply, &path)?,
+            Some(Err(name)) => {
+                self.front.router.notices.add(format!("A reply names {name}, which is no file under --sendfile"));
+                self.refuse(id, Error::FileNotFound, None);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Sends 103 Early Hints with these headers, if the reply has not begun and the client can take them.
+    pub fn hint(&mut self, id: Id, hints: &mut Reply) {
         self.call(|server| {
-            let is_head = server.unanswered(id)?;
-            let request = &server.all.table.get(id).ok_or(Failed::Gone)?.head;
-            let part = match file::open(path, request, reply) {
-                Ok(part) => part,
-                Err(status) => {
-                    server.refuse(id, status, None);
-                    return Ok(());
-                }
+            let Some(head) = server.unanswered(id).ok().and(server.all.table.get(id)).map(|it| &it.head) else {
+                return;
             };
-            // A cache puts the headers of a 304 on the copy that it has.
-            let size = (reply.status == 304).then(|| part.file.metadata().map_or(0, |about| about.len()));
-            let may_compress = server.all.limits.compress && size.is_some_and(|size| size <= LONGEST_COMPRESSED_FILE);
-            if may_compress && gzip::applies(reply, size) {
-                gzip::vary(reply);
-                gzip::is_accepted(request.fields()).then(|| gzip::weaken(reply));
+            // Many clients of HTTP/1.1 would take it for the reply itself. Browsers do not.
+            let is_browser = head.version == Version::Http11 && head.fields().has_item("sec-fetch-mode", "navigate");
+            if is_browser || head.version == Version::Http2 {
+                hints.set_status(103);
+                server.with_connection_of(id, |connection, _, _| connection.hint(id, hints));
             }
-            let length = part.range.end - part.range.start;
-            reply.length = Some(length);
-            if !server.prepare(id, reply, is_head, length <= LONGEST_COMPRESSED_FILE) || length == 0 {
-                return server.put(id, Some(reply), b"", true);
+        });
+    }
+
+    pub(super) fn send_path(&mut self, id: Id, reply: &mut Reply, path: &Path) -> Result<(), Failed> {
+        self.unanswered(id)?;
+        match disk::open(path) {
+            Ok((file, stat)) => {
+                if !reply.typed {
+                    file::add_type(path, &file, reply);
+                }
+                self.send_source(id, reply, Source::Disk(file), &Validators::of(&stat))
             }
-            server.all.table.get_mut(id).ok_or(Failed::Gone)?.sending = Sending::File(Box::new(part));
-            server.send_slice(id, Some(reply));
-            Ok(())
-        })
+            Err(fault) => {
+                self.refuse(id, fault.into(), None);
+                Ok(())
+            }
+        }
+    }
+
+    pub(super) fn send_source(
+        &mut self,
+        id: Id,
+        reply: &mut Reply,
+        source: Source,
+        validators: &Validators,
+    ) -> Result<(), Failed> {
+        let (is_head, size) = (self.unanswered(id)?, validators.size);
+        if reply.status == 200 {
+            validators.add_to(reply);
+        }
+        self.edit(id, reply);
+        let request = &self.all.table.get(id).ok_or(Failed::Gone)?.head;
+        let is_selective = reply.status == 200 && matches!(request.method(), b"GET" | b"HEAD");
+        let range = if is_selective { file::select(request.fields(), reply, size) } else { 0..size };
+        // A cache puts the headers of a 304 on the copy that it has.
+        let may_compress = self.all.limits.compress && size <= MAX_COMPRESSED_FILE;
+        if reply.status == 304 && may_compress && gzip::applies(reply, Some(size)) {
+            gzip::vary(reply);
+            if gzip::accepts(request.fields(), "gzip") {
+                gzip::weaken(reply);
+            }
+        }
+        reply.length = Some(range.end - range.start);
+        if !self.prepare(id, reply, is_head, may_compress) || range.is_empty() {
+            return self.put(id, Some(reply), b"", true);
+        }
+        match source {
+            Source::Memory(bytes) => self.put(id, Some(reply), &bytes[range.start as usize..range.end as usize], true),
+            Source::Disk(file) => {
+                self.all.table.get_mut(id).ok_or(Failed::Gone)?.sending = Sending::File(Box::new(Part { file, range }));
+                self.send_slice(id, Some(reply));
+                Ok(())
+            }
+        }
+    }
+
+    /// Sends a short reply of the server's own.
+    pub(super) fn send_text(&mut self, id: Id, reply: &mut Reply, text: &[u8]) -> Result<(), Failed> {
+        let is_head = self.all.table.get(id).ok_or(Failed::Gone)?.head.method() == b"HEAD";
+        self.edit(id, reply);
+        reply.length = Some(text.len() as u64);
+        let wants_body = self.prepare(id, reply, is_head, false);
+        self.put(id, Some(reply), if wants_body { text } else { b"" }, true)
+    }
+
+    /// Does to a head what the rules of the request's site say.
+    fn edit(&self, id: Id, reply: &mut Reply) {
+        if let Some(edits) = self.all.table.get(id).and_then(|exchange| exchange.edits.as_ref()) {
+            edits.apply(reply);
+        }
     }
 
     /// Takes all of `data`. Whoever writes much does so in slices, and asks `has_room()` after each.
@@ -122,45 +210,55 @@ impl Server {
     }
 
     pub fn finish(&mut self, id: Id) -> Result<(), Failed> {
-        self.call(|server| server.open_stream(id).and_then(|()| server.put(id, None, b"", true)))
+        self.call(|server| {
+            if let Some(exchange) = server.all.table.get_mut(id) {
+                exchange.finished = Some(server.all.now);
+            }
+            server.open_stream(id).and_then(|()| server.put(id, None, b"", true))
+        })
     }
 
-    /// Whether to write on. After false, `Event::Ready` or `Event::Gone` follows.
+    /// Gives the handler as long as it takes to begin its reply.
+    pub fn remove_timeout(&mut self, id: Id) {
+        self.all.set_deadline(id, NEVER);
+    }
+
+    /// Returns true if the host may write on. After false, `Event::Ready` or `Event::Gone` follows.
     pub fn has_room(&mut self, id: Id) -> Result<bool, Failed> {
         let exchange = self.all.table.get_mut(id).ok_or(Failed::Gone)?;
         let connection = exchange.connection.and_then(|id| self.connections.get(id)).ok_or(Failed::Gone)?;
-        if connection.backlog(id) < HIGH_WATER && exchange.streak < LONGEST_STREAK {
+        if connection.backlog(id) < HIGH_WATER && exchange.burst < MAX_BURST {
             return Ok(true);
         }
         exchange.awaits_room = true;
-        self.nudge(id);
-        self.rest();
+        self.schedule_pump(id);
+        self.arm_wakeups();
         Ok(false)
     }
 
     /// Answers with `status` and its reason; or, if the reply has begun, cuts it.
     pub fn fail(&mut self, id: Id, status: u16) {
-        self.call(|server| server.refuse(id, status, None));
+        self.call(|server| server.refuse(id, Error::FromHost(status), None));
     }
 
     /// Ends the host's part. A reply that it has not finished fails.
     pub fn release(&mut self, id: Id) {
         let sending = self.all.table.get(id).map(|exchange| &exchange.sending);
         if !matches!(sending, None | Some(Sending::Done | Sending::File(_))) {
-            self.fail(id, 500);
+            self.call(|server| server.refuse(id, Error::UnfinishedReply, None));
         }
         self.all.release(id);
-        self.rest();
+        self.arm_wakeups();
     }
 
     pub(super) fn call<T>(&mut self, act: impl FnOnce(&mut Self) -> T) -> T {
         self.read_clock();
         let result = act(self);
-        self.rest();
+        self.arm_wakeups();
         result
     }
 
-    /// Whether it is a HEAD request.
+    /// Fails if the reply has begun. Returns true for a HEAD request.
     pub(super) fn unanswered(&self, id: Id) -> Result<bool, Failed> {
         let exchange = self.all.table.get(id).filter(|exchange| matches!(exchange.sending, Sending::Nothing));
         exchange.map(|exchange| exchange.head.method() == b"HEAD").ok_or(Failed::Gone)
@@ -171,7 +269,7 @@ impl Server {
         if matches!(sending, Some(Sending::Held(_) | Sending::Stream)) { Ok(()) } else { Err(Failed::Gone) }
     }
 
-    /// Settles the body's type, length and encoding. False if no body is to be sent.
+    /// Settles the body's type, length and encoding. Returns false if no body is to be sent.
     fn prepare(&mut self, id: Id, reply: &mut Reply, is_head: bool, may_compress: bool) -> bool {
         let Some(exchange) = self.all.table.get_mut(id) else { return false };
         if !reply.allows_body() {
@@ -184,7 +282,7 @@ impl Server {
         exchange.remaining = reply.length.filter(|_| !is_head);
         if may_compress && self.all.limits.compress && gzip::applies(reply, reply.length) {
             gzip::vary(reply);
-            if self.all.encoders.have_room() && gzip::is_accepted(exchange.head.fields()) {
+            if self.all.encoders.have_room() && gzip::accepts(exchange.head.fields(), "gzip") {
                 gzip::announce(reply);
                 exchange.gzip = (!is_head).then(|| Box::new(self.all.encoders.open()));
             }
@@ -209,7 +307,7 @@ impl Server {
         if let Some(remaining) = exchange.remaining {
             exchange.remaining = remaining.checked_sub(data.len() as u64).filter(|&left| left == 0 || !end);
             if exchange.remaining.is_none() {
-                self.refuse(id, 500, None);
+                self.refuse(id, Error::WrongReplyLength, None);
                 return Err(Failed::WrongLength);
             }
         }
@@ -228,7 +326,7 @@ impl Server {
                 head.length = Some(data.len() as u64);
             }
         }
-        exchange.note_write(data.len());
+        exchange.note_write(data.len(), self.all.now);
         if exchange.is_event_stream {
             exchange.deadline = self.all.now + self.all.limits.ping_interval;
         }
@@ -236,27 +334,22 @@ impl Server {
             .ok_or(Failed::Gone)
     }
 
-    /// `event` tells the host, if it was still to send something.
-    pub(super) fn refuse(&mut self, id: Id, status: u16, event: Option<Event>) {
+    /// Answers with the error, or cuts a reply that has begun. `event` tells the host, if it was still to send something.
+    pub(super) fn refuse(&mut self, id: Id, error: Error, event: Option<Event>) {
         let Some(exchange) = self.all.table.get_mut(id) else { return };
+        if !matches!(exchange.sending, Sending::Done) {
+            exchange.error = Some(error);
+        }
         match exchange.sending {
             Sending::Done => return,
             Sending::WebSocket => return self.close_socket(id, frames::INTERNAL_ERROR, b""),
             Sending::Nothing | Sending::Held(_) => {
-                let mut reply = Reply::of(status);
-                let text = [reply.reason(), b"\n"].concat();
-                reply.put("Content-Type", "text/plain; charset=utf-8");
-                reply.length = Some(text.len() as u64);
-                match status {
-                    426 => [("Upgrade", "websocket"), ("Sec-WebSocket-Version", "13")]
-                        .iter()
-                        .for_each(|it| reply.put(it.0, it.1)),
-                    503 => reply.put("Retry-After", "1"),
-                    _ => {}
-                }
+                let (mut reply, text) = Reply::refusal(error.status());
                 (exchange.remaining, exchange.gzip) = (None, None);
-                let text = if exchange.head.method() == b"HEAD" { &[] } else { &text[..] };
-                _ = self.put(id, Some(&mut reply), text, true);
+                if let Some(edits) = &mut exchange.edits {
+                    edits.keep_always();
+                }
+                _ = self.send_text(id, &mut reply, &text);
             }
             Sending::Stream | Sending::File(_) => {
                 exchange.sending = Sending::Done;
@@ -308,12 +401,12 @@ impl Server {
             if head.is_some() {
                 exchange.sending = Sending::Nothing;
             }
-            return self.refuse(id, 500, None);
+            return self.refuse(id, Error::FileReadFailed, None);
         };
         exchange.awaits_room = !end;
         let is_blocked = transport.is_blocked();
         if self.put(id, head, &slice, end).is_ok() && !end && !is_blocked {
-            self.nudge(id);
+            self.schedule_pump(id);
         }
     }
 }

@@ -6,7 +6,8 @@ use super::bodies::Input;
 use super::replies::{Begun, Failed};
 use super::state::Server;
 use crate::http::connection::Protocol;
-use crate::http::exchange::{LAST_WORDS, Message, Sending};
+use crate::http::error::Error;
+use crate::http::exchange::{CLOSE_GRACE, Event, Message, Sending};
 use crate::http::limits::HIGH_WATER;
 use crate::http::reply::Reply;
 use crate::http::table::Id;
@@ -21,10 +22,10 @@ impl Server {
             server.unanswered(id)?;
             let exchange = server.all.table.get(id).ok_or(Failed::Gone)?;
             let verdict = handshake::accept(&exchange.head, reply)
-                .and(if exchange.body_complete { Ok(()) } else { Err(400) })
-                .and_then(|()| if server.all.make_long_lived(id) { Ok(()) } else { Err(503) });
-            if let Err(status) = verdict {
-                server.refuse(id, status, None);
+                .and(if exchange.body_complete { Ok(()) } else { Err(Error::InvalidWebSocketHandshake) })
+                .and_then(|()| if server.all.make_long_lived(id) { Ok(()) } else { Err(Error::TooManyLongLived) });
+            if let Err(error) = verdict {
+                server.refuse(id, error, None);
                 return Ok(Begun::Done);
             }
             let exchange = server.all.table.get_mut(id).ok_or(Failed::Gone)?;
@@ -54,37 +55,56 @@ impl Server {
         exchange.awaits_input = matches!(input, Input::Wait);
         if exchange.connection.is_none() && matches!(input, Input::Data(_)) {
             // It may be far behind, and is to see them all.
-            self.call(|server| server.all.set_deadline(id, LAST_WORDS));
+            self.call(|server| server.all.set_deadline(id, CLOSE_GRACE));
             return input;
         }
         let protocol = exchange.connection.and_then(|id| self.connections.get(id)).map(|it| &it.protocol);
         if was_full || matches!(protocol, Some(Protocol::WebSocket(socket)) if socket.is_ending()) {
-            self.nudge(id);
-            self.rest();
+            self.schedule_pump(id);
+            self.arm_wakeups();
         }
         input
     }
 
-    /// Takes all of it; or, as `has_room()` says, none. Text must be UTF-8.
+    /// Asks for an event once `receive()` would not say to wait.
+    pub fn await_message(&mut self, id: Id) {
+        let Some(exchange) = self.all.table.get_mut(id) else { return };
+        let is_closed = exchange.connection.is_none();
+        exchange.awaits_input = !is_closed && exchange.messages.weight() == 0;
+        if exchange.awaits_input {
+            return;
+        }
+        self.call(|server| {
+            server.all.events.push_back(Event::Ready(id));
+            if is_closed {
+                server.all.set_deadline(id, CLOSE_GRACE);
+            }
+        });
+    }
+
+    /// Takes all of the message; or, as `has_room()` says, none. Text must be UTF-8.
     pub fn send(&mut self, id: Id, message: &[u8], binary: bool) -> Result<bool, Failed> {
         if !self.has_room(id)? {
             return Ok(false);
         }
         self.call(|server| {
-            server.catch_up(id);
+            server.flush_broadcasts(id);
             let exchange =
                 server.all.table.get_mut(id).filter(|exchange| matches!(exchange.sending, Sending::WebSocket));
-            exchange.ok_or(Failed::Gone)?.note_write(message.len());
-            let sent = server.with_connection_of(id, |connection, _, out| {
+            let exchange = exchange.ok_or(Failed::Gone)?;
+            exchange.note_write(message.len(), server.all.now);
+            let is_followed = exchange.messages.weight() > 0;
+            let sent = server.with_connection_of(id, |connection, all, out| {
                 out.clear();
                 frames::header(out, if binary { Kind::Binary } else { Kind::Text }, message.len());
-                connection.link.transport.write_after(out, message, b"");
+                let batch = if is_followed { all.batching.lend(connection.link.id) } else { None };
+                connection.link.transport.write_batched(batch, out, message, b"");
             });
             sent.map(|()| true).ok_or(Failed::Gone)
         })
     }
 
-    /// False if a close frame cannot carry the code or the reason.
+    /// Returns false if a close frame cannot carry the code or the reason.
     pub fn close(&mut self, id: Id, code: u16, reason: &[u8]) -> bool {
         let is_valid =
             frames::is_close_code(code) && reason.len() + 2 <= frames::MAX_CONTROL && str::from_utf8(reason).is_ok();
@@ -94,7 +114,7 @@ impl Server {
         is_valid
     }
 
-    /// None while it is open.
+    /// Returns None while the WebSocket is open.
     pub fn close_code(&self, id: Id) -> Option<u16> {
         self.all.table.get(id).map_or(Some(frames::NORMAL), |exchange| {
             exchange.close_code.or(exchange.connection.is_none().then_some(frames::ABNORMAL))
@@ -102,7 +122,7 @@ impl Server {
     }
 
     pub(super) fn close_socket(&mut self, id: Id, code: u16, reason: &[u8]) {
-        self.catch_up(id);
+        self.flush_broadcasts(id);
         self.with_connection_of(id, |connection, all, _| {
             if let Protocol::WebSocket(socket) = &mut connection.protocol {
                 socket.close(code, reason, &mut connection.link, all);
@@ -113,7 +133,7 @@ impl Server {
     /// Sends `message` to each of these WebSockets, over the next turns.
     pub fn broadcast(&mut self, ids: Vec<Id>, message: &[u8], binary: bool) {
         self.broadcasts.add(ids, if binary { Kind::Binary } else { Kind::Text }, message);
-        self.rest();
+        self.arm_wakeups();
     }
 
     /// The memory of the broadcasts that have not gone out. Whoever adds to them bounds it.
@@ -130,8 +150,8 @@ impl Server {
         self.broadcasts.put_back(broadcast);
     }
 
-    /// For before the host's own message or close, which must not overtake what it has broadcast.
-    fn catch_up(&mut self, id: Id) {
+    /// Sends one WebSocket its pending broadcasts, which the host's own message or close must not overtake.
+    fn flush_broadcasts(&mut self, id: Id) {
         let frames = self.broadcasts.take_for(id);
         if !frames.is_empty() {
             self.deliver(id, &frames);

@@ -9,12 +9,15 @@ use std::time::Instant;
 use rustls::ServerConfig;
 
 use super::broadcast::Broadcasts;
+use super::migration::Migration;
 use crate::http::connection::{Connection, Protocol};
 use crate::http::edges::Edges;
 use crate::http::exchange::Exchanges;
+use crate::http::front::Front;
 use crate::http::limits::{Limits, SLICE};
 use crate::http::log::AccessLog;
 use crate::http::origin::Proxies;
+use crate::http::stats::ReplyStats;
 use crate::http::table::{Id, Table};
 use crate::http::timers::{Micros, NEVER};
 
@@ -23,6 +26,7 @@ pub struct Options {
     pub proxies: Proxies,
     pub tls: Option<Arc<ServerConfig>>,
     pub log: Option<AccessLog>,
+    pub front: Front,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -37,16 +41,19 @@ pub struct Counts {
     pub buffered: usize,
 }
 
-/// Dropping it only closes descriptors, so a forked child may drop its copy.
+/// Dropping it in a forked child only closes descriptors.
 pub struct Server {
+    /// It comes first, so that it lets go of the connections before they close.
+    pub(super) migration: Option<Migration>,
     pub(super) all: Exchanges,
     pub(super) connections: Table<Connection>,
     pub(super) broadcasts: Broadcasts,
+    pub(super) front: Front,
     pub(super) tls: Option<Arc<ServerConfig>>,
     pub(super) edges: Edges,
     /// Every connection reads into this, and keeps only what it cannot act on yet.
     pub(super) scratch: Box<[u8]>,
-    /// And puts what it writes together in this.
+    /// Every connection puts its output together in this.
     pub(super) out: Vec<u8>,
     started: Instant,
     /// When the turn that is under way should end.
@@ -61,10 +68,15 @@ pub struct Server {
 
 impl Server {
     pub fn new(options: Options) -> io::Result<Self> {
+        keep_freed_memory();
+        let mut all = Exchanges::new(options.limits, options.proxies, options.log);
+        all.has_front = options.front.is_active();
         Ok(Self {
-            all: Exchanges::new(options.limits, options.proxies, options.log),
+            migration: None,
+            all,
             connections: Table::default(),
             broadcasts: Broadcasts::default(),
+            front: options.front,
             tls: options.tls,
             edges: Edges::new()?,
             scratch: vec![0; SLICE].into(),
@@ -90,14 +102,27 @@ impl Server {
         }
     }
 
+    pub fn stats(&self) -> &ReplyStats {
+        &self.all.stats
+    }
+
+    /// Opens the access log again, after it has been rotated. On failure the old one stays in use.
+    pub fn reopen_log(&mut self) -> Result<(), String> {
+        self.all.log.as_mut().map_or(Ok(()), AccessLog::reopen)
+    }
+
     #[cfg(test)]
     pub fn skip(&mut self, time: Micros) {
         self.started -= std::time::Duration::from_micros(time);
     }
 
     pub(super) fn read_clock(&mut self) {
+        self.all.now = self.clock();
+    }
+
+    pub(super) fn clock(&self) -> Micros {
         let elapsed = self.started.elapsed();
-        self.all.now = elapsed.as_secs() * 1_000_000 + u64::from(elapsed.subsec_micros());
+        elapsed.as_secs() * 1_000_000 + u64::from(elapsed.subsec_micros())
     }
 
     /// Calls `act` on a connection that is still there, and settles it.
@@ -107,9 +132,14 @@ impl Server {
         act: impl FnOnce(&mut Connection, &mut Exchanges, &mut [u8], &mut Vec<u8>) -> T,
     ) -> Option<T> {
         let connection = self.connections.get_mut(id)?;
+        if let Some(migration) = &self.migration {
+            migration.claim(connection);
+        }
         let result = act(connection, &mut self.all, &mut self.scratch, &mut self.out);
         if !connection.settle(&mut self.all, &self.edges) {
             self.connections.remove(id);
+        } else if let Some(migration) = &self.migration {
+            migration.offer(connection, &self.all);
         }
         if self.all.buffered > self.all.limits.max_buffered_hard {
             self.shed();
@@ -125,6 +155,9 @@ impl Server {
         while self.all.buffered > self.all.limits.max_buffered_hard / 4 * 3 {
             let Some((_, id)) = heaviest.pop() else { return };
             if let Some(connection) = self.connections.get_mut(id) {
+                if let Some(migration) = &self.migration {
+                    migration.claim(connection);
+                }
                 connection.abort(&mut self.all);
                 connection.settle(&mut self.all, &self.edges);
             }
@@ -132,7 +165,7 @@ impl Server {
         }
     }
 
-    /// The same for the connection of an exchange, which is to send what `act` gives it.
+    /// Calls `act` on the connection of an exchange, and has that send what it was given.
     pub(super) fn with_connection_of<T>(
         &mut self,
         exchange: Id,
@@ -140,7 +173,7 @@ impl Server {
     ) -> Option<T> {
         let id = self.all.table.get(exchange)?.connection?;
         // The replies to the streams that came together go out together, after the last.
-        let more_to_come = self.turn_ends.is_some() && self.all.can_admit();
+        let more_to_come = self.turn_ends.is_some() && (self.all.can_admit() || !self.all.arrived.is_empty());
         self.with_connection(id, |connection, all, scratch, out| {
             let result = act(connection, all, out);
             if !more_to_come && matches!(connection.protocol, Protocol::Http2(_)) {
@@ -151,7 +184,7 @@ impl Server {
     }
 
     /// Has the connection of an exchange look again at whether it can read or write.
-    pub(super) fn nudge(&mut self, exchange: Id) {
+    pub(super) fn schedule_pump(&mut self, exchange: Id) {
         let id = self.all.table.get(exchange).and_then(|exchange| exchange.connection);
         if let Some(connection) = id.and_then(|id| self.connections.get_mut(id)) {
             connection.schedule(&mut self.all);
@@ -160,13 +193,22 @@ impl Server {
 
     pub(super) fn has_work(&self) -> bool {
         let all = &self.all;
-        !all.events.is_empty() || !all.tasks.is_empty() || all.can_admit() || self.broadcasts.backlog() > 0
+        !all.events.is_empty()
+            || !all.tasks.is_empty()
+            || !all.arrived.is_empty()
+            || self.front.router.notices.has_new()
+            || all.can_admit()
+            || all.batching.owner.is_some()
+            || self.broadcasts.backlog() > 0
     }
 
     /// Ends each of the host's calls. Outside a turn, it makes the descriptor ask for one when there is work.
-    pub(super) fn rest(&mut self) {
+    pub(super) fn arm_wakeups(&mut self) {
         if self.turn_ends.is_some() {
             return;
+        }
+        if let Some(migration) = &self.migration {
+            migration.end_turn(self.connections.len());
         }
         if self.has_work() && !std::mem::replace(&mut self.woken, true) {
             self.edges.waker.notify();
@@ -180,6 +222,12 @@ impl Server {
             log.flush();
         }
     }
+}
+
+/// glibc gives the top of its heap back once 128 KiB of that is free, so each burst of large messages would fault
+/// its pages in again. Freeing one mapped block raises that bound to twice the block's size: see mallopt(3).
+fn keep_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(1 << 20)));
 }
 
 impl AsRawFd for Server {

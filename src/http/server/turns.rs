@@ -3,13 +3,17 @@
 //! A connection is read only when `next()` comes to it, so a request that is answered at once is read, handled and
 //! written while its socket is in the cache, and is the only one in memory.
 
+use std::fs::File;
 use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
 use std::os::fd::RawFd;
 
 use rustls::ServerConnection;
 
+use super::migration::Migration;
 use super::state::Server;
 use crate::http::connection::Connection;
+use crate::http::error::Error;
 use crate::http::exchange::{Event, Place, Sending, Task};
 use crate::http::origin::{Address, Origin};
 use crate::http::protocol::Link;
@@ -19,7 +23,7 @@ use crate::http::transport::Transport;
 use crate::http::websocket::frames;
 use crate::sys::stream::Stream;
 
-/// After this the host gets to do its other work, and epoll is asked again.
+/// The length of a turn. After it the host does its other work, and epoll is asked again.
 const TURN: u64 = MILLISECOND;
 
 impl Server {
@@ -27,28 +31,52 @@ impl Server {
     ///
     /// They speak TLS if the server has a certificate, unless `is_plain`.
     pub fn accept(&mut self, listener: RawFd, most: usize, is_plain: bool) -> io::Result<usize> {
+        self.take_connections(most, is_plain, || Stream::accept(listener))
+    }
+
+    /// Lets a thread pass idle connections into the queue of `entrance` while the host is stuck.
+    pub fn migrate_through(&mut self, entrance: File) -> io::Result<()> {
+        self.migration = Some(Migration::start(&self.edges, entrance)?);
+        Ok(())
+    }
+
+    /// Does as `accept()`, for the other end of that queue.
+    pub fn adopt(&mut self, queue: RawFd, most: usize) -> io::Result<usize> {
+        self.take_connections(most, true, || Stream::take_passed(queue))
+    }
+
+    fn take_connections(
+        &mut self,
+        most: usize,
+        is_plain: bool,
+        next: impl Fn() -> io::Result<(Stream, Option<SocketAddr>)>,
+    ) -> io::Result<usize> {
         self.read_clock();
         let mut taken = 0;
         let result = loop {
             if taken == most {
                 break Ok(taken);
             }
-            match self.accept_one(listener, is_plain) {
+            match self.accept_one(&next, is_plain) {
                 Ok(()) => taken += 1,
                 Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
                 Err(error) if taken > 0 || error.kind() == ErrorKind::WouldBlock => break Ok(taken),
                 Err(error) => break Err(error),
             }
         };
-        self.rest();
+        self.arm_wakeups();
         result
     }
 
-    fn accept_one(&mut self, listener: RawFd, is_plain: bool) -> io::Result<()> {
+    fn accept_one(
+        &mut self,
+        next: impl Fn() -> io::Result<(Stream, Option<SocketAddr>)>,
+        is_plain: bool,
+    ) -> io::Result<()> {
         if self.connections.len() >= self.all.limits.max_connections {
             return Err(io::Error::other(format!("there are {} already", self.connections.len())));
         }
-        let (stream, peer) = Stream::accept(listener)?;
+        let (stream, peer) = next()?;
         let local = Address::of(peer.and_then(|_| stream.local_address()));
         if peer.is_some() {
             stream.send_without_delay();
@@ -72,6 +100,9 @@ impl Server {
         self.read_clock();
         self.turn_ends = Some(self.all.now + TURN);
         self.woken = false;
+        if let Some(migration) = &self.migration {
+            migration.begin_turn(self.connections.len());
+        }
         self.poll();
         if self.alarm <= self.all.now {
             self.alarm = NEVER;
@@ -89,8 +120,9 @@ impl Server {
         }
     }
 
-    /// Whether any socket had news.
+    /// Returns true if any socket has changed.
     fn poll(&mut self) -> bool {
+        self.front.router.disk.forget();
         let mut count = 0;
         for edge in self.edges.take() {
             count += 1;
@@ -111,11 +143,16 @@ impl Server {
         }
     }
 
-    /// None ends the turn.
+    /// Returns the next event, or None at the end of the turn.
     pub fn next(&mut self) -> Option<Event> {
         self.set_last_timer();
         let ends = self.turn_ends?;
+        // The host may have changed any file.
+        self.front.router.disk.forget();
         loop {
+            if self.front.router.notices.has_new() {
+                return Some(Event::Notice);
+            }
             if let Some(event) = self.all.events.pop_front() {
                 self.is_busy = false;
                 return Some(event);
@@ -129,6 +166,13 @@ impl Server {
                 return self.untimed.map(Event::Request);
             }
             self.read_clock();
+            if let Some(id) = self.all.arrived.pop_front() {
+                self.route_arrival(id);
+                continue;
+            }
+            if !self.is_batch_next() {
+                self.end_batch();
+            }
             match self.all.tasks.pop_front() {
                 Some(Task::Pump(id)) => {
                     self.with_connection(id, |connection, all, scratch, _| {
@@ -136,7 +180,7 @@ impl Server {
                         connection.pump(all, scratch);
                     });
                 }
-                Some(Task::Refuse(id, status)) => self.refuse(id, status, Some(Event::Gone(id))),
+                Some(Task::Refuse(id, error)) => self.refuse(id, error, Some(Event::Gone(id))),
                 Some(Task::Continue(id)) => self.resume(id),
                 None if self.broadcasts.backlog() > 0 => self.broadcast_some(),
                 // A new turn costs the host more than a request. It needs none while it has nothing else in hand.
@@ -146,9 +190,42 @@ impl Server {
         }
         // Busy connections must not starve the broadcasts.
         self.broadcast_some();
-        self.turn_ends = None;
-        self.rest();
+        self.end_turn();
+        self.arm_wakeups();
         None
+    }
+
+    fn end_turn(&mut self) {
+        self.turn_ends = None;
+        self.end_batch();
+    }
+
+    /// Returns true if the next task takes a further request of the connection that has the batch.
+    fn is_batch_next(&self) -> bool {
+        matches!(self.all.tasks.front(), Some(&Task::Pump(id)) if self.all.batching.owner == Some(id))
+    }
+
+    /// Sends the batch. Its connection goes to the back of the line, so that an endless pipeline starves nobody.
+    #[inline]
+    fn end_batch(&mut self) {
+        let Some(owner) = self.all.batching.owner else { return };
+        if self.is_batch_next() {
+            self.all.tasks.rotate_left(1);
+        }
+        self.all.batching.owner = None;
+        self.with_connection(owner, |connection, _, _, _| connection.link.transport.end_batch());
+    }
+
+    /// Returns true if the host has had its time for the request. This is for a host that is kept from taking a turn.
+    pub fn is_overdue(&self, id: Id) -> bool {
+        let Some(exchange) = self.all.table.get(id) else { return false };
+        let deadline = match exchange.finished {
+            // `deadline` starts again only once the client has taken all of the stream, and that may need a turn.
+            Some(finished) if exchange.connection.is_some() => finished + self.all.limits.timeout,
+            _ if exchange.is_event_stream => return false,
+            _ => exchange.deadline,
+        };
+        deadline <= self.clock()
     }
 
     fn expire(&mut self, id: Id) {
@@ -156,7 +233,7 @@ impl Server {
         self.all.timers.clear(Owner::Exchange(id), &mut exchange.timer);
         match exchange.place {
             _ if exchange.deadline > self.all.now => self.all.set_timer(id),
-            Place::Queued => self.all.refuse(id, 503),
+            Place::Queued => self.all.refuse(id, Error::QueueTimeout),
             _ if exchange.is_event_stream => self.keep_stream_alive(id),
             // The body has a timeout of its own.
             _ if exchange.awaits_input && exchange.connection.is_some() => {
@@ -164,7 +241,7 @@ impl Server {
             }
             _ => {
                 if !matches!(exchange.sending, Sending::File(_)) {
-                    self.refuse(id, 504, None);
+                    self.refuse(id, Error::HandlerTimeout, None);
                 }
                 self.all.events.push_back(Event::Timeout(id));
             }
@@ -181,7 +258,7 @@ impl Server {
         for id in self.connections.ids() {
             self.with_connection(id, |connection, all, _, _| connection.schedule(all));
         }
-        self.rest();
+        self.arm_wakeups();
     }
 
     pub(super) fn end_long_lived(&mut self, id: Id) {
@@ -197,17 +274,17 @@ impl Server {
         }
     }
 
-    /// For a host that cannot go on: each request that has no reply yet gets `status`, and unfinished replies are cut.
+    /// Answers each request that has no reply yet with `status`, and cuts unfinished replies. The host cannot go on.
     pub fn abandon(&mut self, status: u16) {
         self.drain();
-        self.turn_ends = None;
+        self.end_turn();
         for id in self.all.table.ids() {
-            self.all.refuse(id, status);
-            self.refuse(id, status, None);
+            self.all.refuse(id, Error::FromHost(status));
+            self.refuse(id, Error::FromHost(status), None);
         }
         for id in self.connections.ids() {
             self.with_connection(id, |connection, all, scratch, _| connection.pump(all, scratch));
         }
-        self.rest();
+        self.arm_wakeups();
     }
 }

@@ -1,14 +1,17 @@
 //! Paths under a root, and ranges.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{lchown, symlink};
 
-use crate::http::{file, root};
+use super::rig::{Root, visit};
+use crate::http::disk::as_path;
+use crate::http::file;
+use crate::http::site::{Body, Router, Target};
 
 #[test]
 fn no_spelling_leads_outside_the_root_or_to_a_dotfile() {
-    let top = std::env::temp_dir().canonicalize().unwrap().join(format!("phasync-root-{}", std::process::id()));
-    let public = top.join("public");
+    let root = Root::new();
+    let (top, public, mut router) = (&root.top, root.top.join("public"), Router::default());
     for name in
         ["secret", "public-old/secret", "public/.env", "public/.git/secret", "public/a/b c", "public/.well-known/c"]
     {
@@ -19,13 +22,14 @@ fn no_spelling_leads_outside_the_root_or_to_a_dotfile() {
         [("up", ".."), ("out", "../secret"), ("old", "../public-old"), ("env", ".env"), ("in", "a"), ("loop", "loop")]
     {
         symlink(target, public.join(link)).unwrap();
+        lchown(public.join(link), Some(root.site.user), None).unwrap();
     }
-    let found = root::resolve(&public, b"//in/b%20c/rest%2Fmore").unwrap();
-    assert_eq!(
-        (found.real, &found.name[..], &found.rest[..]),
-        (public.join("a/b c"), &b"/in/b c"[..], &b"/rest/more"[..])
-    );
-    assert!(root::resolve(&public, b"/.well-known/c").is_some());
+    let mut sent = |path: &str| match visit(&mut router, &root.site, "GET", path).target {
+        Target::Answer(_, Body::File(path, _)) => Some(as_path(&path).to_owned()),
+        _ => None,
+    };
+    assert_eq!(sent("//in/x/..%2F./b%20c"), Some(public.join("a/b c")));
+    assert!(sent("/.well-known/c").is_some());
 
     let words = [
         "/",
@@ -60,13 +64,11 @@ fn no_spelling_leads_outside_the_root_or_to_a_dotfile() {
     for (_, mut random) in super::random::seeds(30_000) {
         let path: String = (0..random.usize(1..5)).flat_map(|_| ["/", random.choice(words).unwrap()]).collect();
         let path = if random.bool() { path } else { path + random.choice(words).unwrap() };
-        let Some(found) = root::resolve(&public, path.as_bytes()) else { continue };
-        assert!(found.real.starts_with(&public), "{path}");
-        assert!(found.is_directory || fs::read(found.real).unwrap() == b"open", "{path}");
-        files += usize::from(!found.is_directory);
+        let Some(file) = sent(&path) else { continue };
+        assert!(file.starts_with(&public) && fs::read(file).unwrap() == b"open", "{path}");
+        files += 1;
     }
     assert!(files > 0);
-    fs::remove_dir_all(top).unwrap();
 }
 
 #[test]

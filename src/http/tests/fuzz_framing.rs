@@ -55,7 +55,7 @@ fn chunked_bodies() {
                 data.extend(body.take(&mut piece, u64::MAX)?);
             }
             rest.extend(piece);
-            Ok::<_, u16>(())
+            Ok::<_, crate::http::error::Error>(())
         });
         assert_eq!((outcome.is_ok() && body.is_complete()).then_some((data, &rest[..])), dechunk(&wire), "seed {seed}");
     }

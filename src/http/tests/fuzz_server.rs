@@ -77,7 +77,8 @@ fn act(server: &mut Server, id: Id, random: &mut Rng) {
         7 | 8 => _ = (server.write(id, &data), server.has_room(id)),
         9 => _ = server.finish(id),
         10 => _ = server.read(id),
-        11 => _ = server.receive(id),
+        11 if random.bool() => _ = server.receive(id),
+        11 => server.await_message(id),
         12 => _ = (server.send(id, &data, true), server.broadcast(vec![id], &data, false)),
         13 => _ = server.close(id, 1000, b""),
         14 => server.fail(id, 500),
@@ -108,10 +109,16 @@ fn nothing_panics_spins_or_is_left_behind() {
                 (50, Some(_)) => _ = clients.remove(which),
                 (51, _) => rig.server.drain(),
                 (52, _) => rig.server.skip(random.u64(..4000) * SECOND),
-                _ => random.choice(&held).into_iter().for_each(|&id| act(&mut rig.server, id, &mut random)),
+                _ => {
+                    if let Some(&id) = random.choice(&held) {
+                        act(&mut rig.server, id, &mut random);
+                    }
+                }
             }
             rig.run(|server, event| {
-                let (Event::Request(id) | Event::Ready(id) | Event::Gone(id) | Event::Timeout(id)) = event;
+                let (Event::Request(id) | Event::Ready(id) | Event::Gone(id) | Event::Timeout(id)) = event else {
+                    return;
+                };
                 held.extend(matches!(event, Event::Request(_)).then_some(id));
                 if random.bool() {
                     act(server, id, &mut random);
@@ -120,7 +127,9 @@ fn nothing_panics_spins_or_is_left_behind() {
         }
         // The clients stay, and do no more: the timeouts alone must clear everything.
         for _ in 0..30 {
-            held.drain(..).for_each(|id| rig.server.release(id));
+            for id in held.drain(..) {
+                rig.server.release(id);
+            }
             held.extend(rig.after(10_000 * SECOND).iter().filter_map(|event| match event {
                 Event::Request(id) => Some(*id),
                 _ => None,

@@ -1,6 +1,7 @@
 //! Framing, timeouts and admission over HTTP/1.
 
 use std::net::Shutdown;
+use std::time::Instant;
 
 use super::rig::{GET, Rig, limits, ok};
 use crate::http::fields::Fields;
@@ -50,6 +51,78 @@ fn what_could_be_framed_in_two_ways_is_refused_and_nothing_after_it_is_a_request
         assert!(reply.starts_with(&format!("HTTP/1.1 {status} ")), "{request}: {reply}");
         assert!(client.is_closed && reply.matches("HTTP/1.1").count() == 1, "{request}: {reply}");
     }
+}
+
+#[test]
+fn the_replies_to_one_read_go_out_together() {
+    let mut rig = Rig::new(limits());
+    let mut client = rig.connect("");
+    // A pause of this thread sends a batch early, so the best of many runs is judged.
+    let is_together = (0..1000).any(|_| {
+        client.send(GET.repeat(4));
+        let mut early = String::new();
+        rig.run(|server, event| {
+            let Event::Request(id) = event else { return };
+            early += &client.text();
+            server.respond(id, &mut ok(), b"a").unwrap();
+            server.release(id);
+        });
+        assert_eq!((early.clone() + &client.text()).matches("200 OK").count(), 4);
+        early.is_empty()
+    });
+    assert!(is_together);
+}
+
+#[test]
+fn a_reply_goes_out_while_the_host_is_held_up_by_the_next_request() {
+    let mut rig = Rig::new(limits());
+    let mut client = rig.connect(GET.repeat(2));
+    let (start, mut count, mut first) = (Instant::now(), 0, String::new());
+    rig.run(|server, event| {
+        let Event::Request(id) = event else { return };
+        count += 1;
+        while count == 2 && first.is_empty() && start.elapsed().as_secs() < 60 {
+            std::thread::yield_now();
+            first = client.text();
+        }
+        server.respond(id, &mut ok(), count.to_string().as_bytes()).unwrap();
+        server.release(id);
+    });
+    let reply = |body| format!("HTTP/1.1 200 OK\r\n{TYPE}Content-Length: 1\r\n\r\n{body}");
+    assert_eq!((first, client.text()), (reply(1), reply(2)));
+}
+
+#[test]
+fn a_server_that_is_dropped_sends_its_batch_and_closes() {
+    let mut rig = Rig::new(limits());
+    let mut client = rig.connect(GET.repeat(2));
+    let id = rig.request();
+    rig.server.respond(id, &mut ok(), b"first").unwrap();
+    drop(rig);
+    assert!(client.text().ends_with("first") && client.is_closed);
+}
+
+#[test]
+fn a_stream_of_short_pieces_is_joined_and_goes_out_at_the_next_turn() {
+    let mut rig = Rig::new(limits());
+    let mut client = rig.connect("");
+    let is_joined = (0..1000).any(|_| {
+        client.send(GET);
+        let id = rig.request();
+        let mut reply = ok();
+        reply.length = Some(100);
+        rig.server.stream(id, &mut reply, Streaming::Untimed).unwrap();
+        for _ in 0..100 {
+            rig.server.write(id, b"~").unwrap();
+        }
+        let early = client.text().matches('~').count();
+        rig.events();
+        assert_eq!(early + client.text().matches('~').count(), 100);
+        rig.server.finish(id).unwrap();
+        rig.server.release(id);
+        early < 100
+    });
+    assert!(is_joined);
 }
 
 #[test]
@@ -110,6 +183,27 @@ fn a_long_body_is_read_no_faster_than_the_host_takes_it() {
         }
     }
     assert_eq!(total, 1_000_000);
+}
+
+#[test]
+fn a_host_that_takes_no_turn_can_ask_whether_it_is_overdue() {
+    let is_overdue_after = |rig: &mut Rig, id, seconds| {
+        rig.server.skip(seconds * SECOND);
+        rig.server.is_overdue(id)
+    };
+    for streaming in [None, Some(Streaming::Untimed), Some(Streaming::Events)] {
+        let mut rig = Rig::new(limits());
+        let _client = rig.connect(GET);
+        let id = rig.request();
+        if let Some(how) = streaming {
+            rig.server.stream(id, &mut ok(), how).unwrap();
+            rig.server.write(id, &[7; 1 << 20]).unwrap();
+            assert!(!is_overdue_after(&mut rig, id, 9000));
+            rig.server.finish(id).unwrap();
+        }
+        assert!(!is_overdue_after(&mut rig, id, 2500));
+        assert!(is_overdue_after(&mut rig, id, 600));
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod files;
 mod fuzz_framing;
+mod fuzz_rules;
 mod fuzz_server;
 mod http1;
 mod random;

@@ -4,11 +4,16 @@ use std::io::{ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use crate::http::head::Version;
+use crate::http::site::{Route, Router, Site};
 use crate::http::timers::SECOND;
-use crate::http::{Event, Id, Input, Limits, Micros, Options, Proxies, Reply, Server};
-use crate::sys::descriptor;
+use crate::http::{
+    Event, Front, Head, Id, Input, Limits, Micros, Options, Origin, Proxies, Reply, RequestView, Server,
+};
+use crate::sys::{descriptor, process};
 
 pub const GET: &str = "GET / HTTP/1.1\r\nHost: a\r\n\r\n";
 pub const UPGRADE: &str = "GET / HTTP/1.1\r\nHost: a\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\
@@ -44,6 +49,40 @@ pub fn ok() -> Reply {
     Reply::of(200)
 }
 
+fn unique_name() -> String {
+    static COUNT: AtomicU32 = AtomicU32::new(0);
+    format!("phasync-test-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed))
+}
+
+/// A temporary folder, whose `public` is a document root.
+pub struct Root {
+    pub top: PathBuf,
+    pub site: Site,
+}
+
+impl Root {
+    pub fn new() -> Self {
+        let top = std::env::temp_dir().canonicalize().unwrap().join(unique_name());
+        std::fs::create_dir_all(top.join("public")).unwrap();
+        // Root's links are always followed, so root gives its own to nobody.
+        let user = Some(process::effective_user()).filter(|&user| user != 0).unwrap_or(65534);
+        let root = top.join("public").into_os_string().into_encoded_bytes();
+        Self { top, site: Site { root, links: Vec::new(), runs_scripts: true, user } }
+    }
+}
+
+impl Drop for Root {
+    fn drop(&mut self) {
+        std::fs::remove_dir_all(&self.top).unwrap();
+    }
+}
+
+pub fn visit(router: &mut Router, site: &Site, method: &str, target: &str) -> Route {
+    let head = Head::build(method.as_bytes(), target.as_bytes(), Version::Http11, |lines| lines.extend(b"Host: a\r\n"));
+    router.disk.forget();
+    router.route(site, RequestView { head: &head, origin: &Origin::default(), client: [0; 16] })
+}
+
 pub struct Rig {
     pub server: Server,
     listener: UnixListener,
@@ -77,11 +116,11 @@ impl Client {
 
 impl Rig {
     pub fn new(limits: Limits) -> Self {
-        static COUNT: AtomicU32 = AtomicU32::new(0);
-        let name = format!("phasync-test-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
-        let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(name).unwrap()).unwrap();
+        let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(unique_name()).unwrap()).unwrap();
         listener.set_nonblocking(true).unwrap();
-        let server = Server::new(Options { limits, proxies: Proxies::default(), tls: None, log: None }).unwrap();
+        let server =
+            Server::new(Options { limits, proxies: Proxies::default(), tls: None, log: None, front: Front::default() })
+                .unwrap();
         Self { server, listener }
     }
 

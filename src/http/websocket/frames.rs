@@ -61,9 +61,7 @@ impl Decoder {
         let unmasked = |mut data: Vec<u8>| {
             let start = data.len();
             data.extend_from_slice(payload);
-            for word in data[start..].chunks_mut(4) {
-                word.iter_mut().zip(mask).for_each(|(byte, key)| *byte ^= key);
-            }
+            unmask(&mut data[start..], mask);
             data
         };
         Ok(Some(match header.opcode {
@@ -83,6 +81,17 @@ impl Decoder {
     }
 }
 
+/// Works on whole words first, which the compiler does in vectors.
+fn unmask(data: &mut [u8], mask: [u8; 4]) {
+    let (words, rest) = data.as_chunks_mut();
+    for word in words {
+        *word = (u32::from_ne_bytes(*word) ^ u32::from_ne_bytes(mask)).to_ne_bytes();
+    }
+    for (byte, key) in rest.iter_mut().zip(mask) {
+        *byte ^= key;
+    }
+}
+
 fn close_code(payload: &[u8]) -> Result<u16, u16> {
     match payload.split_first_chunk() {
         None if payload.is_empty() => Ok(NO_STATUS),
@@ -92,7 +101,7 @@ fn close_code(payload: &[u8]) -> Result<u16, u16> {
     }
 }
 
-/// Whether a close frame may carry it.
+/// Returns true if a close frame may carry the code.
 pub fn is_close_code(code: u16) -> bool {
     // 1014, Bad Gateway, was registered after the RFC.
     CloseCode::from(code).is_allowed() || code == 1014

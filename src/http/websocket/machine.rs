@@ -6,9 +6,9 @@ use std::mem;
 
 use super::frames::{self, Decoder, Kind, Received};
 use crate::http::buffer::Buffer;
-use crate::http::exchange::{Exchanges, LAST_WORDS};
+use crate::http::exchange::{CLOSE_GRACE, Exchanges};
 use crate::http::limits::HIGH_WATER;
-use crate::http::protocol::{Close, Link, Wish};
+use crate::http::protocol::{Close, Link, Transition};
 use crate::http::table::Id;
 use crate::http::timers::Micros;
 
@@ -130,14 +130,14 @@ impl WebSocket {
         link.transport.write(&[IoSlice::new(&frame)]);
     }
 
-    pub fn wish(&self, link: &Link, all: &Exchanges) -> Wish {
+    pub fn transition(&self, link: &Link, all: &Exchanges) -> Transition {
         let has_input = self.unexamined || link.transport.has_input() || link.transport.has_ended();
         self.close.map_or_else(
-            || Wish::Stay {
+            || Transition::Stay {
                 again: has_input && self.wants_input(all),
-                deadline: self.since + if self.ending.is_some() { LAST_WORDS } else { all.limits.ping_interval },
+                deadline: self.since + if self.ending.is_some() { CLOSE_GRACE } else { all.limits.ping_interval },
             },
-            Wish::Close,
+            Transition::Close,
         )
     }
 

@@ -2,7 +2,7 @@
 
 declare(strict_types=1);
 
-require __DIR__ . '/../vendor/autoload.php';
+require dirname(__DIR__) . '/vendor/autoload.php';
 
 // The steps of the file that symfony/runtime generates.
 $runtime = new ($_SERVER['APP_RUNTIME'] ?? Symfony\Component\Runtime\SymfonyRuntime::class)(['env' => 'prod', 'debug' => false]);

@@ -6,7 +6,7 @@ namespace phasync\Http\Internal;
 
 use phasync\ext\HttpServer;
 use phasync\ext\LoopCode;
-use phasync\Internal\Topics\Outlet;
+use phasync\Internal\Topics\Sink;
 
 /**
  * Hands each message of a topic to the server, which writes it to the WebSockets that have subscribed.
@@ -14,7 +14,7 @@ use phasync\Internal\Topics\Outlet;
  * @internal
  */
 #[LoopCode]
-final class Broadcaster implements Outlet
+final class Broadcaster implements Sink
 {
     private const HIGH_WATER = 262_144;
     private const TRY_AGAIN_LATER = 1013;

@@ -26,36 +26,38 @@ use function phasync\ext\state_renew;
  *
  * One Fiber takes request after request, in one scope for as long as that is as good as new. It ends with the first
  * request that leaves a trace in either. If that one waits or is preempted, go() returns to turn(), which starts another.
+ * The messages of a WebSocket that listens are run in the same way.
  *
  * @internal
  */
 #[LoopCode]
 final class Dispatcher
 {
-    /** Nanoseconds. The requests of one Fiber all start within this. */
-    private const TURN = 2_000_000;
-
     /** @var int how many more requests until $onLimit is called; below 1 for never */
     public $requestsLeft = 0;
 
     private readonly HttpServer $server;
     private readonly Loop $loop;
     private readonly Core $core;
+    private readonly Closure $handler;
     private readonly Closure $work;
     private readonly Closure $answer;
 
-    /** On its way into its scope. */
+    /** The job that is on its way into its scope. */
     private ?Job $starting = null;
+
+    /** @var array<int, IdleSocket> by the ids of their requests */
+    private $idle = [];
 
     /** @param Closure(): void $onLimit */
     public function __construct(
         private readonly Exchanges $exchanges,
-        private readonly Closure $handler,
         private readonly ErrorLog $log,
         private readonly Closure $onLimit,
     ) {
         $this->server = $exchanges->server;
         $this->loop = $exchanges->loop;
+        $this->handler = $exchanges->handler;
         $this->core = Loop::$core;
         $this->work = $this->work(...);
         $this->answer = $this->answer(...);
@@ -72,10 +74,28 @@ final class Dispatcher
                 phasync::go($this->work);
             } catch (\Exception $noStack) {
                 $this->server->fail($next->id, 503);
-                $this->server->release($next->id);
+                ($this->idle[$next->id] ?? null)?->socket->end();
+                unset($this->idle[$next->id]);
+                $this->exchanges->release($next->id);
                 $this->log->write(ErrorLog::describe($noStack), [], $next);
             }
             $job->hasPaused = true;
+        }
+    }
+
+    /** Times out the request of a loop that cannot be preempted. Such a loop lets no turn come, and so no event. */
+    public function expireIfOverdue(Member $running): void
+    {
+        for ($member = $running; ($owner = $member->owner()) !== null; $member = $owner) {
+            $job = $member->group->scope->name;
+            $id = $job instanceof Job ? $job->request?->id : null;
+            if (
+                $id !== null
+                && ($this->exchanges->groups[$id] ?? null) === $member->group
+                && $this->exchanges->isOverdue($id)
+            ) {
+                $this->loop->cancellation->expire($owner);
+            }
         }
     }
 
@@ -110,26 +130,29 @@ final class Dispatcher
         $marks = state_renew();
         $exchanges = $this->exchanges;
         $server = $this->server;
-        // The server times each request. This stops a loop where no switch is allowed, and so no turn comes.
-        $group->owner->deadline = $exchanges->timeout === 0
-            ? 0
-            : (int) \hrtime(true) + self::TURN + $exchanges->timeout;
         do {
             /** @var Request $request */
             $request = $job->request;
             $exchanges->groups[$id = $request->id] = $group;
+            $isSocket = isset($this->idle[$id]);
 
-            $response = ($this->handler)($request);
+            if ($isSocket) {
+                $job->socket = $socket = $this->idle[$id]->socket;
+                unset($this->idle[$id]);
+                $exchanges->move($id, $group);
+                $socket->dispatch($group);
+            } else {
+                $response = ($this->handler)($request);
+                if (!$response instanceof Response || $response->source !== null || !\is_string($response->body)) {
+                    self::send($job, $request->exchange(), $response);
+                    return;
+                }
+                if ($server->respond($id, $response->status, $response->headers, $response->reason, $response->body)) {
+                    $request->exchange()->writeAll([$response->body]);
+                    return;
+                }
+            }
 
-            if (!$response instanceof Response || $response->source !== null || !\is_string($response->body)) {
-                self::send($job, $request->exchange(), $response);
-                return;
-            }
-            if ($server->respond($id, $response->status, $response->headers, $response->reason, $response->body)) {
-                $request->exchange()->stopClock();
-                $request->exchange()->writeAll([$response->body]);
-                return;
-            }
             if (
                 $job->hasPaused
                 || $isTimed
@@ -137,35 +160,62 @@ final class Dispatcher
                 || \count($group->undecided) > 0
                 || $group->cancelled
                 || $group->scope->locals !== null
-                || isset($exchanges->made[$id])
                 || $marks !== state_renew()
                 || $marks < 0
-                || $this->requestsLeft === 1
             ) {
                 return;
             }
-            --$this->requestsLeft;
-            unset($exchanges->groups[$id]);
-            $server->release($id);
+            if ($isSocket) {
+                if (!$this->suspendSocket($job)) {
+                    return;
+                }
+            } else {
+                if (isset($exchanges->made[$id]) || $this->requestsLeft === 1) {
+                    return;
+                }
+                --$this->requestsLeft;
+                unset($exchanges->groups[$id]);
+                $server->release($id);
+            }
             $next = $server->next($exchanges);
-            $job->request = \is_int($next) ? $this->passOn($next) : $next;
+            $job->request = $next instanceof ServerEvent ? $this->passOn($next) : $next;
         } while ($job->request !== null);
     }
 
-    /** Gives requests their news, and returns the next that is new, if the turn has one. */
-    private function passOn(Request|int|null $next): ?Request
+    /** Passes events on to their requests. Returns the next request that needs a Fiber, if the turn has one. */
+    private function passOn(Request|ServerEvent|null $next): ?Request
     {
-        while (true) {
-            if (!\is_int($next)) {
-                return $next;
+        while ($next instanceof ServerEvent) {
+            if ($next === ServerEvent::Notice) {
+                array_map($this->log->write(...), $this->server->notices());
+            } else {
+                $this->exchanges->notify($id = $this->server->eventId(), $next);
+                if (isset($this->idle[$id])) {
+                    return $this->idle[$id]->request;
+                }
             }
-            $this->exchanges->get($next >> 2)?->notify($next & 3);
             $next = $this->server->next($this->exchanges);
         }
+        return $next;
     }
 
-    /** Whatever is not a Response with a string. */
-    private static function send(Job $job, Exchange $exchange, mixed $response): void
+    /** Leaves the job's WebSocket to wait without a Fiber. Returns false unless it has one that listens. */
+    private function suspendSocket(Job $job): bool
+    {
+        $request = $job->request;
+        $socket = $job->socket;
+        if ($request === null || $socket === null || !$socket->isListening()) {
+            return false;
+        }
+        $this->idle[$id = $request->id] = new IdleSocket($request, $socket);
+        $job->socket = null;
+        $this->exchanges->move($id, null);
+        $this->server->awaitMessage($id);
+        return true;
+    }
+
+    /** Sends a handler's result, unless that is a Response with a string. */
+    public static function send(Job $job, Exchange $exchange, mixed $response): void
     {
         if (!$response instanceof Response) {
             if ($response !== null || !$exchange->isAnswered) {
@@ -179,9 +229,10 @@ final class Dispatcher
         if (\is_string($source)) {
             $exchange->sendFile($status, $headers, $source);
         } elseif ($source !== null) {
-            $job->socket = WebSocket::open($exchange, $headers);
-            if ($job->socket !== null) {
-                $source($job->socket);
+            $job->socket = $socket = WebSocket::open($exchange, $headers);
+            if ($socket !== null) {
+                $source($socket);
+                $socket->dispatch($job->group);
             }
         } elseif (is_iterable($response->body)) {
             $areEvents = $response->areEvents;
@@ -204,16 +255,17 @@ final class Dispatcher
 
     private function end(Job $job, int $id): void
     {
-        $job->socket?->end();
-        ($this->exchanges->made[$id] ?? null)?->end();
-        unset($this->exchanges->made[$id], $this->exchanges->groups[$id]);
-        $this->server->release($id);
+        $isOver = !$this->suspendSocket($job);
+        if ($isOver) {
+            $job->socket?->end();
+            $this->exchanges->release($id);
+        }
         try {
             state_enter(0); // A buffer that it has left open is no output of the server's.
         } catch (Throwable $error) {
             $this->log->write(ErrorLog::describe($error), ErrorLog::trace($error), $job->request);
         }
-        if (--$this->requestsLeft === 0) {
+        if ($isOver && --$this->requestsLeft === 0) {
             ($this->onLimit)();
         }
     }
@@ -228,6 +280,7 @@ final class Dispatcher
             $isFault => 500,
             default => 503, // It was cancelled. If its client is still there, the server is stopping.
         });
+        $job->socket?->ignoreMessages();
         if ($isFault) {
             $this->log->write(ErrorLog::describe($error), ErrorLog::trace($error), $request);
         } elseif ($group->timedOut && $job->socket === null) {

@@ -7,18 +7,15 @@ namespace phasync\Http\Internal;
 use phasync\Http\Request;
 use phasync\Http\Response;
 
-use function phasync\ext\resolve_http_path;
+use function phasync\ext\route_http_head;
 
 /**
- * A directory that is open to the web. No path leads out of it or to a dotfile, and PHP source is never sent.
+ * A directory that is open to the web. The extension finds what each request is for, by its files and their .htaccess.
  *
  * @internal
  */
 final class DocumentRoot
 {
-    /** Also what editors and deployments leave beside a script: `x.php~`, `x.php.bak`, `#x.php#`. */
-    private const SOURCE = '/\.(php\d?|phps|pht|phtml|phar|inc)(\W[^\/]*)?$/iD';
-
     /** It may be a link that a deployment moves. */
     public readonly string $path;
 
@@ -28,70 +25,46 @@ final class DocumentRoot
         if (!is_dir($path)) {
             throw new \ValueError("{$path} is not a directory");
         }
-        $this->path = str_starts_with($path, '/') ? $path : (string) getcwd() . "/{$path}";
+        $this->path = Process::absolute($path);
     }
 
-    public static function isRead(Request $request): bool
-    {
-        return $request->method === 'GET' || $request->method === 'HEAD';
-    }
-
-    /** For a request that nothing answers. */
+    /** Returns the reply to a request that nothing else answers. */
     public static function refuse(Request $request): Response
     {
-        return self::isRead($request) ? new Response("Not Found\n", 404) : new Response("Method Not Allowed\n", 405, [
-                'Allow' => 'GET, HEAD',
-            ]);
-    }
-
-    /** For a directory, or its page's relative links would lead to its parent. */
-    public static function addSlash(Request $request): Response
-    {
-        // Two slashes in front would name another host.
-        $location = '/' . ltrim("{$request->path}/", '/') . ($request->query === '' ? '' : "?{$request->query}");
-        return new Response('', 301, ['Location' => $location]);
-    }
-
-    /**
-     * Where a request's path leads, if anywhere that may be reached.
-     *
-     * `real` has no link in it. `name` is the decoded part of the path that led there, and `rest` went on past a file.
-     *
-     * @return ?array{real: string, directory: bool, name: string, rest: string}
-     */
-    public function resolve(string $path): ?array
-    {
-        $found = resolve_http_path($this->path, $path);
         return (
-            $found === null
-                ? null
-                : ['real' => $found[0], 'name' => $found[1], 'rest' => $found[2], 'directory' => $found[3]]
+            $request->method === 'GET' || $request->method === 'HEAD'
+                ? new Response("Not Found\n", 404)
+                : new Response("Method Not Allowed\n", 405, ['Allow' => 'GET, HEAD'])
         );
     }
 
     /** Null unless the request reads a static file. */
     public function serve(Request $request): ?Response
     {
-        $found = self::isRead($request) ? $this->resolve($request->path) : null;
-        return $found === null ? null : $this->serveFound($request, $found);
+        $found = $this->route($request, runsScripts: false);
+        return $found instanceof Response ? $found : null;
     }
 
-    /** @param array{real: string, directory: bool, name: string, rest: string} $found where a GET or HEAD leads */
-    public function serveFound(Request $request, array $found): ?Response
+    /**
+     * @return Response|array{'script', int, string, string, string, list<string>}|null see route_http_head()
+     * @mago-expect lint:no-boolean-flag-parameter
+     */
+    public function route(Request $request, bool $runsScripts): Response|array|null
     {
-        $isDirectory = $found['directory'];
-        if ($isDirectory) {
-            $found = $this->resolve("{$request->path}/index.html");
+        $server = $request->exchanges()?->server;
+        $found = $server === null
+            ? route_http_head($request->head, $this->path, $runsScripts)
+            : $server->route($request->id, $this->path, $runsScripts);
+        if ($found === null || $found[0] === 'script') {
+            /** @var ?array{'script', int, string, string, string, list<string>} */
+            return $found;
         }
-        if ($found === null || $found['directory'] || $found['rest'] !== '') {
-            return null;
+        [$kind, $status, $lines, $text] = $found;
+        $headers = [];
+        foreach ($lines as $line) {
+            [$name, $value] = Text::split($line, ':');
+            $headers[$name] = isset($headers[$name]) ? $headers[$name] . ",{$value}" : ltrim($value);
         }
-        if (preg_match(self::SOURCE, $found['name']) !== 0 || preg_match(self::SOURCE, $found['real']) !== 0) {
-            return null;
-        }
-        if ($isDirectory && !str_ends_with($request->path, '/')) {
-            return self::addSlash($request);
-        }
-        return Response::file($found['real']);
+        return $kind === 'file' ? Response::file($text, $status, $headers) : new Response($text, $status, $headers);
     }
 }

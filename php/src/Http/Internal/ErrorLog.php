@@ -16,17 +16,24 @@ use Throwable;
  */
 final class ErrorLog
 {
+    /** The classes through which a trace goes from a handler into the server. */
+    private const OF_SERVER = '/^phasync.(Http.Internal.Dispatcher|Http.Server|Console.Command)$/D';
+
     /** @var resource */
     private mixed $stream;
+    private readonly ?string $path;
 
     public function __construct(
-        private readonly ?string $path,
+        ?string $path,
         private readonly bool $json,
     ) {
+        // A worker changes its directory.
+        $this->path =
+            $path === null || preg_match('~^(/|-$|\w+://)~', $path) === 1 ? $path : (string) getcwd() . "/{$path}";
         $this->reopen();
     }
 
-    /** For a file that may have been rotated. */
+    /** Opens the file again, since it may have been rotated. */
     public function reopenIfPossible(): void
     {
         try {
@@ -36,7 +43,7 @@ final class ErrorLog
         }
     }
 
-    /** An error handler. */
+    /** Logs one of PHP's warnings, as an error handler. */
     public function warning(int $level, string $message, string $file, int $line): bool
     {
         if ((error_reporting() & $level & ~E_USER_ERROR) === 0) {
@@ -73,7 +80,7 @@ final class ErrorLog
         /** @var array{file?: string, line?: int, class?: string, type?: string, function: string} $frame */
         foreach ($error->getTrace() as $depth => $frame) {
             // The rest is the server's, and the same for every request.
-            if (str_ends_with($frame['class'] ?? '', 'Http\Internal\Dispatcher')) {
+            if (preg_match(self::OF_SERVER, $frame['class'] ?? '') === 1) {
                 break;
             }
             $place = isset($frame['file'], $frame['line'])
@@ -90,14 +97,18 @@ final class ErrorLog
     public function write(string $message, array $trace = [], ?Request $request = null): void
     {
         $time = gmdate('Y-m-d\TH:i:s\Z');
+        $found = [];
+        preg_match('/^[^-]*-(?!0{32})([\da-f]{32})(-|$)/', $request?->header('traceparent') ?? '', $found);
+        $traceId = $found[1] ?? null;
         if ($this->json) {
             $entry = ['time' => $time, 'pid' => getmypid(), 'message' => $message];
             if ($request !== null) {
-                $entry += [
-                    'client' => $request->ip() ?? 'unix',
-                    'method' => $request->method,
-                    'target' => $request->target(),
-                ];
+                $entry +=
+                    [
+                        'client' => $request->ip() ?? 'unix',
+                        'method' => $request->method,
+                        'target' => $request->target(),
+                    ] + ($traceId === null ? [] : ['trace_id' => $traceId]);
             }
             $text = json_encode(
                 $entry + ($trace === [] ? [] : ['trace' => $trace]),
@@ -108,14 +119,17 @@ final class ErrorLog
                 ? ''
                 : "{$request->method} {$request->target()} from " . ($request->ip() ?? 'unix') . ': ';
             $text = implode("\n    ", array_map(self::escape(...), [
-                "{$time} [" . (int) getmypid() . "] {$about}{$message}",
+                "{$time} ["
+                    . (int) getmypid()
+                    . "] {$about}{$message}"
+                    . ($traceId === null ? '' : " trace_id={$traceId}"),
                 ...$trace,
             ]));
         }
         @fwrite($this->stream, "{$text}\n");
     }
 
-    /** Also the control characters and line separators beyond ASCII. */
+    /** Escapes control characters and line separators, also those beyond ASCII. */
     private static function escape(string $text): string
     {
         $hex = static fn(array $match): string => '\x'

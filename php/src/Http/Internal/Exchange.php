@@ -26,26 +26,25 @@ use phasync\Internal\Structure\Member;
 #[LoopCode]
 final class Exchange
 {
-    /** The news that HttpServer::next() gives, beside 0 for "try again". */
-    private const GONE = 1;
-    private const TIMEOUT = 2;
-
     private const SLICE = 65_536;
 
     /** The client has left, or the server has answered in the handler's place. */
     public bool $isGone = false;
     public bool $isAnswered = false;
+    /** False for a page, which goes on after the server has answered at the timeout. */
+    public bool $cancelOnTimeout;
+
+    /** @var ?Closure(): void is called if the client leaves, for one that is not cancelled then */
+    public ?Closure $onLeave = null;
 
     private bool $isBodyTaken = false;
-    private int $pieces = 0;
-    /** The first waiter's. It is far smaller than a flag, and most have no second. */
+    /** The first waiter's slot. That is far smaller than a flag, and most requests have no second waiter. */
     private ?int $slot = null;
     /** @var list<Closure(): void> */
     private array $atEnd = [];
 
     /**
-     * @param ?Group $group the request's scope, until that ends
-     * @param int $timeout nanoseconds; 0 for none
+     * @param ?Group $group the request's scope, until that ends or its WebSocket is idle
      * @param bool $cancelOnLeave if not, writes return false and reads throw once its client has left
      *
      * @mago-expect lint:excessive-parameter-list
@@ -55,10 +54,11 @@ final class Exchange
         public readonly HttpServer $server,
         public readonly Broadcaster $broadcaster,
         private readonly Loop $loop,
-        private ?Group $group,
-        private readonly int $timeout,
+        public ?Group $group,
         public bool $cancelOnLeave,
-    ) {}
+    ) {
+        $this->cancelOnTimeout = $cancelOnLeave;
+    }
 
     /** @return Generator<int, string> */
     public function body(): Generator
@@ -75,21 +75,17 @@ final class Exchange
     /** The next piece of the body, or null after the last. */
     public function read(): ?string
     {
-        do {
-            $piece = $this->server->read($this->id);
-            if ($piece === true) {
-                $this->wait();
-            }
-        } while ($piece === true);
-        // The time that a long body takes to arrive is not the handler's.
-        if ($this->pieces++ > 0 && is_string($piece) && ($this->group?->owner->deadline ?? 0) > 0) {
-            $this->setClock($this->timeout);
+        while (($piece = $this->server->read($this->id)) === IoStatus::WouldBlock) {
+            $this->wait();
         }
-        return $piece === false ? throw new RequestException("The request's body was cut short") : $piece;
+        if (!\is_string($piece)) {
+            return $piece === IoStatus::End ? null : throw new RequestException("The request's body was cut short");
+        }
+        return $piece;
     }
 
     /**
-     * Opens the reply. False if it takes no body, as that to HEAD does not, or the client has left.
+     * Opens the reply. Returns false if it takes no body, as that to HEAD does not, or the client has left.
      *
      * @param array<array-key, mixed> $headers values or lists of them under their names; or whole lines, in a list
      *
@@ -98,14 +94,11 @@ final class Exchange
     public function begin(int $status, array $headers, string $reason = '', bool $areEvents = false): bool
     {
         $isOpen = $this->server->begin($this->id, $status, $headers, $reason, $areEvents);
-        if ($isOpen) {
-            $this->stopClock();
-        }
         $this->isAnswered = true;
         return $isOpen;
     }
 
-    /** Waits while the client is behind. False once it has left. Throws LogicException past a declared length. */
+    /** Waits while the client is behind. Returns false once it has left. Throws LogicException past a declared length. */
     public function write(string $data): bool
     {
         for ($at = 0; $at < strlen($data); $at += self::SLICE) {
@@ -122,10 +115,21 @@ final class Exchange
         return $this->server->write($this->id, $data);
     }
 
-    /** Waits until the client has taken most of what was written. False once it has left. */
+    public function isBehind(): bool
+    {
+        return $this->server->room($this->id) === IoStatus::WouldBlock;
+    }
+
+    /** Ends the reply so that the client cannot take it for whole. */
+    public function cut(): void
+    {
+        $this->server->fail($this->id, 500);
+    }
+
+    /** Waits until the client has taken most of what was written. Returns false once it has left. */
     public function awaitRoom(): bool
     {
-        while ($this->server->hasRoom($this->id) === false) {
+        while ($this->isBehind()) {
             $this->wait();
         }
         return !$this->isGone;
@@ -133,9 +137,6 @@ final class Exchange
 
     public function finish(): bool
     {
-        if ($this->group?->owner->deadline === 0) {
-            $this->setClock($this->timeout);
-        }
         return $this->server->finish($this->id);
     }
 
@@ -157,6 +158,9 @@ final class Exchange
                             : $this->push($format($piece)) && $this->awaitRoom()
                     )
                 ) {
+                    if (!$this->cancelOnLeave) {
+                        return; // The pieces are a page's, which decides for itself whether to go on.
+                    }
                     $this->cancel();
                     throw new CancelledException('The client has left');
                 }
@@ -176,19 +180,13 @@ final class Exchange
         $this->isAnswered = true;
     }
 
-    /** For when the server has stopped timing the handler. */
-    public function stopClock(): void
-    {
-        $this->setClock(0);
-    }
-
     /** @param Closure(): void $fn is called when the request's scope has ended. It must not wait or throw */
     public function atEnd(Closure $fn): void
     {
         $this->atEnd[] = $fn;
     }
 
-    /** Waits until the server has news of this request. */
+    /** Waits until the server has an event for this request. */
     public function wait(): void
     {
         if ($this->slot !== null) {
@@ -202,15 +200,17 @@ final class Exchange
         }
     }
 
-    public function notify(int $news): void
+    public function notify(ServerEvent $event): void
     {
-        $this->isGone = $this->isGone || $news !== 0;
-        if ($news === self::TIMEOUT && $this->group !== null) {
+        $this->isGone = $this->isGone || $event !== ServerEvent::Ready;
+        if ($event === ServerEvent::Timeout && $this->group !== null && $this->cancelOnTimeout) {
             /** @var Member $owner */
             $owner = $this->group->owner;
             $this->loop->cancellation->expire($owner);
-        } elseif ($news === self::GONE && $this->cancelOnLeave) {
+        } elseif ($event === ServerEvent::Gone && $this->cancelOnLeave) {
             $this->cancel();
+        } elseif ($event === ServerEvent::Gone && $this->onLeave !== null) {
+            ($this->onLeave)();
         }
         $this->wake();
     }
@@ -220,8 +220,8 @@ final class Exchange
         foreach ($this->atEnd as $fn) {
             $fn();
         }
-        [$this->atEnd, $this->group] = [[], null];
-        $this->notify(self::GONE); // A coroutine of another request may have got hold of it.
+        [$this->atEnd, $this->group, $this->onLeave] = [[], null, null];
+        $this->notify(ServerEvent::Gone); // A coroutine of another request may have got hold of it.
     }
 
     private static function text(mixed $piece): string
@@ -231,15 +231,7 @@ final class Exchange
             : throw new \TypeError("A piece of a response's body must be a string, not " . get_debug_type($piece));
     }
 
-    /** Keeps the deadline that the Dispatcher has set in step with the server's. */
-    private function setClock(int $nanoseconds): void
-    {
-        if ($this->group !== null) {
-            $this->group->owner->deadline = $nanoseconds === 0 ? 0 : (int) hrtime(true) + $nanoseconds;
-        }
-    }
-
-    private function cancel(): void
+    public function cancel(): void
     {
         if ($this->group !== null) {
             $this->loop->cancellation->cancelGroup($this->group);

@@ -20,6 +20,8 @@ final class Form
     public array $fields = [];
     /** @var array<array-key, mixed> */
     public array $files = [];
+    /** @var list<array{string, UploadedFile, int}> each file input's name, its file, and the error that `$_FILES` would have */
+    private array $inputs = [];
     /** @var list<string> */
     private array $paths = [];
 
@@ -36,6 +38,9 @@ final class Form
     /** @return array<array-key, mixed> */
     public static function decode(string $text): array
     {
+        if ($text === '') {
+            return [];
+        }
         $fields = [];
         // It only warns of what it drops.
         set_error_handler(static fn(int $_, string $why): never => throw new RequestException($why, 413));
@@ -52,6 +57,7 @@ final class Form
     {
         $fields = [];
         $files = [];
+        $formLimit = 0;
         $partsLeft = (int) ini_get('max_input_vars') + (int) ini_get('max_file_uploads');
         foreach ((new Multipart($contentType, $body))->parts() as $headers => $content) {
             if ($partsLeft-- === 0) {
@@ -60,7 +66,9 @@ final class Form
             $about = Multipart::parameters($headers['content-disposition'] ?? '');
             $name = $about['name'] ?? throw new RequestException('A part of the form has no name');
             if (($about['filename'] ?? '') !== '') {
-                $files[] = [$name, $this->save($about['filename'], $headers['content-type'] ?? '', $content)];
+                $file = $this->save($about['filename'], $headers['content-type'] ?? '', $content);
+                $files[] = [$name, $file];
+                $this->inputs[] = [$name, $file, self::errorOf($file, $formLimit)];
                 continue;
             }
             $value = '';
@@ -68,12 +76,47 @@ final class Form
                 $value .= $piece;
             }
             // A browser sends an empty file name where no file was chosen.
-            if (!array_key_exists('filename', $about)) {
-                $fields[] = [$name, $value];
+            if (array_key_exists('filename', $about)) {
+                $this->inputs[] = [$name, new UploadedFile('', '', 0, ''), UPLOAD_ERR_NO_FILE];
+                continue;
             }
+            $fields[] = [$name, $value];
+            $formLimit = strcasecmp($name, 'MAX_FILE_SIZE') === 0 ? (int) $value : $formLimit;
         }
         $this->fields = self::nest($fields);
         $this->files = self::nest($files);
+    }
+
+    /**
+     * Every file input, also one that is empty or too large, as `$_FILES` would have them.
+     *
+     * @param \Closure(UploadedFile, int): object $convert takes a file and its error
+     * @return array<array-key, mixed>
+     */
+    public function inputs(\Closure $convert): array
+    {
+        return self::nest(array_map(static fn(array $it): array => [$it[0], $convert($it[1], $it[2])], $this->inputs));
+    }
+
+    /**
+     * A Cookie header, as `$_COOKIE` would have it.
+     *
+     * @return array<array-key, mixed>
+     */
+    public static function cookies(string $header): array
+    {
+        [$named, $seen] = [[], []];
+        foreach ($header === '' ? [] : explode(';', $header) as $pair) {
+            [$name, $value] = Text::split(ltrim($pair, " \t"), '=');
+            foreach (self::isPlain($name) ? [$name => ''] : self::decode(rawurlencode($name)) as $key => $shape) {
+                // Of plain cookies with one name, the first has the closest path.
+                if (\is_array($shape) || !isset($seen[$key])) {
+                    $named[] = [$name, rawurldecode($value)];
+                }
+                $seen[$key] = true;
+            }
+        }
+        return self::nest($named);
     }
 
     public function deleteFiles(): void
@@ -82,10 +125,26 @@ final class Form
         $this->paths = [];
     }
 
-    /** For a request that no server made. */
+    /** Deletes the files of a request that no server made. */
     public function __destruct()
     {
         $this->deleteFiles();
+    }
+
+    /** Whether PHP takes a name as it is. It changes dots and spaces, and nests at brackets. */
+    private static function isPlain(string $name): bool
+    {
+        return preg_match('/^[\w-]+$/D', $name) === 1;
+    }
+
+    private static function errorOf(UploadedFile $file, int $formLimit): int
+    {
+        $limit = @ini_parse_quantity((string) ini_get('upload_max_filesize'));
+        return match (true) {
+            $limit > 0 && $file->size > $limit => UPLOAD_ERR_INI_SIZE,
+            $formLimit !== 0 && $file->size > $formLimit => UPLOAD_ERR_FORM_SIZE,
+            default => UPLOAD_ERR_OK,
+        };
     }
 
     /** @param iterable<string> $content */
@@ -99,7 +158,8 @@ final class Form
             throw new \RuntimeException('Cannot make a temporary file for an upload');
         }
         $this->paths[] = $path;
-        $file = fopen($path, 'wb');
+        // Not 'w': ext4 writes a file that was truncated to the disk as it is closed.
+        $file = fopen($path, 'cb');
         $size = 0;
         foreach ($content as $piece) {
             if ($file === false || fwrite($file, $piece) !== strlen($piece)) {
@@ -112,11 +172,18 @@ final class Form
     }
 
     /**
-     * @param list<array{string, string|UploadedFile}> $named
+     * @param list<array{string, string|object}> $named
      * @return array<array-key, mixed>
      */
     private static function nest(array $named): array
     {
+        $isFlat = \count($named) <= (int) ini_get('max_input_vars');
+        foreach ($named as [$name]) {
+            $isFlat = $isFlat && self::isPlain($name);
+        }
+        if ($isFlat) {
+            return array_column($named, 1, 0);
+        }
         $query = '';
         foreach ($named as $index => [$name]) {
             $query .= rawurlencode($name) . "={$index}" . ((string) ini_get('arg_separator.input'))[0];

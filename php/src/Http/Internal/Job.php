@@ -18,7 +18,7 @@ final class Job implements \Stringable
     /** @var ?Request */
     public $request = null;
 
-    /** @var Group the request's scope */
+    /** @var Group the request's scope; not set for a page that sends a Response */
     public $group;
 
     public ?WebSocket $socket = null;

@@ -25,18 +25,21 @@ final class Listener
         private ?string $file = null,
         /** It speaks no TLS, though the server may have a certificate. */
         public readonly bool $isPlain = false,
+        /** @var ?resource If it is the workers' queue of connections, the end into which a stuck one passes its own. */
+        public readonly mixed $entrance = null,
     ) {
         stream_set_blocking($socket, false);
         \phasync\ext\close_on_exec($socket); // Or a program that a handler starts could keep the port.
     }
 
     /**
-     * With no address, the sockets that systemd has passed, or else the default.
+     * With no address, the sockets that systemd has passed, or else the usual ones.
      *
      * @param list<string> $addresses
+     * @param list<string> $usual
      * @return list<self>
      */
-    public static function openAll(array $addresses): array
+    public static function openAll(array $addresses, array $usual = ['8080']): array
     {
         $passed = getenv('LISTEN_PID') === (string) getmypid() ? (int) getenv('LISTEN_FDS') : 0;
         if ($addresses === [] && $passed > 0) {
@@ -44,14 +47,26 @@ final class Listener
             array_map(putenv(...), ['LISTEN_PID', 'LISTEN_FDS', 'LISTEN_FDNAMES']);
             return array_map(self::inherit(...), range(3, 2 + $passed), $names);
         }
-        return array_map(self::open(...), $addresses === [] ? ['8080'] : $addresses);
+        return array_map(self::open(...), $addresses === [] ? $usual : $addresses);
     }
 
-    public function url(?string $certificate): string
+    /** Makes the queue from which a free worker takes the connections of a stuck one, as if they were new. */
+    public static function queue(): self
+    {
+        $ends = stream_socket_pair(STREAM_PF_UNIX, STREAM_SOCK_DGRAM, 0);
+        if ($ends === false) {
+            throw new \RuntimeException('Cannot make a socket for the workers. See the open-file limit');
+        }
+        \phasync\ext\close_on_exec($ends[1]);
+        return new self($ends[0], 'unix:', entrance: $ends[1]);
+    }
+
+    /** @mago-expect lint:no-boolean-flag-parameter */
+    public function url(bool $hasTls): string
     {
         return match (true) {
             str_starts_with($this->address, 'unix:') => $this->address,
-            $certificate !== null && !$this->isPlain => "https://{$this->address}",
+            $hasTls && !$this->isPlain => "https://{$this->address}",
             default => "http://{$this->address}",
         };
     }

@@ -14,10 +14,24 @@ final class Process
 {
     private const RESTARTED = 'phasync_restarted';
 
-    /** May start PHP again in this process, with the same arguments. What the user has given with -d wins. */
-    public static function prepare(): void
+    /** With this, the extension has set php.ini's limits aside for pages: see src/sapi/command.rs. */
+    private const LIMIT_PAGES_ONLY = 'phasync.limit_pages_only';
+
+    /** @var array<string, string> each working directory as the shell has named it, by its real path */
+    private static array $directories = [];
+
+    /**
+     * May start PHP again in this process, with the same arguments. What the user has given with -d wins.
+     *
+     * @param string $application the path of what is to be served, or its name
+     * @param list<string> $more settings to start it again for, each as NAME=VALUE
+     */
+    public static function prepare(string $application, array $more = []): void
     {
-        $settings = self::missingSettings();
+        if (!is_dir($application) && get_cfg_var(self::LIMIT_PAGES_ONLY) === '1') {
+            self::restoreLimits();
+        }
+        $settings = [...self::missingSettings(), ...$more];
         if ($settings !== [] && get_cfg_var(self::RESTARTED) === false && function_exists('pcntl_exec')) {
             pcntl_exec(PHP_BINARY, [
                 ...array_map(
@@ -38,6 +52,20 @@ final class Process
     }
 
     /**
+     * This PHP, with the options that the user has given it.
+     *
+     * @return list<string>
+     */
+    public static function php(): array
+    {
+        $options = array_slice(self::words(), 0, -max(1, (int) ($_SERVER['argc'] ?? 1)));
+        return [
+            PHP_BINARY,
+            ...array_diff($options, ['-d' . self::RESTARTED . '=1', '-d' . self::LIMIT_PAGES_ONLY . '=1']),
+        ];
+    }
+
+    /**
      * Those of the settings that PHP was started with `-d` for.
      *
      * @param list<string> $settings
@@ -52,6 +80,28 @@ final class Process
         );
     }
 
+    /**
+     * What an INI file says for all scripts. PHP takes everything after a [PATH=] or [HOST=] line for such a section.
+     *
+     * @return array<array-key, mixed>
+     */
+    public static function settingsOf(string $file): array
+    {
+        $parts = preg_split('/^(?:\xEF\xBB\xBF)?[ \t]*\[["\']?(?:PATH|HOST)/mi', (string) @file_get_contents($file), 2);
+        return (array) @parse_ini_string($parts[0] ?? '');
+    }
+
+    /** Keeps the links by which the shell has reached the working directory, since a deployment may move one. */
+    public static function absolute(string $path): string
+    {
+        if (str_starts_with($path, '/')) {
+            return $path;
+        }
+        [$real, $named] = [(string) getcwd(), (string) getenv('PWD')];
+        self::$directories[$real] ??= str_starts_with($named, '/') && @realpath($named) === $real ? $named : $real;
+        return self::$directories[$real] . "/{$path}";
+    }
+
     /** @param 'soft'|'hard' $which */
     public static function fileLimit(string $which): int
     {
@@ -64,20 +114,10 @@ final class Process
         return (int) ($limits[$which] ?? 1024);
     }
 
-    /** Those that the process may run on, or its container's quota if that is less. */
+    /** Those that the process may run on, or its quota if that is less. Without the extension no server starts. */
     public static function cores(): int
     {
-        $found = [];
-        preg_match('/^Cpus_allowed:(.*)/m', (string) @file_get_contents('/proc/self/status'), $found);
-        $bits = array_map(
-            static fn(string $word): string => base_convert(trim($word), 16, 2),
-            explode(',', $found[1] ?? '1'),
-        );
-        $cores = substr_count(implode('', $bits), '1');
-        if (preg_match('/^(\d+) (\d+)/', (string) @file_get_contents('/sys/fs/cgroup/cpu.max'), $found) === 1) {
-            $cores = min($cores, (int) ceil((int) $found[1] / (int) $found[2]));
-        }
-        return max(1, $cores);
+        return function_exists('phasync\ext\available_cores') ? \phasync\ext\available_cores() : 1;
     }
 
     /**
@@ -90,6 +130,18 @@ final class Process
         return array_slice(explode("\0", (string) @file_get_contents('/proc/self/cmdline')), 1, -1);
     }
 
+    /** A handler is the application's own code and no page, so php.ini's limits bind its process. */
+    private static function restoreLimits(): void
+    {
+        $words = self::words();
+        $at = array_search('-d' . self::LIMIT_PAGES_ONLY . '=1', $words, true);
+        if ($at !== false && function_exists('pcntl_exec')) {
+            $words[$at] = '-d' . self::LIMIT_PAGES_ONLY . '=0';
+            pcntl_exec(PHP_BINARY, $words);
+        }
+        throw new \RuntimeException(self::LIMIT_PAGES_ONLY . ' is for a directory of scripts: phasync serve public/');
+    }
+
     /** @return list<string> */
     private static function missingSettings(): array
     {
@@ -100,6 +152,7 @@ final class Process
             'extension=phasync' => !extension_loaded('phasync') && $isInstalled('phasync'),
             'zend_extension=opcache' => $wantsOpcache && !$hasOpcache,
             'opcache.enable_cli=1' => $wantsOpcache && ini_get('opcache.enable_cli') !== '1',
+            'apc.enable_cli=1' => extension_loaded('apcu') && ini_get('apc.enable_cli') !== '1',
         ]));
     }
 }

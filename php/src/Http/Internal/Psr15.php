@@ -26,6 +26,8 @@ use Psr\Http\Message\UploadedFileFactoryInterface;
 final class Psr15
 {
     private const PIECE = 65_536;
+    /** A longer body of a request goes to a file, and one of a reply is sent in pieces. */
+    private const IN_MEMORY = 262_144;
 
     /** @var \Closure(ServerRequestInterface): ResponseInterface */
     private readonly \Closure $application;
@@ -76,70 +78,74 @@ final class Psr15
 
     private function request(Request $request): ServerRequestInterface
     {
-        $host = $request->header('host') ?? $request->local() ?? 'localhost';
-        $uri = $request->scheme() . "://{$host}" . ($request->path === '*' ? '' : $request->target());
+        /** @var array<string, list<string>> $headers by their names in lower case */
+        $headers = [];
+        /** @var array<string, string> $names as they were first spelt */
+        $names = [];
+        foreach ($request->headers() as [$name, $value]) {
+            $key = strtolower($name);
+            $headers[$key][] = $value;
+            $names[$key] ??= $name;
+        }
+        $host = $headers['host'][0] ?? $request->local() ?? 'localhost';
+        $server = self::serverParameters($request, $host);
+        $uri = "{$server['REQUEST_SCHEME']}://{$host}" . ($request->path === '*' ? '' : $server['REQUEST_URI']);
         $converted = $this->requests
-            ->createServerRequest($request->method, $uri, self::serverParameters($request, $host))
-            ->withProtocolVersion(substr($request->protocol(), 5))
+            ->createServerRequest($request->method, $uri, $server)
+            ->withProtocolVersion(substr((string) $server['SERVER_PROTOCOL'], 5))
             ->withQueryParams($request->parameters())
-            ->withCookieParams($request->cookies());
+            ->withCookieParams(Form::cookies(implode('; ', $headers['cookie'] ?? [])));
         // Some factories fill in headers from the process's own $_SERVER.
         foreach (array_keys($converted->getHeaders()) as $name) {
             $converted = $converted->withoutHeader((string) $name);
         }
-        foreach ($request->headers() as [$name, $value]) {
-            $converted = $converted->withAddedHeader($name, $value);
+        foreach ($headers as $key => $values) {
+            $converted = $converted->withHeader($names[$key], \count($values) === 1 ? $values[0] : $values);
         }
 
-        $type = $request->header('content-type') ?? '';
-        if (Form::isMultipart($type) || Form::isUrlEncoded($type)) {
+        $type = implode(', ', $headers['content-type'] ?? []);
+        $isMultipart = Form::isMultipart($type);
+        if ($isMultipart || Form::isUrlEncoded($type)) {
             $converted = $converted
                 ->withParsedBody($request->form())
-                ->withUploadedFiles($this->files($request->files()));
+                ->withUploadedFiles($request->parsedForm()->inputs($this->file(...)));
         }
-        return $converted->withBody($this->body(Form::isMultipart($type) ? [] : $request->stream()));
+        $arrived = $isMultipart ? '' : $request->arrivedBody();
+        return $converted->withBody($this->body($arrived === null ? $request->stream() : [$arrived]));
     }
 
     /** @return array<string, string|int|float> */
     private static function serverParameters(Request $request, string $host): array
     {
-        $port = static fn(?string $address): string => substr((string) strrchr($address ?? '', ':'), 1);
-        return (
-            [
-                'REQUEST_METHOD' => $request->method,
-                'REQUEST_URI' => $request->target(),
-                'QUERY_STRING' => $request->query,
-                'SERVER_PROTOCOL' => $request->protocol(),
-                'SERVER_NAME' => (string) preg_replace('/:\d*$/D', '', $host),
-                'SERVER_PORT' => $port($request->local()),
-                'REMOTE_ADDR' => $request->ip() ?? '',
-                'REMOTE_PORT' => $port($request->peer()),
-                'REQUEST_SCHEME' => $request->scheme(),
-                'REQUEST_TIME' => time(),
-                'REQUEST_TIME_FLOAT' => microtime(true),
-            ] + ($request->scheme() === 'https' ? ['HTTPS' => 'on'] : [])
-        );
+        $server = [
+            'REQUEST_METHOD' => $request->method,
+            'REQUEST_URI' => $request->target(),
+            'QUERY_STRING' => $request->query,
+            'SERVER_PROTOCOL' => $request->protocol(),
+            'SERVER_NAME' => (string) preg_replace('/:\d*$/D', '', $host),
+            'SERVER_PORT' => substr((string) strrchr($request->local() ?? '', ':'), 1),
+            'REMOTE_ADDR' => $request->ip() ?? '',
+            'REMOTE_PORT' => substr((string) strrchr($request->peer() ?? '', ':'), 1),
+            'REQUEST_SCHEME' => $scheme = $request->scheme(),
+            'REQUEST_TIME' => time(),
+            'REQUEST_TIME_FLOAT' => microtime(true),
+        ];
+        return $scheme === 'https' ? $server + ['HTTPS' => 'on'] : $server;
     }
 
-    /**
-     * @param array<array-key, mixed> $files
-     * @return array<array-key, mixed>
-     */
-    private function files(array $files): array
+    private function file(UploadedFile $file, int $error): object
     {
-        array_walk_recursive($files, function (mixed &$file): void {
-            assert($file instanceof UploadedFile, 'Each leaf is a file');
-            $stream = $this->streams->createStreamFromFile($file->path);
-            $file = $this->uploads->createUploadedFile($stream, $file->size, UPLOAD_ERR_OK, $file->name, $file->type);
-        });
-        /** @var array<array-key, mixed> */
-        return $files;
+        if ($error !== UPLOAD_ERR_OK) {
+            return $this->uploads->createUploadedFile($this->streams->createStream(), 0, $error, $file->name, '');
+        }
+        $stream = $this->streams->createStreamFromFile($file->path);
+        return $this->uploads->createUploadedFile($stream, $file->size, $error, $file->name, $file->type);
     }
 
     /** @param iterable<string> $pieces */
     private function body(iterable $pieces): StreamInterface
     {
-        $spool = fopen('php://temp/maxmemory:262144', 'w+b');
+        $spool = fopen('php://temp/maxmemory:' . self::IN_MEMORY, 'w+b');
         assert($spool !== false, 'It starts in memory');
         foreach ($pieces as $piece) {
             if (fwrite($spool, $piece) !== strlen($piece)) {
@@ -157,7 +163,7 @@ final class Psr15
         $headers = $response->getHeaders();
         // The size that a pipe or a socket reports is not its length.
         $size = $body->isSeekable() ? $body->getSize() : null;
-        if ($size !== null && $size <= self::PIECE) {
+        if ($size !== null && $size <= self::IN_MEMORY) {
             return new Response((string) $body, $response->getStatusCode(), $headers, $response->getReasonPhrase());
         }
         if ($body->isSeekable()) {

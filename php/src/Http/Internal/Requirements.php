@@ -27,9 +27,9 @@ final class Requirements
     public static function server(): void
     {
         self::extension();
-        foreach (['phasync\Http' => dirname(__DIR__), __NAMESPACE__ => __DIR__] as $namespace => $folder) {
-            foreach (new \DirectoryIterator($folder) as $file) {
-                $_ = class_exists("{$namespace}\\{$file->getBasename('.php')}");
+        foreach (['Http', 'Http/Internal', 'Console', 'Console/Supervision'] as $folder) {
+            foreach (new \DirectoryIterator(dirname(__DIR__, 2) . "/{$folder}") as $file) {
+                $_ = class_exists(strtr("phasync/{$folder}/{$file->getBasename('.php')}", '/', '\\'));
             }
         }
     }

@@ -10,7 +10,8 @@ use phasync;
 use phasync\CancelledException;
 use phasync\ext\HttpServer;
 use phasync\ext\LoopCode;
-use phasync\Http\Internal\Pages\Upkeep;
+use phasync\ext\Origin;
+use phasync\Http\Internal\Pages\Monitor;
 use phasync\Http\Options;
 use phasync\Http\Request;
 use phasync\Internal\Loop;
@@ -28,11 +29,13 @@ final class Service
     /** Seconds: between tries to accept after one has failed, and between looks at a drain. */
     private const PAUSE = 0.01;
     private const LOG_INTERVAL = 60;
+    private const RETIRED_DRAIN = 3600.0;
 
     /** @var ?Closure(string): void told why this worker should be replaced, as it stops accepting */
     public ?Closure $onRetire = null;
 
-    public ?Control $control = null;
+    /** @var ?Closure(Closure(): array<string, mixed>, ErrorLog): void answers `phasync top`, until it is cancelled */
+    public ?Closure $control = null;
 
     private readonly HttpServer $server;
     private ?Dispatcher $dispatcher = null;
@@ -40,40 +43,59 @@ final class Service
     private array $acceptors = [];
     private float $drain;
     private bool $isStopping = false;
-    private int $nextComplaint = 0;
+    private int $nextWarning = 0;
 
     /**
      * Throws if an option names a file that cannot be used.
      *
      * @param list<Listener> $listeners
+     * @param array{feed?: mixed, domains?: mixed} $acme where the certificates of `--domain` come from
      */
     public function __construct(
         private readonly Options $options,
         private readonly array $listeners,
         private readonly ErrorLog $log,
+        array $acme = [],
     ) {
         // The rest is for the application's files and connections.
         $connections = $options->maxConnections ?? max(1, (int) (Process::fileLimit('soft') * 0.95) - 32);
-        $this->server = new HttpServer(['maxConnections' => $connections] + get_object_vars($options), new Request());
+        $secure = array_filter($listeners, static fn(Listener $it): bool => str_starts_with($it->url(true), 'https:'));
+        $derived = [
+            'maxConnections' => $connections,
+            'feed' => $acme['feed'] ?? null,
+            'domain' => $acme['domains'] ?? null,
+            'tlsPort' => $secure === [] ? null : (int) substr((string) strrchr(reset($secure)->address, ':'), 1),
+        ];
+        $this->server = new HttpServer(
+            $derived + $options->derivedLimits() + get_object_vars($options),
+            new Request(),
+            new Origin(),
+            array_column(IoStatus::cases(), null, 'name'),
+            array_column(ServerEvent::cases(), null, 'name'),
+        );
         $this->drain = $options->drain;
     }
 
     /**
      * Serves until stop() or a cancellation, and then drains. What the application has started ends with it.
      *
-     * @param Closure(): Closure $load
+     * @param Closure(HttpServer): Closure $load
      * @param Closure(): mixed $onReady
      */
     public function run(Closure $load, Closure $onReady): void
     {
-        $control = $this->control === null ? null : phasync::go($this->control->run(...), [
+        $control = $this->control === null ? null : phasync::go($this->control, [
                 $this->counts(...),
                 $this->log,
             ]);
+        $connections = phasync::go(static fn() => phasync::scope(static function (): void {
+            self::nameScope();
+            \phasync\ext\maintain_connections();
+        }));
         $serving = phasync::go(function () use ($load, $onReady): void {
             try {
                 phasync::run(function () use ($load, $onReady): void {
-                    $handler = $load();
+                    $handler = $load($this->server);
                     // In a scope of its own, or a hog among the application's coroutines would hold it up.
                     phasync::scope(fn() => $this->serve($handler, $onReady));
                 });
@@ -89,6 +111,7 @@ final class Service
             try {
                 phasync::shield(fn() => $this->finish($serving));
             } finally {
+                phasync::cancel($connections);
                 if ($control !== null) {
                     phasync::cancel($control);
                 }
@@ -102,7 +125,25 @@ final class Service
         phasync::raiseFlag($this);
     }
 
-    /** For a process that is dying. */
+    /** Stops, and gives the requests in hand at least so many seconds. */
+    public function stopWithin(float $seconds): void
+    {
+        $this->drain = max($this->drain, $this->options->timeout, $seconds);
+        $this->stop();
+    }
+
+    /** Opens the logs again, since their files may have been rotated. */
+    public function reopenLogs(): void
+    {
+        $this->log->reopenIfPossible();
+        try {
+            $this->server->reopenLog();
+        } catch (\RuntimeException $error) {
+            $this->log->write($error->getMessage());
+        }
+    }
+
+    /** Answers the requests in hand with 500, in a process that is dying. */
     public function abandon(): void
     {
         try {
@@ -112,7 +153,7 @@ final class Service
         }
     }
 
-    /** @return array<string, int> */
+    /** @return array<string, mixed> */
     private function counts(): array
     {
         [$connections, , $queued, $running, $longLived] = $this->server->counts();
@@ -124,16 +165,29 @@ final class Service
             'queued' => $queued,
             'running' => $running,
             'long_lived' => $longLived,
+            'replies' => $this->server->replyStats(),
         ];
     }
 
-    private function serve(Closure $handler, Closure $onReady): void
+    /** A name that is given to scope() would have every turn timed. */
+    private static function nameScope(): void
     {
         /** @var Member $self */
         $self = Loop::$current->running();
         $self->group->scope->name = 'phasync: server';
-        $exchanges = new Exchanges(Loop::$current, $this->server, (int) (min($this->options->timeout, 1e9) * 1e9));
-        $this->dispatcher = $dispatcher = new Dispatcher($exchanges, $handler, $this->log, fn() => $this->retire(
+    }
+
+    private function serve(Closure $handler, Closure $onReady): void
+    {
+        self::nameScope();
+        $exchanges = new Exchanges(
+            Loop::$current,
+            $this->server,
+            (int) (min($this->options->timeout, 1e9) * 1e9),
+            $handler,
+            fn(string $text, object $about) => $this->log->write($text, [], $about instanceof Request ? $about : null),
+        );
+        $this->dispatcher = $dispatcher = new Dispatcher($exchanges, $this->log, fn() => $this->retire(
             'it has served --max-requests',
         ));
         $dispatcher->requestsLeft = $this->options->maxRequests ?? 0;
@@ -141,12 +195,15 @@ final class Service
         $maxMemory = $this->options->maxMemory ?? ($limit > 0 ? (int) ($limit * 0.8) : PHP_INT_MAX);
         $events = $this->server->stream();
         $topics = Registry::of(Loop::$current);
-        $topics->outlets[spl_object_id($this)] = $exchanges->broadcaster;
+        $topics->sinks[spl_object_id($this)] = $exchanges->broadcaster;
+        $cancellation = Loop::$current->cancellation;
+        $cancellation->limitChecks[spl_object_id($this)] = $dispatcher->expireIfOverdue(...);
         try {
             foreach ($this->isStopping ? [] : $this->listeners as $listener) {
                 $this->acceptors[] = phasync::go($this->accept(...), [$listener, $dispatcher]);
             }
-            phasync::go((new Upkeep($this->retire(...), $this->log))->run(...));
+            $isIdle = fn(): bool => $this->counts()['running'] === 0;
+            phasync::go((new Monitor($this->retire(...), $isIdle, $this->log))->run(...));
             $onReady();
             while (true) {
                 phasync::readable($events);
@@ -156,12 +213,15 @@ final class Service
                 }
             }
         } finally {
-            unset($topics->outlets[spl_object_id($this)]);
+            unset($topics->sinks[spl_object_id($this)], $cancellation->limitChecks[spl_object_id($this)]);
         }
     }
 
     private function accept(Listener $listener, Dispatcher $dispatcher): void
     {
+        if ($listener->entrance !== null) {
+            $this->server->migrateThrough($listener->entrance);
+        }
         while (true) {
             phasync::readable($listener->socket);
             // If it was woken just before finish() cancelled it, that wait has not thrown.
@@ -182,11 +242,15 @@ final class Service
     private function take(Listener $listener, int $most): bool
     {
         try {
-            $this->server->accept($listener->socket, $most, $listener->isPlain);
+            if ($listener->entrance === null) {
+                $this->server->accept($listener->socket, $most, $listener->isPlain);
+            } else {
+                $this->server->adopt($listener->socket, $most);
+            }
             return true;
         } catch (\RuntimeException $error) {
-            if (!$this->isStopping && time() >= $this->nextComplaint) {
-                $this->nextComplaint = time() + self::LOG_INTERVAL;
+            if (!$this->isStopping && time() >= $this->nextWarning) {
+                $this->nextWarning = time() + self::LOG_INTERVAL;
                 $this->log->write(
                     "Cannot accept connections for now: {$error->getMessage()}. See --max-connections and the open-file limit",
                 );
@@ -199,8 +263,8 @@ final class Service
     {
         $onRetire = $this->onRetire;
         if ($onRetire !== null && !$this->isStopping) {
-            // Nobody is waiting for this worker to go, so its requests get all their time, if that has a limit.
-            $this->drain = max($this->drain, $this->options->timeout);
+            // Nobody is waiting for this worker to go, so its requests get all their time.
+            $this->drain = max($this->drain, $this->options->timeout, self::RETIRED_DRAIN);
             $this->stopAccepting();
             $this->stop();
             $onRetire($why);

@@ -5,8 +5,8 @@ declare(strict_types=1);
 namespace phasync\Http\Symfony;
 
 use Closure;
+use phasync\Console\Command;
 use phasync\Http\Handler;
-use phasync\Http\Internal\Command;
 use Symfony\Component\HttpKernel\HttpKernelInterface;
 use Symfony\Component\HttpKernel\KernelInterface;
 use Symfony\Component\HttpKernel\TerminableInterface;

@@ -14,7 +14,7 @@ use phasync\ext\LoopCode;
 #[LoopCode]
 final class Argument
 {
-    /** Null for none, which PHP_FLOAT_MAX and INF say too. */
+    /** Returns null for no timeout, which PHP_FLOAT_MAX and INF stand for too. */
     public static function timeout(?float $seconds): ?float
     {
         return $seconds === null || $seconds >= PHP_FLOAT_MAX ? null : self::seconds($seconds, 'timeout');

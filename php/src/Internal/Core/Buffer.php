@@ -11,7 +11,7 @@ namespace phasync\Internal\Core;
  */
 final class Buffer
 {
-    /** What it holds while it is off the stack. */
+    /** The buffer's output, while the buffer is off PHP's stack. */
     private string $content = '';
 
     private bool $isOpen = true;
@@ -27,7 +27,7 @@ final class Buffer
         return $this->isOpen ? $this : $this->below?->nearestOpen();
     }
 
-    /** For the top of PHP's stack, which it is or stands for from now on. */
+    /** Closes the top buffer of PHP's stack and keeps its output. This object stands for that buffer from now on. */
     public function takeOff(): void
     {
         $this->content = (string) ob_get_clean();

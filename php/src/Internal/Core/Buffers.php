@@ -26,8 +26,8 @@ final class Buffers
     /** @var list<Buffer> those of the running coroutine that have been put back. Some may have been closed since */
     private array $own = [];
 
-    /** The innermost that captures the running coroutine, and whether it has a buffer for that on the stack. */
-    private ?Buffer $captor = null;
+    /** The innermost buffer that captures the running coroutine's output, and whether PHP's stack has one that feeds it. */
+    private ?Buffer $enclosing = null;
     private bool $isCollecting = false;
 
     /** @var WeakMap<Coroutine, array{?Buffer, list<Buffer>}> for those that are not running, and have either */
@@ -40,7 +40,7 @@ final class Buffers
         $this->kept = new WeakMap();
     }
 
-    /** For before a wait, or the start of a coroutine. */
+    /** Throws if the open buffers forbid a wait, or the start of a coroutine. */
     public function requireMovable(): void
     {
         if ($this->areMovable()) {
@@ -58,7 +58,7 @@ final class Buffers
     /** Leaves the buffers that are open now to everybody. */
     public function publish(): void
     {
-        [$this->public, $this->own, $this->captor, $this->isCollecting] = [ob_get_level(), [], null, false];
+        [$this->public, $this->own, $this->enclosing, $this->isCollecting] = [ob_get_level(), [], null, false];
         $this->quiet = \count($this->kept) > 0 ? -1 : $this->public;
     }
 
@@ -82,7 +82,7 @@ final class Buffers
         }
     }
 
-    /** For when $fiber, on which $left ran, has given control back to $starter or the loop. */
+    /** Swaps the buffers once $fiber, on which $left ran, has given control back to $starter or the loop. */
     public function giveBack(Coroutine $left, Fiber $fiber, ?Coroutine $starter): void
     {
         try {
@@ -101,34 +101,40 @@ final class Buffers
     private function leave(Coroutine $running): ?Buffer
     {
         $own = [];
-        $below = $this->captor;
+        $below = $this->enclosing;
         if ($this->areMovable()) {
             for ($level = $this->base(); $level < ob_get_level(); ++$level) {
                 $known = $this->own[\count($own)] ?? null;
                 $own[] = $below = $known !== null && $known->nearestOpen() === $known ? $known : new Buffer($below);
             }
-            array_map(static fn(Buffer $buffer) => $buffer->takeOff(), array_reverse($own));
+            foreach (array_reverse($own) as $buffer) {
+                $buffer->takeOff();
+            }
             if ($this->isCollecting && ob_get_level() > $this->public) {
                 ob_end_clean();
             }
         }
         if ($below !== null) {
-            $this->kept[$running] = [$this->captor, $own];
+            $this->kept[$running] = [$this->enclosing, $own];
         }
         $this->publish();
         return $below;
     }
 
-    /** @param ?Buffer $captor for one that is starting */
-    private function enter(Coroutine $next, ?Buffer $captor = null): void
+    /** @param ?Buffer $enclosing for one that is starting */
+    private function enter(Coroutine $next, ?Buffer $enclosing = null): void
     {
-        [$captor, $this->own] = $this->kept[$next] ?? [$captor, []];
+        [$enclosing, $this->own] = $this->kept[$next] ?? [$enclosing, []];
         unset($this->kept[$next]);
-        $this->captor = $captor?->nearestOpen();
-        $this->captor?->collect();
-        $this->isCollecting = $this->captor !== null;
-        array_map(static fn(Buffer $buffer) => $buffer->putBack(), $this->own);
-        $this->quiet = $this->isCollecting || $this->own !== [] ? -1 : $this->quiet;
+        $this->enclosing = $enclosing?->nearestOpen();
+        $this->enclosing?->collect();
+        $this->isCollecting = $this->enclosing !== null;
+        foreach ($this->own as $buffer) {
+            $buffer->putBack();
+        }
+        if ($this->isCollecting || $this->own !== []) {
+            $this->quiet = -1;
+        }
     }
 
     private function base(): int

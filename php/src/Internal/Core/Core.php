@@ -22,6 +22,8 @@ use Closure;
  * It is WAITING exactly while its $wait is not Wait::NONE. Whoever sets that back queues it, so it is queued
  * once, however many things race to end the wait.
  *
+ * A result is declared as `object`, since the extension's methods cannot name the library's classes.
+ *
  * @property ?Coroutine $current the one that runs. After a switch back, the one that the Status is about
  * @property int $now the start of this round, in nanoseconds
  * @property Closure(Wake, int): never $raise throws for a wait that was cancelled or timed out. The number is
@@ -30,21 +32,30 @@ use Closure;
  */
 interface Core
 {
-    /** The coroutine that is about to wait. Throws if there is none on this Fiber, or it is cancelled. */
-    public function caller(): Coroutine;
+    /**
+     * The coroutine that is about to wait. Throws if there is none on this Fiber, or it is cancelled.
+     *
+     * @return Coroutine
+     */
+    public function caller(): object;
 
-    /** Whether the running code is on the Fiber of the current coroutine, and so may suspend it. */
+    /** Returns true if the running code is on the Fiber of the current coroutine, and so may suspend it. */
     public function inCoroutine(): bool;
 
     /**
      * Gives $coroutine a Fiber, and runs $fn on it up to its first suspension. Throws what $fn throws.
      *
      * @param array<array-key, mixed> $args
+     * @return Status
      */
-    public function start(Coroutine $coroutine, Closure $fn, array $args): Status;
+    public function start(Coroutine $coroutine, Closure $fn, array $args): object;
 
-    /** Runs one that is not in the ready queue up to its next suspension. Throws what it throws. */
-    public function resume(Coroutine $coroutine): Status;
+    /**
+     * Runs one that is not in the ready queue up to its next suspension. Throws what it throws.
+     *
+     * @return Status
+     */
+    public function resume(Coroutine $coroutine): object;
 
     /** Gives control back to whoever resumed the current coroutine. */
     public function suspend(Status $status): void;
@@ -61,8 +72,12 @@ interface Core
     /** Puts one that is in no queue at the back of the ready queue, or at its front. */
     public function ready(Coroutine $coroutine, bool $first = false): void;
 
-    /** Takes the first out of the ready queue. */
-    public function next(): ?Coroutine;
+    /**
+     * Takes the first out of the ready queue.
+     *
+     * @return ?Coroutine
+     */
+    public function next(): ?object;
 
     public function countReady(): int;
 
@@ -71,7 +86,7 @@ interface Core
      *
      * @return ?Coroutine one whose timer is not for a wait of its own. Deal with it, and call this again
      */
-    public function beginRound(): ?Coroutine;
+    public function beginRound(): ?object;
 
     /**
      * Resumes the coroutines of the round. Those that they wake follow too, a few dozen of them, while there
@@ -79,7 +94,7 @@ interface Core
      *
      * @return Status Parked at the end of the round. Deal with any other, or an exception, and call this again
      */
-    public function runRound(): Status;
+    public function runRound(): object;
 
     /** How many runRound() has taken from the ready queue since reset(). */
     public function countTurns(): int;

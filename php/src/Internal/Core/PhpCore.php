@@ -159,7 +159,11 @@ final class PhpCore implements Core
     #[\Override]
     public function ready(Coroutine $coroutine, bool $first = false): void
     {
-        $first ? $this->ready->unshift($coroutine) : $this->ready->enqueue($coroutine);
+        if ($first) {
+            $this->ready->unshift($coroutine);
+        } else {
+            $this->ready->enqueue($coroutine);
+        }
     }
 
     #[\Override]

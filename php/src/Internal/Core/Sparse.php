@@ -13,7 +13,7 @@ namespace phasync\Internal\Core;
  */
 final class Sparse
 {
-    /** For keys that are counted up. */
+    /** The first key of an array whose keys are counted up. */
     public const FIRST_KEY = 1 << 32;
 
     /** @return array<int, never> for keys that are ids of objects */

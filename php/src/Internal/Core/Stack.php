@@ -54,6 +54,22 @@ final class Stack
         return $frames;
     }
 
+    /**
+     * The innermost frame that is in no package of Composer's or Debian's, or else the innermost of all.
+     *
+     * @param list<Frame> $frames
+     * @return ?Frame
+     */
+    public static function applicationFrame(array $frames): ?array
+    {
+        foreach ($frames as $frame) {
+            if (!str_contains($frame['file'], '/vendor/') && !str_starts_with($frame['file'], '/usr/share/php/')) {
+                return $frame;
+            }
+        }
+        return $frames[0] ?? null;
+    }
+
     /** @param list<Frame> $frames */
     public static function place(array $frames): string
     {

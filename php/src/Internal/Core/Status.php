@@ -11,10 +11,10 @@ namespace phasync\Internal\Core;
  */
 enum Status
 {
-    /** It is queued, or something will queue it. */
+    /** The coroutine is queued, or something will queue it. */
     case Parked;
 
-    /** It is to go to the back of the ready queue. A bare Fiber::suspend() gives this, whatever its value. */
+    /** The coroutine is to go to the back of the ready queue. A bare Fiber::suspend() gives this, whatever its value. */
     case Yielded;
 
     case Preempted;
@@ -22,6 +22,6 @@ enum Status
     /** The function of its Fiber has returned. */
     case Ended;
 
-    /** It has not run, since it is a task that holds no Fiber. */
+    /** The coroutine has not run, since it is a task that holds no Fiber. */
     case NoFiber;
 }

@@ -41,7 +41,7 @@ final class Dispatcher
     /** The scope whose preempted coroutine is running again. */
     private ?Scope $released = null;
 
-    private readonly Overtaking $overtaking;
+    private readonly PriorityBoost $priorityBoost;
 
     /** @mago-expect lint:excessive-parameter-list */
     public function __construct(
@@ -52,7 +52,7 @@ final class Dispatcher
         private readonly Meter $meter,
         private readonly Gauges $gauges,
     ) {
-        $this->overtaking = new Overtaking($core);
+        $this->priorityBoost = new PriorityBoost($core);
     }
 
     public function runRound(): void
@@ -75,7 +75,7 @@ final class Dispatcher
         } while ($status !== Status::Parked);
     }
 
-    /** The same, one coroutine at a time, for the Meter. */
+    /** Runs a round one coroutine at a time, so that the Meter can time each turn. */
     public function runTimedRound(): void
     {
         if ($this->preempted->count > 0) {
@@ -101,7 +101,7 @@ final class Dispatcher
     {
         $core = $this->core;
         $afterHog = $this->preempted->foundHog;
-        $overtake = $this->hogsAreQueued = $afterHog || $this->hogsAreQueued && $this->afterSlice;
+        $mustBoost = $this->hogsAreQueued = $afterHog || $this->hogsAreQueued && $this->afterSlice;
         $this->preempted->foundHog = $this->afterSlice = false;
         // Far behind, the preempted ones go next, or hogs that keep coming would starve them.
         if ($afterHog && $this->owed > (1.5 * $this->slice)) {
@@ -110,7 +110,7 @@ final class Dispatcher
             return;
         }
         $wasQuiet = $core->countReady() === 0;
-        $count = $overtake ? $this->overtaking->reorder() : $core->countReady();
+        $count = $mustBoost ? $this->priorityBoost->reorder() : $core->countReady();
         $held = $this->preempted->count;
         $start = $now = (int) hrtime(true);
         while ($count-- > 0 && ($now - $start) < $this->slice && $this->preempted->count <= $held) {

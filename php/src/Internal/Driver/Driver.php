@@ -7,15 +7,16 @@ namespace phasync\Internal\Driver;
 use Closure;
 use phasync\ext;
 use phasync\ext\LoopCode;
+use phasync\ext\Scheduler;
 use phasync\Internal\Core\Core;
 use phasync\Internal\Core\Status;
-use phasync\Internal\Core\Wake;
 use phasync\Internal\Io\GuardedHandler;
 use phasync\Internal\Io\Io;
 use phasync\Internal\Structure\Cancellation;
 use phasync\Internal\Structure\Deferred;
 use phasync\Internal\Structure\Failures;
 use phasync\Internal\Structure\Group;
+use phasync\Internal\Structure\Interruptions;
 use phasync\Internal\Structure\Member;
 use phasync\TimeoutException;
 use Throwable;
@@ -26,6 +27,7 @@ use Throwable;
  * @internal
  */
 #[LoopCode]
+#[Scheduler]
 final class Driver
 {
     /** @var array<string, Closure(): void> called about once a millisecond during a loop that cannot be preempted */
@@ -41,6 +43,7 @@ final class Driver
         private readonly Failures $failures,
         private readonly Tree $tree,
         private readonly AbandonedQueries $queries,
+        private readonly Interruptions $interruptions,
     ) {}
 
     /**
@@ -85,7 +88,7 @@ final class Driver
             $this->core->suspend(Status::Preempted);
         }
         if ($running !== null && $this->cancellation->isDue($running)) {
-            throw Wake::cancellation();
+            throw $this->interruptions->cancellation();
         }
     }
 
@@ -98,11 +101,16 @@ final class Driver
     {
         /** @var ?Member $running */
         $running = $this->core->current;
-        foreach ($atBoundary ? [] : $this->onStall as $onStall) {
-            $onStall();
+        if (!$atBoundary) {
+            foreach ($this->onStall as $onStall) {
+                $onStall();
+            }
         }
         $isDue = $running !== null && $this->cancellation->isDue($running);
-        return $isDue && $atBoundary ? throw Wake::cancellation() : $isDue;
+        if ($isDue && $atBoundary) {
+            throw $this->interruptions->cancellation();
+        }
+        return $isDue;
     }
 
     /** @param ?Closure(Throwable): void $divert if signal handlers need wrapping */
@@ -150,11 +158,13 @@ final class Driver
             ext\set_stop_function($this->stop(...));
         }
         ext\set_signal_error_function($divert);
+        ext\set_grace_function($this->interruptions->grace(...));
         try {
             ext\manage($task, $poller, $core->sleep(...), TimeoutException::class);
         } finally {
             ext\set_signal_error_function(null);
             ext\on_abandoned_query(null);
+            ext\set_grace_function(null);
             if ($interval > 0.0) {
                 ext\set_stop_function(null);
                 ext\set_preempt_function($previous, $previousInterval);

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace phasync\Internal\Driver;
 
 use phasync\ext\LoopCode;
+use phasync\ext\Scheduler;
 use phasync\Internal\Core\Core;
 use phasync\Internal\Core\Wake;
 use phasync\Internal\Io\Io;
@@ -21,9 +22,10 @@ use phasync\Internal\Structure\Preempted;
  * @internal
  */
 #[LoopCode]
+#[Scheduler]
 final class Rounds
 {
-    public readonly Chores $chores;
+    public readonly BackgroundTimers $backgroundTimers;
     private readonly bool $hasSignals;
 
     /** @mago-expect lint:excessive-parameter-list */
@@ -38,7 +40,7 @@ final class Rounds
         private readonly Meter $meter,
         public readonly Gauges $gauges,
     ) {
-        $this->chores = new Chores();
+        $this->backgroundTimers = new BackgroundTimers();
         $this->hasSignals = \function_exists('pcntl_signal_dispatch');
     }
 
@@ -101,10 +103,10 @@ final class Rounds
 
     private function runWithGauges(int $now): void
     {
-        if ($now >= $this->chores->due) {
-            $this->chores->run($now);
+        if ($now >= $this->backgroundTimers->due) {
+            $this->backgroundTimers->run($now);
         }
-        $this->meter->due = min($this->gauges->sample($now), $this->chores->due);
+        $this->meter->due = min($this->gauges->sample($now), $this->backgroundTimers->due);
         if ($this->meter->isOn) {
             $this->dispatcher->runTimedRound();
             $this->meter->enter(null);
@@ -131,8 +133,8 @@ final class Rounds
         if ($deadline === null && $this->core->countPolled() === 0 && !$this->signals->canWake()) {
             return false;
         }
-        if ($deadline === null || $this->chores->due < $deadline) {
-            $deadline = $this->chores->due;
+        if ($deadline === null || $this->backgroundTimers->due < $deadline) {
+            $deadline = $this->backgroundTimers->due;
         }
         $start = (int) \hrtime(true);
         if ($deadline !== PHP_INT_MAX) {

@@ -55,7 +55,7 @@ final class Tree
         return $node;
     }
 
-    /** Null for one that is inside a run(), whose body is on the same stack and speaks for it. */
+    /** Returns null for a coroutine that is inside a run(), since the body of that run() is listed in its place. */
     public function state(Member $member): ?string
     {
         return match (true) {

@@ -20,6 +20,7 @@ final class Mapped implements \IteratorAggregate
         private readonly iterable $items,
         private readonly Closure $fn,
         private readonly int $concurrency,
+        private readonly bool $isOrdered,
     ) {
         if ($concurrency < 1) {
             throw new \ValueError('Argument $concurrency must be at least 1');
@@ -29,6 +30,6 @@ final class Mapped implements \IteratorAggregate
     #[\Override]
     public function getIterator(): \Generator
     {
-        return (new Mapping(Loop::$current, $this->fn, $this->concurrency))->over($this->items);
+        return (new Mapping(Loop::$current, $this->fn, $this->concurrency, $this->isOrdered))->over($this->items);
     }
 }

@@ -17,22 +17,24 @@ use Throwable;
  * One pass over a map(). A coroutine of its own takes the items, so results come while the source waits.
  *
  * An item keeps its place in the window until its result is taken, which bounds memory as well as concurrency.
+ * Outcomes are yielded by their position: the number of the item or, if unordered, how many had finished before it.
  *
  * @internal
  */
 #[LoopCode]
 final class Mapping
 {
-    /** @var array<int, array{mixed, mixed}|Throwable> by the number of the item: its key and result, or what ends the pass */
+    /** @var array<int, array{mixed, mixed}|Throwable> by position: a key and its result, or what ends the pass */
     private array $outcomes = [];
 
     /** @var array<int, Member> by the number of the item */
     private array $running = [];
 
     private int $started = 0;
+    private int $finished = 0;
     private int $taken = 0;
 
-    /** The number of the item that the pass does not get beyond. */
+    /** The position that the pass does not get beyond. */
     private int $end = PHP_INT_MAX;
 
     private readonly WaitQueue $consumer;
@@ -42,6 +44,7 @@ final class Mapping
         private readonly Loop $loop,
         private readonly Closure $fn,
         private readonly int $window,
+        private readonly bool $isOrdered,
     ) {
         $this->consumer = new WaitQueue(Loop::$core);
         $this->feeder = new WaitQueue(Loop::$core);
@@ -97,10 +100,8 @@ final class Mapping
             $this->end = min($this->end, $this->started);
             $this->consumer->wakeOne();
         } catch (Throwable $error) {
-            // An item that could not be started has a number, and no outcome.
-            $last = $this->started - 1;
-            $isLost = $last >= $this->taken && !isset($this->running[$last]) && !isset($this->outcomes[$last]);
-            $this->fail($isLost ? $last : $this->started, $error);
+            // After the items that did start. One that could not be started has no outcome.
+            $this->fail($this->finished + \count($this->running), $error);
         }
     }
 
@@ -110,28 +111,41 @@ final class Mapping
         $self = $this->loop->running();
         $this->running[$number] = $self;
         try {
-            $this->outcomes[$number] = [$key, $this->loop->run($this->fn, [$item])];
-            if ($number === $this->taken) {
-                $this->consumer->wakeOne();
-            }
+            $outcome = [$key, $this->loop->run($this->fn, [$item])];
         } catch (Throwable $error) {
-            $this->fail($number, $error);
-        } finally {
-            unset($this->running[$number]);
+            $outcome = $error;
+        }
+        unset($this->running[$number]);
+        $position = $this->isOrdered ? $number : $this->finished;
+        ++$this->finished;
+        if ($position >= $this->end) {
+            return;
+        }
+        if ($outcome instanceof Throwable) {
+            $this->fail($position, $outcome);
+            $this->cancelAfter($this->isOrdered ? $number : -1);
+            return;
+        }
+        $this->outcomes[$position] = $outcome;
+        if ($position === $this->taken) {
+            $this->consumer->wakeOne();
         }
     }
 
-    /** The results before item $number are still wanted, and none after it. */
-    private function fail(int $number, Throwable $error): void
+    /** Ends the pass with $error. The results before $position are still yielded. */
+    private function fail(int $position, Throwable $error): void
     {
-        if ($number >= $this->end) {
-            return;
+        if ($position < $this->end) {
+            $this->end = $position;
+            $this->outcomes[$position] = $error;
+            $this->consumer->wakeOne();
         }
-        $this->end = $number;
-        $this->outcomes[$number] = $error;
-        $this->consumer->wakeOne();
-        foreach ($this->running as $later => $member) {
-            if ($later > $number) {
+    }
+
+    private function cancelAfter(int $number): void
+    {
+        foreach ($this->running as $other => $member) {
+            if ($other > $number) {
                 $this->loop->shields->cancelByName($member);
             }
         }

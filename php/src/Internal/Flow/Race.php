@@ -98,7 +98,10 @@ final class Race
                 }
             }
         } catch (Throwable $error) {
-            $this->cancellation ??= Failures::isCancellation($body, $error) ? $error : throw $error;
+            if ($this->cancellation === null && !Failures::isCancellation($body, $error)) {
+                throw $error;
+            }
+            $this->cancellation ??= $error;
         }
     }
 

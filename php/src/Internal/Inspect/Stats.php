@@ -46,7 +46,7 @@ final class Stats
             'busy_seconds' => $gauges->busy / 1e9,
             'blocked_seconds' => $gauges->blocked / 1e9,
             'cpu_seconds' => Meter::cpuTime() / 1e9,
-            'memory_bytes' => memory_get_usage(),
+            'memory_bytes' => \extension_loaded('phasync') ? \phasync\ext\memory_of_process() : memory_get_usage(),
             'pools' => Pool::statsOfAll(),
         ];
     }

@@ -57,7 +57,10 @@ final class GuardedHandler
             /** @var list<array{file?: string}> $frames */
             $frames = debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS, 2);
             $interrupted = $frames[0]['file'] ?? $frames[1]['file'] ?? '';
-            str_starts_with($interrupted, \dirname(__DIR__, 2) . '/') ? ($this->divert)($error) : throw $error;
+            if (!str_starts_with($interrupted, \dirname(__DIR__, 2) . '/')) {
+                throw $error;
+            }
+            ($this->divert)($error);
         }
     }
 

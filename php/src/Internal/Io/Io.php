@@ -9,6 +9,7 @@ use phasync\ext\Poller;
 use phasync\Internal\Core\Argument;
 use phasync\Internal\Core\Core;
 use phasync\Internal\Core\Coroutine;
+use phasync\Internal\Core\Forks;
 use phasync\Internal\Core\Status;
 use phasync\Internal\Core\Wait;
 use phasync\Internal\Structure\Coroutines;
@@ -34,19 +35,19 @@ final class Io
 
     private int $withoutWait = 0;
     private Poller|StreamSelectPoller|null $poller = null;
-    private int|false $process;
+    private int $process;
 
     public function __construct(
         private readonly Core $core,
         private readonly Coroutines $coroutines,
     ) {
-        $this->process = getmypid();
+        $this->process = Forks::mark();
     }
 
     public function poller(): Poller|StreamSelectPoller
     {
         if ($this->poller === null) {
-            $this->process = getmypid();
+            $this->process = Forks::mark();
             $closures = [$this->slotForPoller(...), $this->parkForPoller(...), $this->core->unpark(...)];
             $this->poller = \extension_loaded('phasync')
                 ? new Poller(...$closures)
@@ -120,7 +121,10 @@ final class Io
         try {
             $watch = $poller->watch($stream, $mode, $slot);
         } catch (\Error $error) {
-            $watch = $this->noticeFork() ? $poller->watch($stream, $mode, $slot) : throw $error;
+            if (!$this->noticeFork()) {
+                throw $error;
+            }
+            $watch = $poller->watch($stream, $mode, $slot);
         }
         if ($watch >= 0) {
             $this->core->park($slot, $waiter, true);
@@ -156,10 +160,10 @@ final class Io
      */
     public function noticeFork(): bool
     {
-        if ($this->process === getmypid()) {
+        if ($this->process === Forks::mark()) {
             return false;
         }
-        $this->process = getmypid();
+        $this->process = Forks::mark();
         $this->poller?->reopen();
         /** @var Member $parked */
         foreach ($this->core->vacatePolled() as $parked) {

@@ -69,9 +69,11 @@ enum Listener
      */
     private static function names(string $problem, array $errors): bool
     {
-        foreach (\function_exists('posix_strerror') ? $errors : [] as $error) {
-            if (str_ends_with($problem, ': ' . posix_strerror($error))) {
-                return true;
+        if (\function_exists('posix_strerror')) {
+            foreach ($errors as $error) {
+                if (str_ends_with($problem, ': ' . posix_strerror($error))) {
+                    return true;
+                }
             }
         }
         return false;

@@ -43,7 +43,9 @@ final class Signals
         if ($signals === []) {
             throw new \ValueError('Name at least one signal, such as SIGTERM');
         }
-        array_map(self::requireCatchable(...), $signals);
+        foreach ($signals as $signal) {
+            self::requireCatchable($signal);
+        }
         $caller = $this->core->caller();
         $joined = [];
         try {
@@ -77,7 +79,7 @@ final class Signals
         return $this->io->poller() instanceof Poller ? PHP_FLOAT_MAX : self::MAX_BLOCK_SECONDS;
     }
 
-    /** Whether a signal could run PHP code, which could wake a coroutine. */
+    /** Returns true if a signal could run PHP code, which could wake a coroutine. */
     public function canWake(): bool
     {
         if (!\function_exists('pcntl_signal_get_handler')) {
@@ -141,7 +143,7 @@ final class Signals
         return $waiters;
     }
 
-    /** One signal a round, so that a coroutine which waits for several in a loop gets each. */
+    /** Delivers one signal a round, so that a coroutine which waits for several in a loop gets each. */
     private function deliver(): void
     {
         foreach ($this->pending as $signal => $waiters) {

@@ -124,6 +124,15 @@ final class Child
         }
     }
 
+    /** Sends the child one byte. */
+    public function nudge(): void
+    {
+        if ($this->fate === null) {
+            // @mago-expect lint:no-error-control-operator A child that has just died is no error here.
+            @fwrite($this->socket, '.');
+        }
+    }
+
     public function signal(int $signal): void
     {
         if ($this->reap()) {
@@ -131,7 +140,11 @@ final class Child
         }
         ++$this->signalling;
         try {
-            \function_exists('posix_kill') ? posix_kill($this->id, $signal) : exec("kill -{$signal} {$this->id}");
+            if (\function_exists('posix_kill')) {
+                posix_kill($this->id, $signal);
+            } else {
+                exec("kill -{$signal} {$this->id}");
+            }
         } finally {
             --$this->signalling;
         }
@@ -168,7 +181,11 @@ final class Child
     private function pause(float $seconds): void
     {
         // PHP unwinds the coroutines that exit() left behind, and they can no longer wait.
-        $this->loop::$core->inCoroutine() ? $this->loop->sleep($seconds) : usleep(1000);
+        if ($this->loop::$core->inCoroutine()) {
+            $this->loop->sleep($seconds);
+        } else {
+            usleep(1000);
+        }
     }
 
     private function fill(int $bytes): bool
@@ -188,7 +205,7 @@ final class Child
         return true;
     }
 
-    /** Whether the child has ended. Does not wait. */
+    /** Returns true if the child has ended. Does not wait. */
     private function reap(): bool
     {
         $status = 0;

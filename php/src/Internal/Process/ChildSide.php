@@ -139,7 +139,11 @@ final class ChildSide
             if (\extension_loaded('phasync')) {
                 quit();
             }
-            \function_exists('posix_kill') ? posix_kill((int) $this->id, SIGKILL) : pcntl_exec('/bin/sh', ['-c', ':']);
+            if (\function_exists('posix_kill')) {
+                posix_kill((int) $this->id, SIGKILL);
+            } else {
+                pcntl_exec('/bin/sh', ['-c', ':']);
+            }
         }
     }
 }

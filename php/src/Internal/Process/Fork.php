@@ -47,7 +47,7 @@ final class Fork
         };
     }
 
-    /** As in a new PHP: the handlers are the parent's code. */
+    /** Resets the signal handlers to those of a new PHP, since they are the parent's code. */
     private static function resetSignals(): void
     {
         foreach (range(1, 31) as $signal) {

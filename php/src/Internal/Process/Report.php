@@ -22,6 +22,9 @@ enum Report: string
     /** A worker takes no more work, and ends by itself when it has done what it has. */
     case Retiring = 'L';
 
+    /** With a text for the supervision's `onNews`. */
+    case News = 'N';
+
     /** A worker's loop is running. */
     case Alive = 'A';
 

@@ -34,6 +34,18 @@ final class Supervision
     /** @var Closure(): mixed */
     public Closure $onReload;
 
+    /** @var Closure(): mixed all workers are about to be replaced, for a reload or a renewal. It may throw ProcessException */
+    public Closure $onReplacing;
+
+    /** @var Closure(): mixed that has been given up before the first */
+    public Closure $onNoneReplaced;
+
+    /** @var Closure(): mixed is the first thing that a worker does */
+    public Closure $onFork;
+
+    /** @var Closure(string): mixed takes what a worker has passed to tell() */
+    public Closure $onNews;
+
     /** @var Closure(): mixed no more workers will be started */
     public Closure $onStop;
 
@@ -42,6 +54,7 @@ final class Supervision
     ) {
         $this->log = self::toErrorLog(...);
         $this->onServing = $this->onReload = $this->onStop = static fn(): null => null;
+        $this->onReplacing = $this->onNoneReplaced = $this->onFork = $this->onNews = static fn(): null => null;
     }
 
     /** @param list<string> $trace */

@@ -42,13 +42,13 @@ final class Supervisor
     /** @var array<int, Worker> by process id, with those that drain or are on trial */
     private array $living = [];
 
-    /** Those who wait for any change of the state here. */
+    /** The coroutines that wait for any change of the supervisor's state. */
     private readonly WaitQueue $changes;
+
+    private readonly Reloads $reloads;
 
     private int $unfinished = 0;
     private bool $stopping = false;
-    private bool $reloadWanted = false;
-    private int $codeReadSince;
     private ?Throwable $failure = null;
     private ?OrphanKiller $orphanKiller = null;
 
@@ -58,14 +58,19 @@ final class Supervisor
         private readonly Supervision $supervision,
     ) {
         $this->changes = new WaitQueue($loop::$core);
-        $this->codeReadSince = time();
+        $this->reloads = new Reloads(
+            $supervision,
+            fn(): array => $this->places,
+            $this->replace(...),
+            $this->until(...),
+        );
     }
 
     public function run(int $count): void
     {
         $this->orphanKiller = OrphanKiller::startIfNeeded($this->loop);
         $listener = $this->loop->coroutines->go($this->listen(...));
-        $starters = [$this->loop->coroutines->go($this->reloadOnRequest(...))];
+        $starters = [$this->loop->coroutines->go($this->reloads->run(...))];
         $this->unfinished = $count;
         try {
             for ($index = 0; $index < $count && !$this->stopping; ++$index) {
@@ -97,8 +102,25 @@ final class Supervisor
 
     public function reload(): void
     {
-        $this->reloadWanted = true;
+        $this->reloads->reloadWanted = true;
         $this->changes->wakeAll();
+    }
+
+    /** Replaces the workers, and lets them finish in their own time. It waits until those of the last renewal have. */
+    public function renew(): void
+    {
+        $this->reloads->renewalWanted = true;
+        $this->changes->wakeAll();
+    }
+
+    /** Passes a signal to the workers that are ready, and so have their handlers. */
+    public function signal(int $signal): void
+    {
+        foreach ($this->living as $worker) {
+            if ($worker->ready) {
+                $worker->child->signal($signal);
+            }
+        }
     }
 
     private function awaitFirstStart(int $count): void
@@ -127,7 +149,11 @@ final class Supervisor
     private function listen(): never
     {
         while (true) {
-            $this->loop->signals->await([SIGTERM, SIGINT, SIGHUP]) === SIGHUP ? $this->reload() : $this->stop();
+            if ($this->loop->signals->await([SIGTERM, SIGINT, SIGHUP]) === SIGHUP) {
+                $this->reload();
+            } else {
+                $this->stop();
+            }
         }
     }
 
@@ -175,41 +201,12 @@ final class Supervisor
         $this->changes->wakeAll();
     }
 
-    private function reloadOnRequest(): never
-    {
-        while (true) {
-            $this->until(fn(): bool => $this->reloadWanted);
-            $this->reloadWanted = false;
-            ($this->supervision->onReload)();
-            $this->forgetOldCode();
-            try {
-                array_map($this->replace(...), array_keys($this->places));
-            } catch (ProcessException $error) {
-                ($this->supervision->log)(
-                    "the reload is given up, and the present workers go on. {$error->getMessage()}",
-                    [],
-                );
-            }
-        }
-    }
-
-    /** OPcache looks at a file again only in a later request, and the supervisor's request never ends. */
-    private function forgetOldCode(): void
-    {
-        clearstatcache(true);
-        [$since, $this->codeReadSince] = [$this->codeReadSince - 1, time()];
-        if (\function_exists('opcache_get_status') && \ini_get('opcache.restrict_api') === '') {
-            /** @var array{scripts?: array<string, mixed>}|false $status */
-            $status = opcache_get_status();
-            foreach (array_keys($status['scripts'] ?? []) as $path) {
-                // It compares times in whole seconds, and so misses a change in the second of the one before.
-                opcache_invalidate($path, force: is_file($path) && (int) filectime($path) >= $since);
-            }
-        }
-    }
-
-    /** The new worker serves before the old one stops, so that somebody always accepts. */
-    private function replace(int $index): void
+    /**
+     * The new worker serves before the old one stops, so that somebody always accepts.
+     *
+     * @param Closure(Worker): void $dismiss
+     */
+    private function replace(int $index, Closure $dismiss): void
     {
         $old = $this->places[$index];
         if (!$old->isServing()) {
@@ -231,7 +228,7 @@ final class Supervisor
         if ($spare === $old) {
             $this->places[$index] = $new;
         }
-        $spare->stop();
+        $dismiss($spare);
         // A server's drain can be long, and the other places should not run old code for all of it.
         $this->until(static fn(): bool => $spare->ended || $isAnnounced);
     }

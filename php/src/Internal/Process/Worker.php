@@ -24,15 +24,15 @@ final class Worker
 
     public bool $ready = false;
 
-    /** It has been told to stop, by the supervisor or by anybody else. */
+    /** The worker has been told to stop, by the supervisor or by anybody else. */
     public bool $leaving = false;
 
-    /** It has asked to be replaced, and is finishing its work. */
+    /** The worker has asked to be replaced, and is finishing its work. */
     public bool $retired = false;
 
     public bool $ended = false;
 
-    /** What it died of. */
+    /** The error that the worker died of. */
     public ?Throwable $error = null;
 
     /** The fault is in $main, or came before its first wait: it is not that of one request. */
@@ -99,6 +99,13 @@ final class Worker
         }
     }
 
+    /** Has it take no more work, and finish what it has in its own time. */
+    public function retire(): void
+    {
+        $this->retired = true;
+        $this->child->nudge();
+    }
+
     /** @param list<string> $trace */
     private function log(string $event, array $trace = []): void
     {
@@ -112,7 +119,7 @@ final class Worker
         fclose($this->topics);
     }
 
-    /** It counts beats and not time, so a pause of the whole machine is nobody's fault. */
+    /** The watchdog. It counts missed heartbeats and not time, so a pause of the whole machine kills no worker. */
     private function watch(): void
     {
         while ($this->missedBeats++ <= (Supervision::BEATS + 1)) {
@@ -184,6 +191,8 @@ final class Worker
             $this->missedBeats = 0;
         } elseif ($report === Report::Trace) {
             $this->trace = $payload === '' ? [] : explode("\n", rtrim($payload));
+        } elseif ($report === Report::News) {
+            ($this->supervision->onNews)($payload);
         } elseif ($report === Report::Retiring) {
             $this->retired = true;
         } elseif ($report === Report::MainFailed) {
@@ -206,7 +215,9 @@ final class Worker
             $this->log('threw ' . Marshal::describe($this->error), explode("\n", $this->error->getTraceAsString()));
         } elseif ($report !== Report::Returned && !$this->killed) {
             $fate = $report === null ? (string) $this->child->fate : $payload;
-            $fate = $this->isStuck ? "was stuck for {$this->supervision->watchdog} s, and has been aborted" : $fate;
+            if ($this->isStuck) {
+                $fate = "was stuck for {$this->supervision->watchdog} s, and has been aborted";
+            }
             $this->error = new ProcessException("Worker {$this->index} {$fate}");
             $this->log($fate, $this->trace);
         }

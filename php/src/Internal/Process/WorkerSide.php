@@ -19,6 +19,12 @@ use Throwable;
  */
 final class WorkerSide
 {
+    /** The number of this process among the workers; null if it is no worker. */
+    public static ?int $index = null;
+
+    /** @var ?Closure(): mixed is called when the supervisor has put another in this one's place. $main is to return */
+    public ?Closure $onReplaced = null;
+
     /** The coroutine of $main, while that runs. */
     private ?Member $running = null;
 
@@ -33,6 +39,8 @@ final class WorkerSide
     /** @param resource $topics its end of the socket pair that carries them */
     public function run(Closure $main, int $index, mixed $topics): void
     {
+        self::$index = $index;
+        ($this->supervision->onFork)();
         ChildSide::$private[(int) $topics] = $topics;
         $this->surviveSignals();
         $this->loop->run(function () use ($main, $index, $topics): void {
@@ -65,6 +73,11 @@ final class WorkerSide
     public function announceReady(): void
     {
         $this->side->send(Report::Ready);
+    }
+
+    public function tell(string $news): void
+    {
+        $this->side->send(Report::News, $news);
     }
 
     /** Has the supervisor start another in this one's place, at once. $main is to return soon. */
@@ -136,7 +149,13 @@ final class WorkerSide
 
     private function awaitHangUp(Member $whole): void
     {
-        $this->loop->io->await($this->side->socket, Io::READABLE, null);
+        while (true) {
+            $this->loop->io->await($this->side->socket, Io::READABLE, null);
+            if ($this->onReplaced === null || fread($this->side->socket, 1) !== '.') {
+                break;
+            }
+            ($this->onReplaced)();
+        }
         $this->startDraining($whole);
     }
 

@@ -134,11 +134,15 @@ final class GuzzleWait
 
     private function stopWork(): void
     {
-        array_map(Loop::$current->cancel(...), $this->transfers);
-        foreach ($this->settlement->isPending() ? $this->waits : [] as [$promise, $coroutine]) {
-            // First, or Guzzle would reject it and leave its transfers going.
-            $promise->cancel();
-            Loop::$current->cancel($coroutine);
+        foreach ($this->transfers as $transfer) {
+            Loop::$current->cancel($transfer);
+        }
+        if ($this->settlement->isPending()) {
+            foreach ($this->waits as [$promise, $coroutine]) {
+                // First, or Guzzle would reject it and leave its transfers going.
+                $promise->cancel();
+                Loop::$current->cancel($coroutine);
+            }
         }
     }
 }

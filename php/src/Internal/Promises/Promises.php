@@ -16,9 +16,11 @@ final class Promises
     public static function await(object $promise, ?float $timeout): mixed
     {
         $settlement = new Settlement($promise);
-        $promise instanceof PromiseInterface
-            ? (new GuzzleWait($promise, $settlement))->run($timeout)
-            : $settlement->wait($timeout);
+        if ($promise instanceof PromiseInterface) {
+            (new GuzzleWait($promise, $settlement))->run($timeout);
+        } else {
+            $settlement->wait($timeout);
+        }
         return $settlement->result();
     }
 }

@@ -17,6 +17,9 @@ use phasync\Internal\Core\Wake;
 #[LoopCode]
 final class Cancellation
 {
+    /** @var array<array-key, \Closure(Member): void> each cancels the running coroutine if that has passed a limit of the extension's */
+    public array $limitChecks = [];
+
     public function __construct(
         private readonly Core $core,
     ) {}
@@ -53,9 +56,12 @@ final class Cancellation
         }
     }
 
-    /** Whether $running must stop, by a deadline too that no round has come to fire. */
+    /** Returns true if $running must stop. It also fires the deadlines that have passed since the last round. */
     public function isDue(Member $running): bool
     {
+        foreach ($this->limitChecks as $check) {
+            $check($running);
+        }
         $now = (int) \hrtime(true);
         $owner = $running;
         while (($owner = $owner->owner()) !== null) {
@@ -69,9 +75,11 @@ final class Cancellation
     private function deliver(Member $member): void
     {
         if ($member->mustStop()) {
-            $member->nested === null
-                ? $this->core->wake($member, Wake::Cancelled)
-                : $this->cancelGroup($member->nested);
+            if ($member->nested === null) {
+                $this->core->wake($member, Wake::Cancelled);
+            } else {
+                $this->cancelGroup($member->nested);
+            }
         }
     }
 }

@@ -21,6 +21,9 @@ use WeakMap;
 #[LoopCode]
 final class Coroutines
 {
+    /** @var ?Closure(Closure): Closure gives what a coroutine that is started in an isolate is to run */
+    public static ?Closure $wrap = null;
+
     /** @var array<int, Member> by the id of the Fiber, from its first suspension until it ends */
     public $fibers = [];
 
@@ -47,6 +50,9 @@ final class Coroutines
     {
         /** @var Member $starter */
         $starter = $this->core->current ?? $this->roots->refuseStart('go');
+        if (self::$wrap !== null && $starter->group->scope->isolate) {
+            $fn = (self::$wrap)($fn);
+        }
         $child = new Member();
         $this->adopt($starter, $child);
         try {
@@ -243,6 +249,8 @@ final class Coroutines
             $this->failed[$fiber] = new OnFree($failure, $this->deferred, fn() => $this->failures->escalate($failure));
         }
         $this->retire($member);
+        // Not left to the return: if a destructor throws there, PHP's tracing JIT loses its place, and can crash.
+        unset($fiber);
     }
 
     /** Either the coroutine threw, or PHP refused to start it. */

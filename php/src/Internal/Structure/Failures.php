@@ -101,7 +101,7 @@ final class Failures
         }
     }
 
-    /** What the run() returns or throws, now that all its coroutines have ended. */
+    /** Returns the result of the run() or throws its failure, now that all its coroutines have ended. */
     public function conclude(Group $group): mixed
     {
         if ($group->undecided !== []) {

@@ -23,7 +23,7 @@ final class Group
 
     public bool $timedOut = false;
 
-    /** What it was at when it timed out. */
+    /** Where its coroutines were when the run() timed out, for the message. */
     public string $progress = '';
 
     /** The body of the run() has ended, so no failure waits for an await() any longer. */

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace phasync\Internal\Structure;
 
+use phasync\CancelledException;
 use phasync\ext\LoopCode;
 use phasync\Internal\Core\Core;
 use phasync\Internal\Core\Stack;
@@ -22,7 +23,7 @@ use WeakMap;
 #[LoopCode]
 final class Interruptions
 {
-    /** So many waits of a cancelled coroutine may be its clean-up. */
+    /** The number of waits that a cancelled coroutine may begin for its clean-up, before it is slowed. */
     private const TOLERATED = 100;
 
     /** The seconds of pause before each that follows. */
@@ -30,6 +31,12 @@ final class Interruptions
 
     /** After so many pauses, preemption may stop it between two iterations, which is outside its `try`. */
     private const PAUSES_BEFORE_STOP = 10;
+
+    /** Nanoseconds for which a coroutine that has been thrown its cancellation can still make queries. */
+    private const GRACE = 2_000_000_000;
+
+    /** @var WeakMap<Member, int> when each was first thrown its cancellation */
+    private WeakMap $thrown;
 
     /** @var WeakMap<Member, int> how many waits each has begun since it was cancelled */
     private WeakMap $refused;
@@ -41,6 +48,7 @@ final class Interruptions
         private readonly Core $core,
     ) {
         $this->refused = new WeakMap();
+        $this->thrown = new WeakMap();
     }
 
     /** The Core's $raise. */
@@ -56,7 +64,26 @@ final class Interruptions
                 $this->slowDown($member, $count - self::TOLERATED);
             }
         }
+        if ($wake === Wake::Cancelled) {
+            throw $this->cancellation();
+        }
         $wake->raise($wait);
+    }
+
+    /** Returns the cancellation that the running coroutine is to throw. */
+    public function cancellation(): CancelledException
+    {
+        if ($this->core->current instanceof Member) {
+            $this->thrown[$this->core->current] ??= (int) hrtime(true);
+        }
+        return Wake::cancellation();
+    }
+
+    /** The seconds that the running coroutine has left to clean up. It has none before it knows that it is cancelled. */
+    public function grace(): float
+    {
+        $since = $this->core->current instanceof Member ? $this->thrown[$this->core->current] ?? null : null;
+        return $since === null ? 0.0 : ($since + self::GRACE - (int) hrtime(true)) / 1e9;
     }
 
     public static function timeout(Member $waiter, string $what, string $more = ''): TimeoutException
@@ -64,7 +91,7 @@ final class Interruptions
         return new TimeoutException("Timed out waiting for {$what} " . self::where($waiter) . $more);
     }
 
-    /** For the caller of the run() to throw. */
+    /** Returns the timeout that the caller of the run() is to throw. */
     public static function timeoutOfRun(Group $group): TimeoutException
     {
         $where = self::at(Stack::ofTrace(debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS)), $group->scope);
@@ -80,13 +107,15 @@ final class Interruptions
                 $others += (int) ($first !== null);
                 $isBetter =
                     $first?->wait === Wait::COROUTINE || $first?->wait !== Wait::NONE && $member->wait === Wait::NONE;
-                $first = $first === null || $isBetter ? $member : $first;
+                if ($first === null || $isBetter) {
+                    $first = $member;
+                }
             }
         }
         return $first;
     }
 
-    /** What the coroutines of $group are at, for the timeout of its run(). */
+    /** Says where the coroutines of $group are, for the timeout of its run(). */
     public static function progress(Group $group): string
     {
         $others = 0;

@@ -106,7 +106,9 @@ final class Preempted
     {
         $id = spl_object_id($member);
         if (!isset($this->byTurn[$id])) {
-            $this->slicesAsOldest = $id === array_key_first($this->byAge) ? 0 : $this->slicesAsOldest;
+            if ($id === array_key_first($this->byAge)) {
+                $this->slicesAsOldest = 0;
+            }
             unset($this->byAge[$id]);
         }
     }

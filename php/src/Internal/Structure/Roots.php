@@ -17,7 +17,7 @@ use phasync\Internal\Core\Wait;
 #[LoopCode]
 final class Roots
 {
-    /** Null outside any run(). It stays after exit(), which leaves without a word to the loop. */
+    /** The outermost run(), or null outside any. It stays set after exit(), which runs no `finally`. */
     public ?Group $active = null;
 
     /** @var array<int, list<object>> by the id of the Fiber: kept, so that PHP does not unwind it */
@@ -34,7 +34,7 @@ final class Roots
         }
     }
 
-    /** For a run() outside any coroutine. Throws if it cannot start, and says whether the last one was cut short. */
+    /** Throws if a run() outside any coroutine cannot start. Returns true if the last one was cut short. */
     public function wasCutShort(): bool
     {
         $this->endIfAbandoned();
@@ -62,7 +62,7 @@ final class Roots
         $this->active = null;
     }
 
-    /** Whether the running coroutine is the only one, apart from the callers of its run(). */
+    /** Returns true if the running coroutine is the only one, apart from the callers of its run(). */
     public function hasOneFiber(): bool
     {
         foreach (Member::under($this->active) as $member) {
@@ -113,7 +113,7 @@ final class Roots
         return isset($this->abandoned[spl_object_id($fiber)]);
     }
 
-    /** Whether an outermost run() is on the stack. */
+    /** Returns true if an outermost run() is on the stack. */
     private static function isDriving(): bool
     {
         /** @var list<array{function: string, class?: string}> $frames */

@@ -43,7 +43,11 @@ final class Shields
             unset($this->open[spl_object_id($caller)]);
             $outer = $this->covering[$caller] ?? null;
             foreach (clone $covered as $child => $_) {
-                $outer === null ? $this->uncover($child) : $this->enter($outer, $child);
+                if ($outer === null) {
+                    $this->uncover($child);
+                } else {
+                    $this->enter($outer, $child);
+                }
             }
             $this->cancellation->unshield($caller);
         }

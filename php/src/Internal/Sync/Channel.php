@@ -30,7 +30,7 @@ final class Channel
     /** Coroutines in select() on the read end. */
     public readonly WaitQueue $watchers;
 
-    /** The same for the write end, made for the first. Each of them counts as $busy, so that a reader comes by here. */
+    /** Coroutines in select() on the write end. Each counts as $busy, so that no reader takes the fast path. */
     public ?WaitQueue $writeWatchers = null;
 
     private readonly WaitQueue $readers;
@@ -116,13 +116,13 @@ final class Channel
         }
     }
 
-    /** Whether read() would return without a wait. */
+    /** Returns true if read() would return without a wait. */
     public function isReadable(): bool
     {
         return $this->buffered > 0 || $this->closed || $this->writers->first() !== null;
     }
 
-    /** Whether tryWrite() would not return false. */
+    /** Returns true if tryWrite() would not return false. */
     public function isWritable(): bool
     {
         return $this->hasRoom() || $this->isAwaited();
@@ -156,7 +156,7 @@ final class Channel
         $this->writeWatchers?->wakeAll();
     }
 
-    /** Whether write() would end without a wait. */
+    /** Returns true if write() would end without a wait. */
     private function hasRoom(): bool
     {
         return (
@@ -167,7 +167,7 @@ final class Channel
         );
     }
 
-    /** Whether a reader is in select(). Unless that counted, two who select on the two ends would never meet. */
+    /** Returns true if a reader is in select(). Unless that counted, two who select on the two ends would never meet. */
     private function isAwaited(): bool
     {
         return $this->watchers->first() !== null;

@@ -37,7 +37,9 @@ abstract class Receiver
         try {
             $message = $channel->core->block(Wait::CHANNEL_READ);
         } catch (\Throwable $error) {
-            $channel->loneReader = $channel->loneReader === $caller ? null : $channel->loneReader;
+            if ($channel->loneReader === $caller) {
+                $channel->loneReader = null;
+            }
             throw $error;
         }
         return $message === Wake::Closed ? $channel->read(null) : $message;

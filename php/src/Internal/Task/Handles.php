@@ -29,7 +29,7 @@ final class Handles
         private readonly Failures $failures,
     ) {}
 
-    /** Null if it has ended. */
+    /** Returns the record of a coroutine or a task, or null if that has ended. */
     public function find(Fiber|Task $handle): ?Member
     {
         if ($handle instanceof Fiber) {

@@ -134,7 +134,11 @@ final class Operations
         if ($source === null) {
             return $this->beginWait($task, $op, self::secondsUntil($pending[3] ?? 0)); // After a yield, or the back-off of an accept.
         }
-        $source instanceof WaitQueue ? $source->leave($ticket) : $this->io->unwatch($task, $source, $ticket);
+        if ($source instanceof WaitQueue) {
+            $source->leave($ticket);
+        } else {
+            $this->io->unwatch($task, $source, $ticket);
+        }
         if ($outcome instanceof Wake) {
             $wait = $source instanceof WaitQueue ? Wait::COROUTINE : Wait::STREAM;
             throw $outcome === Wake::Cancelled

@@ -73,6 +73,7 @@ final class TaskRecords
             }
         }
         $this->coroutines->retire($task, spl_object_id($generators[0]));
+        unset($generators); // Not at the return, where the tracing JIT mishandles a destructor's exception.
     }
 
     public static function requireUnfinished(Generator $generator): void

@@ -114,7 +114,12 @@ final class Tasks
                     \phasync\ext\isolate_enter($task->group->scope->isolate);
                     \phasync\ext\state_enter($task->state);
                 }
-                $this->step($task);
+                // A fatal error in a page must not take the runner along.
+                if ($task->group->scope->isolate === 0) {
+                    $this->step($task);
+                } else {
+                    \phasync\ext\request_guard($this->step(...), $task);
+                }
                 if ($hasExtension && $task->generator === null) {
                     \phasync\ext\state_enter(0);
                 }

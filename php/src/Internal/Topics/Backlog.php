@@ -16,7 +16,7 @@ use phasync\ext\LoopCode;
 #[LoopCode]
 final class Backlog
 {
-    /** What a message takes beside its text. */
+    /** The bytes that a message takes beside its text. */
     private const OVERHEAD = 64;
 
     /** @var array<int, string> */
@@ -25,7 +25,7 @@ final class Backlog
     public int $end = 0;
     public int $bytes = 0;
     public int $subscribers = 0;
-    /** @var array<int, Ticket> of those who have read all */
+    /** @var array<int, Waiter> of those who have read all */
     public array $waiting = [];
     /** How many are behind only because they have given way to others. */
     public int $yielding = 0;
@@ -47,7 +47,7 @@ final class Backlog
         $this->first = ++$this->end;
     }
 
-    /** Null stands for no subscription. */
+    /** Moves a subscriber's cursor. $from is null for one that joins, and $to for one that leaves. */
     public function move(?int $from, ?int $to): void
     {
         if ($to !== null) {

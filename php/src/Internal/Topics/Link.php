@@ -37,7 +37,7 @@ final class Link
     /** Whole frames. */
     private string $queued = '';
     private bool $stalled = false;
-    /** For the writer, until there is something to write; and for senders, until some has been written. */
+    /** The writer waits in $work until there is something to write, and senders in $progress until some is written. */
     private readonly WaitQueue $work;
     private readonly WaitQueue $progress;
 

@@ -26,22 +26,26 @@ final class Registry
     private const BURST = 65_536;
 
     /** How many waits a publisher that is cancelled may skip. */
-    private const LAST_WORDS = 16;
+    private const MAX_SKIPPED_WAITS = 16;
 
     private static ?self $instance = null;
 
     /** How many bytes a subscriber, or a process that has stalled, may fall behind. */
     public int $limit = self::DEFAULT_LIMIT;
-    /** @var array<int, Outlet> */
-    public array $outlets = [];
+    public bool $isInServer = false;
+    /** This process runs copies of a script, which are outside any server although it has a loop and a link. */
+    public bool $runsCopies = false;
+    private bool $hasSubscribed = false;
+    /** @var array<int, Sink> */
+    public array $sinks = [];
     /** @var array<array-key, Backlog> */
     private array $topics = [];
     /** @var array<int, Link> */
     private array $links = [];
     private int $burst = 0;
-    private readonly Line $line;
+    private readonly PacedQueue $queue;
     /** @var \WeakMap<object, int> how many waits each cancelled publisher has skipped */
-    private \WeakMap $excused;
+    private \WeakMap $skippedWaits;
 
     /** @var \Closure(string): void one for all the subscriptions */
     private readonly \Closure $remove;
@@ -49,8 +53,8 @@ final class Registry
     private function __construct(
         private readonly Loop $loop,
     ) {
-        $this->line = new Line(Loop::$core);
-        $this->excused = new \WeakMap();
+        $this->queue = new PacedQueue(Loop::$core);
+        $this->skippedWaits = new \WeakMap();
         $this->remove = function (string $name): void {
             unset($this->topics[$name]);
         };
@@ -71,13 +75,17 @@ final class Registry
     /** @return Generator<int, string> */
     public function subscribe(string $name): Generator
     {
+        $this->hasSubscribed = true;
         $backlog = $this->topics[$name] ??= new Backlog();
-        return (new Subscription($name, $backlog, $this->remove))->messages($this->line);
+        return (new Subscription($name, $backlog, $this->remove))->messages($this->queue);
     }
 
     public function publish(string $name, string $text): void
     {
         $links = $this->links;
+        if ($this->runsCopies || !$this->hasSubscribed && $links === [] && !$this->isInServer) {
+            $this->publishToServers($name, $text);
+        }
         $this->send($links, $links === [] ? '' : Link::frame($name, $text), [$name, $text]);
         try {
             $this->pace($name, $text);
@@ -87,7 +95,7 @@ final class Registry
         } catch (CancelledException $cancelled) {
             // A `finally` may say goodbye, but a loop has to end.
             $caller = Loop::$core->current ?? $this;
-            if (($this->excused[$caller] = ($this->excused[$caller] ?? 0) + 1) > self::LAST_WORDS) {
+            if (($this->skippedWaits[$caller] = ($this->skippedWaits[$caller] ?? 0) + 1) > self::MAX_SKIPPED_WAITS) {
                 throw $cancelled;
             }
         } catch (\LogicException|\FiberError) {
@@ -147,8 +155,8 @@ final class Registry
             return;
         }
         [$name, $text] = $message;
-        foreach ($this->outlets as $outlet) {
-            $outlet->deliver($name, $text);
+        foreach ($this->sinks as $sink) {
+            $sink->deliver($name, $text);
         }
         $backlog = $this->topics[$name] ?? null;
         if ($backlog !== null) {
@@ -157,10 +165,19 @@ final class Registry
         }
     }
 
+    /** To find no server is no error if the program has subscribers, or a loop of its own and so may yet get some. */
+    private function publishToServers(string $name, string $text): void
+    {
+        $obstacle = Servers::publish($name, $text);
+        if ($obstacle !== null && !$this->hasSubscribed && ($this->runsCopies || !Loop::$core->inCoroutine())) {
+            throw new \RuntimeException("Nobody can get a message for the topic {$name}: {$obstacle}");
+        }
+    }
+
     private function lose(): void
     {
-        foreach ($this->outlets as $outlet) {
-            $outlet->lose();
+        foreach ($this->sinks as $sink) {
+            $sink->lose();
         }
         foreach ($this->topics as $backlog) {
             $backlog->lose();
@@ -171,7 +188,7 @@ final class Registry
     private function wake(Backlog $backlog): void
     {
         [$tickets, $backlog->waiting] = [$backlog->waiting, []];
-        $this->line->admit($tickets);
+        $this->queue->admit($tickets);
     }
 
     /** Keeps a publisher from outrunning those who only lack a turn to read. */
@@ -183,11 +200,11 @@ final class Registry
         }
         $this->burst = 0;
         do {
-            $this->line->giveWay();
+            $this->queue->giveWay();
             $backlog = $this->topics[$name] ?? null;
             $isBehind = $backlog !== null && $backlog->yielding > 0 && $backlog->bytes > ($this->limit >> 2);
-            foreach ($this->outlets as $outlet) {
-                $isBehind = $isBehind || $outlet->isBehind();
+            foreach ($this->sinks as $sink) {
+                $isBehind = $isBehind || $sink->isBehind();
             }
         } while ($isBehind);
     }

@@ -42,16 +42,16 @@ final class Subscription
     }
 
     /** @return Generator<int, string> */
-    public function messages(Line $line): Generator
+    public function messages(PacedQueue $queue): Generator
     {
         $backlog = $this->backlog;
-        $key = spl_object_id($ticket = new Ticket());
+        $key = spl_object_id($waiter = new Waiter());
         try {
             while (true) {
                 if ($this->cursor < $backlog->end) {
-                    $this->giveWay($line);
+                    $this->giveWay($queue);
                 } else {
-                    $line->wait($backlog->waiting[$key] = $ticket);
+                    $queue->wait($backlog->waiting[$key] = $waiter);
                 }
                 for ($left = self::QUOTA; $left > 0 && $this->cursor < $backlog->end; --$left) {
                     $text = $backlog->messages[$this->cursor] ?? throw new SubscriberDroppedException(
@@ -67,11 +67,11 @@ final class Subscription
         }
     }
 
-    private function giveWay(Line $line): void
+    private function giveWay(PacedQueue $queue): void
     {
         ++$this->backlog->yielding;
         try {
-            $line->giveWay();
+            $queue->giveWay();
         } finally {
             --$this->backlog->yielding;
         }

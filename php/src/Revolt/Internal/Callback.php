@@ -23,10 +23,10 @@ final class Callback
     /** @var bool it is among those of this tick, and has not been disabled since that began */
     public $isDue = false;
 
-    /** It is parked in a blocking call. On Revolt's own drivers it could not be called again meanwhile, so it is not here. */
+    /** The callback is parked in a blocking call. On Revolt's own drivers it could not be called again meanwhile, so it is not here. */
     public bool $isBlocked = false;
 
-    /** It has fired meanwhile. */
+    /** The callback has fired while it was blocked. */
     public bool $isOwed = false;
 
     public ?Watch $watch = null;

@@ -23,14 +23,14 @@ use Throwable;
 
 /**
  * Revolt's ticks, each in one turn of a Trigger: the deferred callbacks, then those that have fired, with the microtasks
- * before each. That Trigger is in the Home, and so keeps it going, while a callback is enabled and referenced.
+ * before each. That Trigger is in the RootGroup, and so keeps it going, while a callback is enabled and referenced.
  *
  * @internal
  */
 #[LoopCode]
 final class Pump
 {
-    public readonly Agenda $agenda;
+    public readonly RunQueue $runQueue;
     public readonly Sources $sources;
     public readonly Runners $runners;
     public ?Closure $errorHandler = null;
@@ -41,7 +41,7 @@ final class Pump
     public int $drivers = 0;
 
     private readonly Core $core;
-    private readonly Home $home;
+    private readonly RootGroup $root;
     private readonly Trigger $trigger;
     private readonly WaitQueue $inRun;
     private readonly bool $hasState;
@@ -63,14 +63,14 @@ final class Pump
     ) {
         $this->core = Loop::$core;
         $this->hasState = \extension_loaded('phasync');
-        $this->agenda = new Agenda($this->core);
-        $this->agenda->pump = $this->trigger = new Trigger($this->tick(...));
+        $this->runQueue = new RunQueue($this->core);
+        $this->runQueue->pump = $this->trigger = new Trigger($this->tick(...));
         $this->trigger->group = new Group(new Scope(), new Member());
         $this->trigger->wait = Wait::REVOLT;
-        $this->sources = new Sources($loop, $this->agenda);
+        $this->sources = new Sources($loop, $this->runQueue);
         $this->runners = new Runners($loop, $this->work(...), $this->unblock(...));
         $this->inRun = new WaitQueue($this->core);
-        $this->home = new Home($loop, $this->sources->thaw(...), function (): void {
+        $this->root = new RootGroup($loop, $this->sources->thaw(...), function (): void {
             $this->sources->freeze();
             $this->runners->dropSpare();
         });
@@ -80,7 +80,7 @@ final class Pump
     public function wake(): void
     {
         if (!$this->isTicking) {
-            $group = $this->home->find();
+            $group = $this->root->find();
             $this->isStopped = $this->isStopped && $this->drivers > 0;
             $this->hold($group);
             if ($this->sources->hasReleased && $group !== null && $this->batch === []) {
@@ -93,7 +93,7 @@ final class Pump
     /** A callback has ceased to count, and may have been the last. */
     public function noteLess(): void
     {
-        if ($this->isHolding && $this->agenda->referenced === 0) {
+        if ($this->isHolding && $this->runQueue->referenced === 0) {
             $this->wake();
         }
     }
@@ -110,7 +110,7 @@ final class Pump
         $this->wake();
     }
 
-    /** For a coroutine: until no callback is enabled and referenced, or stop(). */
+    /** Makes a coroutine wait until no callback is enabled and referenced, or stop(). */
     public function await(): void
     {
         $this->wake();
@@ -122,7 +122,7 @@ final class Pump
         }
     }
 
-    /** For the main program: the same, or until pause(). */
+    /** Runs the loop for the main program, until no callback is enabled and referenced, or stop() or pause(). */
     public function drive(): void
     {
         $this->isStopped = $this->mustPause = false;
@@ -130,7 +130,7 @@ final class Pump
         ++$this->drivers;
         try {
             do {
-                $this->home->drive($this->wake(...));
+                $this->root->drive($this->wake(...));
 
                 // A destructor, or the `finally` of a Fiber that nothing can resume, may have more to do.
             } while (!$this->mustPause && !$this->isStopped && gc_collect_cycles() > 0);
@@ -172,15 +172,15 @@ final class Pump
 
     private function tick(): void
     {
-        $agenda = $this->agenda;
+        $runQueue = $this->runQueue;
         $this->trigger->wait = Wait::REVOLT;
-        $group = $this->home->find();
+        $group = $this->root->find();
         if ($group === null || $this->isStopped && $this->drivers === 0) {
             $this->hold(null);
             return;
         }
         // A tick's deferred callbacks and the events of its poll go together, and those are behind in the ready queue.
-        $this->hasLetEventsIn = !$this->hasLetEventsIn && $agenda->deferred !== [] && $this->core->countReady() > 0;
+        $this->hasLetEventsIn = !$this->hasLetEventsIn && $runQueue->deferred !== [] && $this->core->countReady() > 0;
         $this->hold($group);
         if ($this->hasLetEventsIn || $group->scope->holder !== null) {
             $this->core->wake($this->trigger);
@@ -189,13 +189,13 @@ final class Pump
         $this->isTicking = true;
         try {
             // What an earlier tick has left, or the program has queued, may enable more.
-            $isFresh = $this->batch === [] && $agenda->microtasks->isEmpty();
-            $isOver = $agenda->referenced === 0 && \count($group->members) === 1 && $this->home->isOwn($group);
+            $isFresh = $this->batch === [] && $runQueue->microtasks->isEmpty();
+            $isOver = $runQueue->referenced === 0 && \count($group->members) === 1 && $this->root->isOwn($group);
             if ($isFresh && !$isOver && !$this->isStopped && !$this->mustPause) {
                 $this->batch = \array_reverse(\array_values(
-                    $agenda->deferred ? $agenda->deferred + $agenda->fired : $agenda->fired,
+                    $runQueue->deferred ? $runQueue->deferred + $runQueue->fired : $runQueue->fired,
                 ));
-                $agenda->deferred = $agenda->fired = [];
+                $runQueue->deferred = $runQueue->fired = [];
                 foreach ($this->batch as $callback) {
                     $callback->isDue = true;
                 }
@@ -213,29 +213,29 @@ final class Pump
 
     private function drain(Group $group): void
     {
-        $microtasks = $this->agenda->microtasks;
+        $microtasks = $this->runQueue->microtasks;
         while (!$this->mustPause && $group->scope->holder === null && ($this->batch || !$microtasks->isEmpty())) {
             $this->runners->resume(null, $group);
         }
     }
 
-    /** After a tick: whether another is due, and whether the Home must go on. */
+    /** After a tick: whether another is due, and whether the RootGroup must go on. */
     private function settle(Group $group): void
     {
-        $agenda = $this->agenda;
-        $isCutShort = $this->batch !== [] || !$agenda->microtasks->isEmpty();
-        if ($isCutShort || $agenda->deferred || $agenda->fired) {
+        $runQueue = $this->runQueue;
+        $isCutShort = $this->batch !== [] || !$runQueue->microtasks->isEmpty();
+        if ($isCutShort || $runQueue->deferred || $runQueue->fired) {
             $this->core->wake($this->trigger);
         }
         $isStopped = $this->isStopped && !$isCutShort;
-        if ($isStopped || $group->cancelled || $agenda->referenced === 0 && !$isCutShort) {
+        if ($isStopped || $group->cancelled || $runQueue->referenced === 0 && !$isCutShort) {
             $this->hold(null);
             $this->inRun->wakeAll();
         }
         if ($isStopped) {
             $this->sources->releaseStreams();
         }
-        if (($this->mustPause || $isStopped) && $this->home->isOwn($group)) {
+        if (($this->mustPause || $isStopped) && $this->root->isOwn($group)) {
             $group->isPaused = true;
         }
     }
@@ -243,7 +243,7 @@ final class Pump
     /** On a Runner's Fiber. */
     private function work(Runner $runner): bool
     {
-        $microtasks = $this->agenda->microtasks;
+        $microtasks = $this->runQueue->microtasks;
         $runners = $this->runners;
         while ($runners->active === $runner && !$this->mustPause) {
             if (!$microtasks->isEmpty()) {
@@ -306,7 +306,7 @@ final class Pump
         if ($callback?->isBlocked === true) {
             // A stream may have been read meanwhile. If it is still ready, the poller will say so.
             if ($callback->isOwed && $callback->isDue && $callback->trigger !== null) {
-                $this->agenda->fired[$callback->id] = $callback;
+                $this->runQueue->fired[$callback->id] = $callback;
             }
             $callback->isBlocked = $callback->isOwed = false;
             $this->core->wake($this->trigger);
@@ -333,11 +333,11 @@ final class Pump
                     : UncaughtThrowable::throwingErrorHandler($handler, $error);
             }
         }
-        if ($this->home->isOwn($runner->group) && $this->drivers > 0) {
+        if ($this->root->isOwn($runner->group) && $this->drivers > 0) {
             $this->uncaught ??= $error;
             $this->pause();
         } else {
-            $this->loop->failures->fail($this->home->find() ?? $runner->group, $error);
+            $this->loop->failures->fail($this->root->find() ?? $runner->group, $error);
         }
     }
 }

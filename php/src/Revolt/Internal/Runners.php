@@ -69,7 +69,7 @@ final class Runners
         }
     }
 
-    /** For the running one, just before it parks. */
+    /** Takes the running Runner out of its run(), just before it parks. */
     public function detach(Runner $runner): void
     {
         $runner->isDetached = true;
@@ -88,7 +88,7 @@ final class Runners
         }
     }
 
-    /** It has ended, is preempted, or is in a wait that the loop will end. */
+    /** Hands the loop a Runner that has ended, is preempted, or is in a wait that the loop will end. */
     private function join(Runner $runner, Status $status): void
     {
         if ($status !== Status::Ended) {

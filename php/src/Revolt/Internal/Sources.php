@@ -18,7 +18,7 @@ use Revolt\EventLoop\CallbackType;
 use Revolt\EventLoop\InvalidCallbackError;
 
 /**
- * The callbacks, and their waits on the loop's timers, poller and signals. An event only puts its callbacks on the Agenda.
+ * The callbacks, and their waits on the loop's timers, poller and signals. An event only puts its callbacks on the RunQueue.
  *
  * @internal
  * @mago-expect lint:too-many-methods
@@ -43,12 +43,12 @@ final class Sources
     private readonly Core $core;
     private readonly Io $io;
 
-    /** That of the triggers, which belong to no run(). */
+    /** The group of the triggers, which belong to no run(). */
     private readonly Group $nowhere;
 
     public function __construct(
         private readonly Loop $loop,
-        private readonly Agenda $agenda,
+        private readonly RunQueue $runQueue,
     ) {
         $this->core = Loop::$core;
         $this->io = $loop->io;
@@ -107,11 +107,11 @@ final class Sources
         } elseif ($callback->trigger !== null) {
             $this->await($callback, $callback->trigger);
         } else {
-            $this->agenda->deferred[$callback->id] = $callback;
+            $this->runQueue->deferred[$callback->id] = $callback;
         }
         $callback->isEnabled = true;
         if ($callback->isReferenced) {
-            ++$this->agenda->referenced;
+            ++$this->runQueue->referenced;
         }
     }
 
@@ -122,11 +122,11 @@ final class Sources
         }
         $callback->isEnabled = false;
         $callback->isDue = false;
-        $agenda = $this->agenda;
+        $runQueue = $this->runQueue;
         if ($callback->isReferenced) {
-            --$agenda->referenced;
+            --$runQueue->referenced;
         }
-        unset($agenda->fired[$callback->id]);
+        unset($runQueue->fired[$callback->id]);
         $watch = $callback->watch;
         if ($watch !== null) {
             unset($watch->callbacks[$callback->id]);
@@ -139,11 +139,11 @@ final class Sources
         } elseif ($callback->trigger !== null) {
             $this->withdraw($callback, $callback->trigger);
         } else {
-            unset($agenda->deferred[$callback->id]);
+            unset($runQueue->deferred[$callback->id]);
         }
     }
 
-    /** For a deferred callback or a timer that is about to run. */
+    /** Removes a deferred callback or a timer that is about to run. A repeating timer starts its next interval. */
     public function spend(Callback $callback): void
     {
         if ($callback->type === CallbackType::Repeat) {
@@ -157,7 +157,9 @@ final class Sources
     /** Leaves the streams to other waiters, until rearm(). */
     public function releaseStreams(): void
     {
-        array_map($this->disarm(...), $this->watches);
+        foreach ($this->watches as $watch) {
+            $this->disarm($watch);
+        }
         $this->spent = array_column($this->watches, null, 'slot');
         $this->hasReleased = true;
     }
@@ -191,7 +193,7 @@ final class Sources
         foreach ($spent as $key => $watch) {
             // One whose callback has yet to read would be found ready again and again.
             foreach ($watch->callbacks as $id => $callback) {
-                if ($callback->isBlocked || isset($this->agenda->fired[$id])) {
+                if ($callback->isBlocked || isset($this->runQueue->fired[$id])) {
                     $this->spent[$key] = $watch;
                     continue 2;
                 }
@@ -199,13 +201,15 @@ final class Sources
             try {
                 $this->arm($watch);
             } catch (\Throwable $cause) {
-                array_map($this->disable(...), $watch->callbacks);
+                foreach ($watch->callbacks as $callback) {
+                    $this->disable($callback);
+                }
                 $error = \is_resource($watch->stream)
                     ? $cause
                     : new \Error(
                         'A stream was closed while it had a callback: ensure all callbacks on closed stream resources are cancelled',
                     );
-                $this->agenda->microtasks->enqueue([static fn() => throw $error, []]);
+                $this->runQueue->microtasks->enqueue([static fn() => throw $error, []]);
             }
         }
     }
@@ -242,8 +246,8 @@ final class Sources
             if ($callback->type === CallbackType::Signal) {
                 $this->await($callback, $trigger);
             }
-            $this->agenda->fired[$callback->id] = $callback;
-            $this->agenda->announce();
+            $this->runQueue->fired[$callback->id] = $callback;
+            $this->runQueue->announce();
         }
     }
 
@@ -257,7 +261,7 @@ final class Sources
             } else {
                 // A file, or data in PHP's buffer.
                 $this->spent[$watch->slot] = $watch;
-                $this->agenda->fired += $watch->callbacks;
+                $this->runQueue->fired += $watch->callbacks;
             }
         }
     }
@@ -271,11 +275,11 @@ final class Sources
         }
     }
 
-    /** For $watch, and those right behind it in the ready queue. Any may have been disarmed, and armed again, there. */
+    /** Fires the callbacks of $watch, and of the watches right behind it in the ready queue. Any may have been disarmed, and armed again, there. */
     private function onStreams(Watch $watch): void
     {
         $core = $this->core;
-        $agenda = $this->agenda;
+        $runQueue = $this->runQueue;
         $poller = $this->io->poller();
         $id = $watch->sources;
         do {
@@ -284,7 +288,7 @@ final class Sources
                 $watch->handle = -1;
                 $this->spent[$watch->slot] = $watch;
                 foreach ($watch->callbacks as $key => $callback) {
-                    $agenda->fired[$key] = $callback;
+                    $runQueue->fired[$key] = $callback;
                 }
             }
             $watch = $core->next();
@@ -292,7 +296,7 @@ final class Sources
         if ($watch !== null) {
             $core->ready($watch, true);
         }
-        $agenda->announce();
+        $runQueue->announce();
     }
 
     /** 0 unless it is of a stream. */

@@ -22,7 +22,7 @@ use WeakReference;
 #[LoopCode]
 final class Suspension implements \Revolt\EventLoop\Suspension
 {
-    /** Its wait was cut short, and whoever was to resume it does not know. So that is ignored, and the Fiber gets a new one. */
+    /** The Suspension's wait was cut short, and whoever was to resume it does not know. So that is ignored, and the Fiber gets a new one. */
     public bool $isAbandoned = false;
 
     /** @var ?WeakReference<Fiber> null for the main program */
@@ -64,12 +64,19 @@ final class Suspension implements \Revolt\EventLoop\Suspension
         $pump = $this->pump;
         if ($waiter instanceof Runner && $waiter->isDetached) {
             $waiter->wait = Wait::NONE;
-            $pump->agenda->microtasks->enqueue($waiter);
+            $pump->runQueue->microtasks->enqueue($waiter);
         } elseif ($waiter instanceof Coroutine) {
             Loop::$core->wake($waiter);
             return;
         } elseif ($waiter instanceof Fiber) {
-            $pump->agenda->microtasks->enqueue([static fn() => $waiter->isSuspended() && $waiter->resume(), []]);
+            $pump->runQueue->microtasks->enqueue([
+                static function () use ($waiter): void {
+                    if ($waiter->isSuspended()) {
+                        $waiter->resume();
+                    }
+                },
+                [],
+            ]);
         } else {
             $pump->pause();
         }
@@ -102,13 +109,19 @@ final class Suspension implements \Revolt\EventLoop\Suspension
             if ($isRunner) {
                 $this->waiter = $caller;
                 $this->isPending = true;
-                $caller->isMember ? $this->pump->runners->detach($caller) : ($caller->isDetached = true);
+                if ($caller->isMember) {
+                    $this->pump->runners->detach($caller);
+                } else {
+                    $caller->isDetached = true;
+                }
                 // Not block(): the native one holds its caller where the cycle collector cannot see.
                 $caller->wait = Wait::SUSPENSION;
                 $caller->since = $core->now;
                 $core->suspend(Status::Parked);
+            } elseif ($this->fiber === null) {
+                $this->suspendMain();
             } else {
-                $this->fiber === null ? $this->suspendMain() : $this->suspendFiber();
+                $this->suspendFiber();
             }
         } catch (Throwable $error) {
             if ($isRunner) {
@@ -116,7 +129,11 @@ final class Suspension implements \Revolt\EventLoop\Suspension
             }
             $this->isPending = false;
             $this->waiter = $this->value = $this->error = null;
-            $error instanceof \FiberError ? ($this->refusal = $error) : ($this->isAbandoned = true);
+            if ($error instanceof \FiberError) {
+                $this->refusal = $error;
+            } else {
+                $this->isAbandoned = true;
+            }
             throw $error;
         }
         $value = $this->value;
@@ -134,7 +151,11 @@ final class Suspension implements \Revolt\EventLoop\Suspension
         $this->waiter = $core->inCoroutine() ? $core->caller() : Fiber::getCurrent();
         $this->isPending = true;
         $this->pump->wake();
-        $this->waiter instanceof Fiber ? Fiber::suspend() : $core->block(Wait::SUSPENSION);
+        if ($this->waiter instanceof Fiber) {
+            Fiber::suspend();
+        } else {
+            $core->block(Wait::SUSPENSION);
+        }
     }
 
     private function suspendMain(): void

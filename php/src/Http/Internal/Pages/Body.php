@@ -8,7 +8,7 @@ use phasync\Http\Request;
 
 /**
  * A request's whole body. It arrives before the page starts, as behind nginx, so a slow upload holds no application.
- * While this is held, the request goes on if its client leaves: PHP notices that only when it writes.
+ * While this is held, the request goes on if its client leaves or `--timeout` passes: PHP notices that only when it writes.
  *
  * @internal
  */
@@ -34,7 +34,7 @@ final class Body
     {
         if (
             $request->method === 'GET'
-            && preg_match('/\n(?:content-length|transfer-encoding):/i', $request->text()) === 0
+            && preg_match('/\n(?:content-length|transfer-encoding):/i', $request->head) === 0
         ) {
             return new self('', 0, $request);
         }

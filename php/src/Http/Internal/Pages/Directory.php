@@ -9,82 +9,68 @@ use phasync\Http\Request;
 use phasync\Http\Response;
 
 /**
- * Finds what a request to a document root is for: a file, a script, or else index.php.
+ * Runs the scripts of a document root.
  *
  * @internal
  */
 final class Directory
 {
-    private readonly DocumentRoot $root;
+    /** Applications look for "Apache" here to learn that their .htaccess is obeyed. WordPress then offers pretty permalinks. */
+    private const SOFTWARE = 'phasync (compatible; Apache/2.4)';
+
+    public readonly DocumentRoot $root;
     /** @var array<string, string> */
     private readonly array $server;
+    /** @var array<string, Kept\Realms> for the front controller, by its path */
+    private array $kept = [];
 
     public function __construct(
         string $path,
-        private readonly ?Forks $forks,
+        private readonly ?Pool $pool,
+        private readonly bool $keepsBoot = true,
     ) {
-        $given = new DocumentRoot($path);
-        // A worker has the classes of one release, so it stays with that when a deployment moves the link.
-        $real = $given->resolve('/')['real'] ?? $given->path;
-        $this->root = $forks === null ? new DocumentRoot(Upkeep::$roots[$given->path] = $real) : $given;
-        $this->server = Settings::server($real, "{$real}/index.php");
-        $forks === null ? Settings::prepareScripts() : Settings::preparePages();
+        $this->root = new DocumentRoot($path);
+        $this->server = ['SERVER_SOFTWARE' => self::SOFTWARE] + Settings::server($path, "{$path}/index.php");
+        if ($pool === null) {
+            Settings::prepareScripts();
+        }
     }
 
     public function handle(Request $request): ?Response
     {
-        $found = $this->root->resolve($request->path);
-        if ($found !== null && $found['directory']) {
-            $index = $this->script("{$request->path}/index.php");
-            if ($index !== null && !str_ends_with($request->path, '/')) {
-                return DocumentRoot::addSlash($request);
-            }
-            $script = $index;
-        } else {
-            $script = self::isScript($found) ? $found : null;
-        }
-        $file = $script === null && $found !== null && DocumentRoot::isRead($request)
-            ? $this->root->serveFound($request, $found)
-            : null;
-        $script ??= $file === null ? $this->script('/index.php') : null;
-        return $script === null ? $file ?? DocumentRoot::refuse($request) : $this->run($request, $script);
+        $found = $this->root->route($request, runsScripts: true);
+        return \is_array($found) ? $this->run($request, $found) : $found;
     }
 
-    /** @param ?array{real: string, directory: bool, name: string, rest: string} $found */
-    private static function isScript(?array $found): bool
+    /** @param array{'script', int, string, string, string, list<string>} $script see route_http_head() */
+    public function run(Request $request, array $script): ?Response
     {
-        return (
-            $found !== null
-            && !$found['directory']
-            && str_ends_with($found['name'], '.php')
-            && str_ends_with($found['real'], '.php')
-        );
-    }
-
-    /** @return ?array{real: string, directory: bool, name: string, rest: string} */
-    private function script(string $path): ?array
-    {
-        $found = $this->root->resolve($path);
-        return self::isScript($found) ? $found : null;
-    }
-
-    /** @param array{real: string, directory: bool, name: string, rest: string} $script */
-    private function run(Request $request, array $script): ?Response
-    {
+        [, , $root, $name, $pathInfo, $variables] = $script;
         $server = $this->server;
-        $server['SCRIPT_FILENAME'] = $script['real'];
-        $server['SCRIPT_NAME'] = $script['name'];
-        $server['DOCUMENT_URI'] = $server['PHP_SELF'] = $script['name'] . $script['rest'];
-        if ($script['rest'] !== '') {
-            $server['PATH_INFO'] = $script['rest'];
+        for ($at = 0; $at < \count($variables); $at += 2) {
+            $server[$variables[$at]] = $variables[$at + 1];
         }
-        if ($this->forks !== null) {
-            // A fork has no classes of an older release, so it follows a link that has moved.
-            $server['DOCUMENT_ROOT'] = $this->root->resolve('/')['real'] ?? $server['DOCUMENT_ROOT'];
+        $server['DOCUMENT_ROOT'] = $root;
+        $server['SCRIPT_FILENAME'] = $file = $root . $name;
+        $server['SCRIPT_NAME'] = $name;
+        $server['DOCUMENT_URI'] = $server['PHP_SELF'] = $name . $pathInfo;
+        if ($pathInfo !== '') {
+            $server['PATH_INFO'] = $pathInfo;
         }
         $body = Body::of($request);
-        return $this->forks === null
-            ? (new Page($request, new ServerClient($request)))->run($script['real'], $server, $body)
-            : $this->forks->run($request, $script['real'], $server, $body);
+        if ($this->keepsBoot && $this->pool === null && $name === '/index.php') {
+            return ($this->kept[$file] ?? $this->keep($file))->run($request, $server, $body);
+        }
+        return $this->pool === null
+            ? (new Page($request, new ServerClient($request)))->run($file, $server, $body)
+            : $this->pool->run($request, $server, $body);
+    }
+
+    /** A root that is a link has another front controller after each deployment. */
+    private function keep(string $file): Kept\Realms
+    {
+        array_map(static fn(Kept\Realms $old) => $old->close(), $this->kept);
+        $this->kept = [$file => new Kept\Realms($file)];
+        return $this->kept[$file];
     }
 }

@@ -14,14 +14,16 @@ use phasync\Internal\Structure\Member;
 use phasync\Uninterruptible;
 use Throwable;
 
+use function phasync\ext\request_abort;
 use function phasync\ext\request_begin;
+use function phasync\ext\request_configure;
 use function phasync\ext\request_end;
 use function phasync\ext\request_finish;
 use function phasync\ext\request_has_shutdown_functions;
 use function phasync\ext\request_run;
 
 /**
- * One request for code that reads superglobals and echoes. The extension calls the methods after finishEarly().
+ * One request for code that reads superglobals and echoes.
  *
  * @internal
  */
@@ -33,47 +35,84 @@ final class Page
     /** Whether it has exited or failed. */
     public bool $hasStopped = false;
 
+    /** That of the request and its isolate. */
+    public int $number = 0;
     private Closure|string|null $code = null;
     private ?Group $group = null;
     /** The coroutine that has called the extension. */
     private ?Member $member = null;
+    /** @var list<array{Group, ?\Fiber}> each run() that a fatal error has left, and the Fiber that it was on */
+    private array $orphaned = [];
 
+    /** @param int $realm the kept one that it is lent; once it has run, the one that it has had */
     public function __construct(
         public readonly Request $request,
         private readonly Client $client,
+        public int $realm = 0,
     ) {}
 
     /**
      * @param Closure|string $code a closure, or the path of a script
-     * @param array<string, string> $server what `$_SERVER` has beside what the request says
+     * @param array<array-key, mixed> $server what `$_SERVER` has beside what the request says
+     * @param ?string $directory the working directory, if not the script's. It gives a closure a realm too
      * @return ?Response null if the reply has been sent
      */
-    public function run(Closure|string $code, array $server, Body $body): ?Response
+    public function run(Closure|string $code, array $server, Body $body, ?string $directory = null): ?Response
     {
         $request = $this->request;
-        $isolate = request_begin(
-            $this,
-            $request->text(),
-            $request->scheme() === 'https',
-            $server,
-            $body->content,
-            $body->length,
-            \is_string($code) ? \dirname($code) : null,
-        );
+        $this->number =
+            $isolate = request_begin(
+                $this,
+                $request->head,
+                $request->origin,
+                $server,
+                $body->content,
+                $body->length,
+                $directory ?? (\is_string($code) ? \dirname($code) : null),
+                $this->realm,
+            );
+        $this->realm = $isolate;
         // No `finally`: when PHP unwinds this Fiber, the process is ending.
         $cancellation = $this->runScope($code, $isolate);
         if (request_has_shutdown_functions()) {
             $cancellation === null ? $this->runScope(null, $isolate) : $this->shutDownLate($isolate);
         }
+        if ($this->orphaned !== []) {
+            Loop::$current->shield($this->awaitOrphans(...));
+        }
         // An isolate that has no object left ends without a search for cycles.
         $this->code = $this->group = null;
         $this->member = Loop::$current->running();
         $rest = request_end();
-        $this->member = null;
+        // The next request of a kept realm has the same number.
+        [$this->member, $this->number] = [null, 0];
         if ($cancellation !== null) {
             throw $cancellation;
         }
         return $rest === null ? null : $this->client->finish($rest[0], $rest[1]);
+    }
+
+    /**
+     * Sets what each request starts from, and gives the extension the methods that it calls on a page.
+     *
+     * @param array<string, string> $settings
+     */
+    public static function configure(array $settings): void
+    {
+        $it = (new \ReflectionClass(self::class))->newInstanceWithoutConstructor();
+        request_configure(
+            $settings,
+            $it->send(...),
+            $it->wait(...),
+            $it->cancel(...),
+            $it->recover(...),
+            $it->log(...),
+        );
+    }
+
+    public function respond(Response $response): void
+    {
+        Takeover::send($this->request, $response);
     }
 
     /** False if the reply is complete already. */
@@ -93,6 +132,14 @@ final class Page
      */
     public function send(?array $head, string $data): ?bool
     {
+        // A stream of events may not write for hours, which is when PHP would notice that its client has left.
+        if ($head !== null && preg_grep('~^content-type:\s*text/event-stream~i', $head[1]) !== []) {
+            $this->request->exchange()->onLeave = function (): void {
+                if (request_abort($this->number)) {
+                    $this->cancel();
+                }
+            };
+        }
         return $this->client->send($head, $data);
     }
 
@@ -111,9 +158,13 @@ final class Page
         return new CancelledException('The request has ended');
     }
 
-    /** A fatal error has jumped over the frames of any run() that it was in. */
+    /**
+     * A fatal error has jumped over the frames of any run() that it was in.
+     *
+     * @mago-expect lint:no-boolean-flag-parameter
+     */
     #[Uninterruptible]
-    public function recover(): void
+    public function recover(bool $hasHarmedWorker): void
     {
         /** @var Member $member */
         $member = Loop::$core->current;
@@ -126,47 +177,17 @@ final class Page
         if ($nested !== null) {
             Loop::$core->clearTimer($member);
             Loop::$current->cancellation->cancelGroup($nested);
+            $this->orphaned[] = [$nested, $member->fiber];
         }
         $member->cancellation &= Member::CANCELLED;
-        Upkeep::retire('a fatal error has left it with memory that it cannot free');
+        if ($hasHarmedWorker) {
+            Monitor::retire('a fatal error has left it with memory that it cannot free');
+        }
     }
 
     public function log(string $message): void
     {
-        Upkeep::log($message, $this->request);
-    }
-
-    /** Has OPcache compile a file again. */
-    public function forget(string $path): void
-    {
-        if (\function_exists('opcache_invalidate')) {
-            opcache_invalidate($path, force: true);
-        }
-    }
-
-    /** A file has changed whose functions or classes this worker has. */
-    public function refuse(string $path): void
-    {
-        $this->forget($path);
-        Upkeep::retire("{$path} has changed");
-        $lines = ['Retry-After: 1', ...($this->request->method === 'GET' ? ['Refresh: 1'] : [])];
-        $this->client->replace([503, $lines, '', -1], "The application is being reloaded\n");
-    }
-
-    /** From another request, which has found that this one cannot go on. */
-    public function fail(): void
-    {
-        $this->client->replace([500, [], '', -1], "Internal Server Error\n");
-        $this->cancel();
-    }
-
-    public function noteAutoloaded(string $path): void
-    {
-        Upkeep::log(
-            "{$path} runs code as it is autoloaded, which happens once in each worker. "
-            . 'If each request needs that, include the file by name or run with --isolation=process',
-            null,
-        );
+        Monitor::log($message, $this->request);
     }
 
     /** Gives the cancellation that has come from the server, if one has. */
@@ -206,6 +227,19 @@ final class Page
             $this->hasStopped = true;
             if (\count($member->group->members) > 1) {
                 $this->cancel();
+            }
+        }
+    }
+
+    /** They have been cancelled, and their code goes with the realm. */
+    private function awaitOrphans(): void
+    {
+        while ($this->orphaned !== []) {
+            [$group, $host] = array_pop($this->orphaned);
+            foreach (iterator_to_array(Member::under($group), preserve_keys: false) as $member) {
+                while ($member->fiber !== $host && \in_array($member, $member->group->members, true)) {
+                    \phasync::sleep(0.001);
+                }
             }
         }
     }

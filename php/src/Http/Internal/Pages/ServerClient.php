@@ -25,10 +25,10 @@ final class ServerClient implements Client
 
     public function send(?array $head, string $data): ?bool
     {
-        $exchange = $this->request->exchange();
+        $output = Handover::outputOf($this->request);
         if ($head !== null) {
             [$this->hasBegun, $this->room] = [true, $head[3]];
-            $this->isOpen = $exchange->begin($this->status($head[0]), $head[1], $head[2]);
+            $this->isOpen = $output->begin($this->status($head[0]), $head[1], $head[2]);
         }
         if ($this->room >= 0) {
             $data = substr($data, 0, $this->room);
@@ -36,19 +36,20 @@ final class ServerClient implements Client
         }
         if ($this->isOpen && $this->room === 0) {
             $this->isOpen = false;
-            $exchange->push($data);
-            $exchange->finish();
+            $output->push($data);
+            $output->finish();
         }
         return match (true) {
-            !$this->isOpen => $exchange->isGone && $this->room !== 0 ? null : false,
-            !$exchange->push($data) => null,
-            default => $exchange->server->hasRoom($exchange->id) === false,
+            $this->request->exchange()->isGone && $this->room !== 0 => null,
+            !$this->isOpen => $output instanceof Handover && $output->isBehind(),
+            !$output->push($data) => null,
+            default => $output->isBehind(),
         };
     }
 
     public function wait(): bool
     {
-        return $this->request->exchange()->awaitRoom();
+        return Handover::outputOf($this->request)->awaitRoom() && !$this->request->exchange()->isGone;
     }
 
     public function finish(?array $head, string $data): ?Response
@@ -66,9 +67,14 @@ final class ServerClient implements Client
             $head[1][] = 'Content-Length: ' . ($head[3] = \strlen($data));
         }
         $this->send($head, $data);
+        $output = Handover::outputOf($this->request);
         if ($this->isOpen) {
-            $this->room > 0 ? $this->cutShort() : $this->request->exchange()->finish();
+            $this->room > 0 ? $this->cutShort() : $output->finish();
             $this->isOpen = false;
+        }
+        // The reply is to be out before the page goes on.
+        if ($output instanceof Handover) {
+            $output->awaitRoom();
         }
     }
 
@@ -79,8 +85,7 @@ final class ServerClient implements Client
 
     private function cutShort(): void
     {
-        $exchange = $this->request->exchange();
-        $exchange->server->fail($exchange->id, 500);
+        Handover::outputOf($this->request)->cut();
         $this->isOpen = false;
     }
 
@@ -89,7 +94,7 @@ final class ServerClient implements Client
         if ($given >= 200 && $given < 600) {
             return $given;
         }
-        Upkeep::log("Cannot send the status {$given}: a status is from 200 to 599", $this->request);
+        Monitor::log("Cannot send the status {$given}: a status is from 200 to 599", $this->request);
         return 502;
     }
 }

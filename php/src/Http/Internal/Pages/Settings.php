@@ -7,9 +7,7 @@ namespace phasync\Http\Internal\Pages;
 use phasync\Http\Internal\Process;
 use phasync\Http\Internal\Requirements;
 
-use function phasync\ext\request_configure;
 use function phasync\ext\sapi_rename;
-use function phasync\ext\scripts_configure;
 
 /**
  * Makes a process of the command line fit to run pages.
@@ -34,11 +32,12 @@ final class Settings
         'REQUEST_METHOD REQUEST_URI QUERY_STRING SERVER_PROTOCOL REQUEST_SCHEME REMOTE_ADDR '
             . 'SERVER_ADDR REMOTE_PORT SERVER_PORT CONTENT_TYPE CONTENT_LENGTH SERVER_NAME';
 
+    /** The 8 MiB that Linux gives a process of PHP-FPM, and room for the server's frames. Only what is used is resident. */
+    private const STACK = '8256K';
     private const REQUEST_MEMORY = '128M';
     private const WORKER_MEMORY = 1 << 30;
 
     private static bool $isPrepared = false;
-    private static bool $runsScripts = false;
 
     public static function preparePages(): void
     {
@@ -51,36 +50,27 @@ final class Settings
         array_map(class_exists(...), [
             Page::class,
             ServerClient::class,
-            PipeClient::class,
             Body::class,
-            KeptSession::class,
+            Kept\BuiltIns::class,
         ]);
         require_once __DIR__ . '/functions.php';
         sapi_rename();
-        request_configure(self::ofWeb() + ['memory_limit' => self::splitMemory()], \dirname(__DIR__, 3) . '/');
+        Page::configure(self::ofWeb() + ['memory_limit' => self::splitMemory()]);
         // PHP's own timer would end the worker.
         set_time_limit(0);
         if (get_cfg_var('log_errors') === false) {
             ini_set('log_errors', '1');
         }
-        Upkeep::request();
+        if (get_cfg_var('fiber.stack_size') === false) {
+            ini_set('fiber.stack_size', self::STACK);
+        }
+        Monitor::request();
     }
 
     public static function prepareScripts(): void
     {
         self::preparePages();
-        if (self::$runsScripts) {
-            return;
-        }
-        self::$runsScripts = true;
-        $isCached = \function_exists('opcache_get_status') && @opcache_get_status(false) !== false;
-        scripts_configure(match (true) {
-            !$isCached => 0,
-            !self::isOn((string) ini_get('opcache.validate_timestamps')) => -1,
-            default => (int) ini_get('opcache.revalidate_freq'),
-        });
-        // OPcache counts from the start of the process, and is asked only once for each version of a file.
-        ini_set('opcache.revalidate_freq', '0');
+        SharedCode::prepare();
     }
 
     /**
@@ -90,8 +80,6 @@ final class Settings
      */
     public static function server(string $root, string $script): array
     {
-        // A variable such as HTTP_HOST would pass for a header.
-        $isPlain = static fn(int|string $name): bool => !str_starts_with((string) $name, 'HTTP_') && $name !== 'HTTPS';
         return (
             [
                 'GATEWAY_INTERFACE' => 'CGI/1.1',
@@ -104,8 +92,22 @@ final class Settings
                 'PHP_SELF' => '/index.php',
             ]
             + array_fill_keys(explode(' ', self::OF_REQUEST), '')
-            + array_filter(getenv(), $isPlain, ARRAY_FILTER_USE_KEY)
+            + self::withoutHeaders(getenv())
         );
+    }
+
+    /**
+     * Leaves out variables such as HTTP_HOST, which in `$_SERVER` would pass for a header.
+     *
+     * @template K of array-key
+     * @template V
+     * @param array<K, V> $variables
+     * @return array<K, V>
+     */
+    public static function withoutHeaders(array $variables): array
+    {
+        $isPlain = static fn(int|string $name): bool => !str_starts_with((string) $name, 'HTTP_') && $name !== 'HTTPS';
+        return array_filter($variables, $isPlain, ARRAY_FILTER_USE_KEY);
     }
 
     /**
@@ -117,6 +119,19 @@ final class Settings
     {
         $root = \dirname((string) (new \ReflectionFunction($page))->getFileName());
         return self::server($root, "{$root}/index.php");
+    }
+
+    public static function hasSectionForHost(): bool
+    {
+        $texts = array_map(static fn(string $file): string => (string) @file_get_contents($file), self::iniFiles());
+        return preg_match('/^\s*\[HOST=/mi', implode("\n", $texts)) === 1;
+    }
+
+    /** @return array<string> */
+    private static function iniFiles(): array
+    {
+        $files = [(string) php_ini_loaded_file(), ...explode(',', (string) php_ini_scanned_files())];
+        return array_filter(array_map(trim(...), $files));
     }
 
     private static function configured(string $name): string
@@ -135,11 +150,11 @@ final class Settings
      *
      * @return array<string, string>
      */
-    private static function ofWeb(): array
+    public static function ofWeb(): array
     {
         $written = [];
-        foreach ([(string) php_ini_loaded_file(), ...explode(',', (string) php_ini_scanned_files())] as $file) {
-            $written = (trim($file) === '' ? [] : (array) @parse_ini_file(trim($file))) + $written;
+        foreach (self::iniFiles() as $file) {
+            $written = Process::settingsOf($file) + $written;
         }
         $given = Process::given(array_keys(self::FORCED));
         $settings = [];

@@ -38,3 +38,24 @@ if (!function_exists('fastcgi_finish_request')) {
         return $page?->finishEarly() ?? false;
     }
 }
+
+if (!function_exists('headers_send')) {
+    /** With 103, sends the Link headers so far as Early Hints. With a final status, sends the head. Returns the status. */
+    function headers_send(int $status = 200): int
+    {
+        /** @var ?Page $page */
+        $page = phasync\ext\request_page();
+        if ($status >= 200) {
+            http_response_code($status);
+            flush();
+        } elseif ($status === 103 && $page !== null) {
+            // Browsers read no others here, and a cookie is for the reply itself.
+            $hints = preg_grep(
+                '/^(Link|Content-Security-Policy|Referrer-Policy):[^\x00-\x08\x0a-\x1f\x7f]*$/iD',
+                headers_list(),
+            );
+            $page->request->exchanges()?->server->hint($page->request->id, 200, array_values((array) $hints), '');
+        }
+        return $status;
+    }
+}

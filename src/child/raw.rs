@@ -1,0 +1,22 @@
+//! The PHP code that a forked child would run on its parent's behalf.
+
+use crate::engine::Php;
+
+unsafe extern "C" {
+    fn phasync_forget_inheritance();
+}
+
+/// Forgets the shutdown functions, the output buffers, and the destructors of the objects that exist now.
+pub fn forget(_: &Php) {
+    // SAFETY: it frees nothing, so no frame or table that is in use goes away.
+    unsafe { phasync_forget_inheritance() }
+}
+
+/// The engine catches some signals whatever the process was started with, and then acts as that would have.
+pub fn ignores_signal(_: &Php, signal: i64) -> bool {
+    unsafe extern "C" {
+        fn phasync_ignores_signal(signal: i32) -> bool;
+    }
+    // SAFETY: it is the number of a signal, and this is PHP's thread.
+    (1..=64).contains(&signal) && unsafe { phasync_ignores_signal(signal as i32) }
+}

@@ -1,0 +1,177 @@
+//! What is left to do on a database server for a query or a transaction that nobody attends to any more.
+
+use std::ffi::{c_char, c_int, c_void};
+use std::os::fd::RawFd;
+use std::ptr::{NonNull, null_mut};
+use std::sync::LazyLock;
+
+use super::libpq::{LIBPQ, Libpq, Pointer};
+use crate::engine::{Object, Php, value};
+use crate::hooks::raw::connection::{self, Driver};
+use crate::sys::imports;
+use crate::sys::socket::{self, LocalAddress};
+
+unsafe extern "C" {
+    fn phasync_observe_mysql(tables: Pointer) -> bool;
+    fn phasync_cut_mysql(connection: Pointer) -> Pointer;
+    fn phasync_connect_killer(killer: Pointer) -> c_int;
+    fn phasync_run_killer(killer: Pointer, its_port: u16, own_port: u16);
+    fn phasync_mysql_is_in_transaction(connection: Pointer) -> bool;
+    fn phasync_mysql_roll_back(connection: Pointer);
+    fn phasync_free_killer(killer: Pointer);
+}
+
+struct Sqlite {
+    get_autocommit: unsafe extern "C" fn(Pointer) -> c_int,
+    exec: unsafe extern "C" fn(Pointer, *const c_char, Pointer, Pointer, Pointer) -> c_int,
+}
+
+// SAFETY: each field has the signature of its function in sqlite3.h.
+static SQLITE: LazyLock<Option<Sqlite>> = LazyLock::new(|| unsafe {
+    Some(Sqlite { get_autocommit: imports::find(c"sqlite3_get_autocommit")?, exec: imports::find(c"sqlite3_exec")? })
+});
+
+impl Driver {
+    /// By what the client library has last heard. It asks no server.
+    pub fn is_in_transaction(self) -> bool {
+        /// In one, and in one that has failed.
+        const IN_TRANSACTION: [c_int; 2] = [2, 3];
+        // SAFETY: the connection is live.
+        unsafe {
+            match self {
+                Self::Mysql(it) => phasync_mysql_is_in_transaction(it.as_ptr()),
+                Self::Postgres(it) => {
+                    LIBPQ.as_ref().is_some_and(|pq| IN_TRANSACTION.contains(&(pq.transaction_status)(it.as_ptr())))
+                }
+                Self::Sqlite(it) => SQLITE.as_ref().is_some_and(|sqlite| (sqlite.get_autocommit)(it.as_ptr()) == 0),
+            }
+        }
+    }
+
+    /// Returns true if a query has been sent, and its result has yet to be taken.
+    pub fn is_busy(self) -> bool {
+        const ACTIVE: c_int = 1;
+        // SAFETY: the connection is live.
+        matches!((self, &*LIBPQ), (Self::Postgres(it), Some(pq)) if unsafe { (pq.transaction_status)(it.as_ptr()) } == ACTIVE)
+    }
+}
+
+/// Ends the transaction on the connection of `object`. It may park.
+pub fn roll_back(php: &mut Php, object: &Object) {
+    let (query, none) = (c"ROLLBACK", null_mut());
+    // SAFETY: the object keeps its connection alive, and the result is this call's own.
+    unsafe {
+        match (connection::driver_of(php, object), &*LIBPQ, &*SQLITE) {
+            (Some(Driver::Mysql(it)), ..) => phasync_mysql_roll_back(it.as_ptr()),
+            (Some(Driver::Postgres(it)), Some(pq), _) => (pq.clear)((pq.exec)(it.as_ptr(), query.as_ptr())),
+            (Some(Driver::Sqlite(it)), _, Some(sqlite)) => {
+                _ = (sqlite.exec)(it.as_ptr(), query.as_ptr(), none, none, none)
+            }
+            _ => {}
+        }
+    }
+    connection::forget_transaction(php, object);
+}
+
+/// For start-up. False if mysqlnd is loaded, and its headers were missing when this was built.
+pub fn observe_mysql(_: &Php) -> bool {
+    // SAFETY: the symbol is the table that the shim takes, and start-up has one thread.
+    unsafe { imports::find(c"mysqlnd_plugin_methods_xetters").is_none_or(|tables| phasync_observe_mysql(tables)) }
+}
+
+/// The means to have a server stop a query, over a new connection.
+pub struct Stop(Killer);
+
+enum Killer {
+    Mysql(NonNull<c_void>),
+    Postgres(NonNull<c_void>),
+}
+
+impl Stop {
+    /// Returns the means to stop the query on the connection of `object`, which is about to be cut.
+    pub fn of(php: &Php, object: &Object) -> Option<Self> {
+        // SAFETY: the connection is live. Both calls copy what they need from it, and do no I/O.
+        unsafe {
+            match connection::driver_of(php, object)? {
+                Driver::Mysql(it) => NonNull::new(phasync_cut_mysql(it.as_ptr())).map(Killer::Mysql),
+                Driver::Postgres(it) => NonNull::new((LIBPQ.as_ref()?.get_cancel)(it.as_ptr())).map(Killer::Postgres),
+                Driver::Sqlite(_) => None,
+            }
+            .map(Self)
+        }
+    }
+
+    /// `original` is the socket that the query was sent on.
+    pub fn send(self, _: &mut Php, original: RawFd) {
+        let mut reason = [0; 256];
+        // SAFETY: each pointer is what `of` made, and `reason` has that size.
+        unsafe {
+            match (&self.0, &*LIBPQ) {
+                (Killer::Postgres(key), Some(libpq)) => _ = (libpq.cancel)(key.as_ptr(), reason.as_mut_ptr(), 256),
+                (Killer::Mysql(killer), _) => {
+                    let port =
+                        |fd| if let Some(LocalAddress::Port(port)) = socket::local_address(fd) { port } else { 0 };
+                    let fd = phasync_connect_killer(killer.as_ptr());
+                    if fd >= 0 {
+                        phasync_run_killer(killer.as_ptr(), port(original), port(fd));
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Drop for Stop {
+    fn drop(&mut self) {
+        // SAFETY: each pointer is what `of` made, and is not used again.
+        unsafe {
+            match (&self.0, &*LIBPQ) {
+                (Killer::Postgres(key), Some(libpq)) => (libpq.free_cancel)(key.as_ptr()),
+                (Killer::Mysql(killer), _) if value::may_release() => phasync_free_killer(killer.as_ptr()),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// A connection of pgsql whose object is gone. Dropping it waits for its query and closes it, as PHP would have.
+pub struct Unfinished(Pointer, &'static Libpq);
+
+impl Unfinished {
+    /// Takes the query that is under way from an object that is being freed, which is left with a connection that has
+    /// failed.
+    pub fn take(php: &Php, link: &Object) -> Option<Self> {
+        let (place, libpq) = (connection::own_pgsql(php, link)?, LIBPQ.as_ref()?);
+        // SAFETY: the place holds a live connection, which is the object's alone.
+        unsafe {
+            // The engine and `link` hold it. In a cycle or at the exit there are more, and a destructor may still use it.
+
+            if (*link.as_ptr()).gc.refcount > 2 || (libpq.is_busy)(place.read()) == 0 {
+                return None;
+            }
+            let connection = place.replace(NonNull::new(libpq.failed_connection())?.as_ptr());
+            libpq.ignore_notices(connection);
+            Some(Self(connection, libpq))
+        }
+    }
+}
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        /// A COPY gives one of these for as long as it is asked.
+        const COPYING: [c_int; 3] = [3, 4, 8];
+        let Self(connection, libpq) = *self;
+        // SAFETY: the connection is this one's own, and so is each result.
+        unsafe {
+            while let Some(result) = NonNull::new((libpq.get_result)(connection)) {
+                let status = (libpq.result_status)(result.as_ptr());
+                (libpq.clear)(result.as_ptr());
+                if COPYING.contains(&status) {
+                    break;
+                }
+            }
+            (libpq.finish)(connection);
+        }
+    }
+}

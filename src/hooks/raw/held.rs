@@ -1,0 +1,101 @@
+//! A stream that cannot be freed, because a C function is parked half way through using it.
+
+use std::num::NonZeroUsize;
+use std::os::fd::RawFd;
+use std::ptr::NonNull;
+
+use ext_php_rs::ffi::{php_stream, zend_resource};
+
+use crate::engine::Php;
+use crate::engine::stream::Stream;
+
+unsafe extern "C" {
+    fn zend_list_close(resource: *mut zend_resource);
+    fn phasync_stream_finish_close(stream: *mut php_stream);
+    fn phasync_stream_say_blocking(stream: *mut php_stream, blocking: bool);
+}
+
+/// Its resource can still be closed. Whoever releases it last must then finish the close.
+pub struct HeldStream(NonNull<php_stream>);
+
+/// A stream whose resource is closed, and that the last call on it has yet to leave. It holds the resource.
+pub struct ClosedStream(NonNull<php_stream>);
+
+/// Where a read would put its data.
+#[derive(Clone, Copy, PartialEq)]
+pub struct ReadPosition(usize, i64);
+
+impl HeldStream {
+    /// None if the stream is being freed.
+    pub fn new(stream: Stream) -> Option<Self> {
+        let held = (!stream.may_be_held()).then(|| Self(stream.pointer()))?;
+        // SAFETY: the stream is open. php_stream_free() leaves one alone that says it is being freed.
+        unsafe { (*held.0.as_ptr()).set_in_free(1) };
+        Some(held)
+    }
+
+    fn stream(&self) -> Stream<'_> {
+        // SAFETY: it is not freed while it is held.
+        unsafe { Stream::new(self.0) }
+    }
+
+    pub fn id(&self) -> NonZeroUsize {
+        self.0.addr()
+    }
+
+    pub fn is_closed(&self) -> bool {
+        // SAFETY: the parked call has the resource as an argument, or its claims hold it.
+        unsafe { (*self.stream().data().res).type_ < 0 }
+    }
+
+    /// Closes it for PHP code. Runs none, since the stream itself is left alone.
+    pub fn close_resource(&self) {
+        // SAFETY: the stream is held.
+        unsafe { zend_list_close(self.stream().data().res) };
+    }
+
+    pub fn read_position(&self) -> ReadPosition {
+        ReadPosition(self.stream().data().readbuf.addr(), self.stream().data().writepos)
+    }
+
+    /// A TLS stream makes itself non-blocking for the length of a call. If this one has, on `fd`,
+    /// lets it say that it blocks, for the sake of a call in the other direction.
+    pub fn show_as_blocking(&self, fd: RawFd) -> bool {
+        let is_non_blocking = self.stream().socket_state() == Some((fd, false));
+        if is_non_blocking {
+            // SAFETY: the stream is held, and is a socket.
+            unsafe { phasync_stream_say_blocking(self.0.as_ptr(), true) };
+        }
+        is_non_blocking
+    }
+
+    /// Undoes `show_as_blocking`.
+    pub fn show_as_non_blocking(&self) {
+        if self.stream().socket_state().is_some() {
+            // SAFETY: the stream is held, and is a socket.
+            unsafe { phasync_stream_say_blocking(self.0.as_ptr(), false) };
+        }
+    }
+
+    pub fn release(self) -> Option<ClosedStream> {
+        let is_closed = self.is_closed();
+        // SAFETY: the stream is held until this. The reference to its resource lasts until the close is finished.
+        unsafe {
+            (*self.0.as_ptr()).set_in_free(0);
+            (*(*self.0.as_ptr()).res).gc.refcount += u32::from(is_closed);
+        }
+        is_closed.then_some(ClosedStream(self.0))
+    }
+}
+
+impl ClosedStream {
+    pub fn id(&self) -> NonZeroUsize {
+        self.0.addr()
+    }
+
+    /// No call may be using the stream.
+    pub fn finish_close(self, _: &mut Php) {
+        // SAFETY: its resource is closed, so nothing else reaches it.
+        unsafe { phasync_stream_finish_close(self.0.as_ptr()) };
+    }
+}

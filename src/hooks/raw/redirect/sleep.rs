@@ -1,0 +1,41 @@
+//! sleep(), usleep() and nanosleep().
+
+use std::ffi::{c_int, c_uint};
+use std::time::Duration;
+
+use super::offer;
+use crate::engine::Php;
+use crate::sys::imports::{Redirect, redirects};
+
+pub trait Sleep {
+    /// False has the caller's own call made.
+    fn sleep(php: &mut Php, time: Duration) -> bool;
+}
+
+pub fn sleeps<H: Sleep>() -> [Redirect; 3] {
+    redirects!["sleep" => sleep::<H>, "usleep" => usleep::<H>, "nanosleep" => nanosleep::<H>]
+}
+
+extern "C" fn sleep<H: Sleep>(seconds: c_uint) -> c_uint {
+    // SAFETY: this is a redirected function.
+    let handled = unsafe { offer(|php| H::sleep(php, Duration::from_secs(seconds.into())).then_some(())) };
+    // SAFETY: the caller's own call.
+    if handled.is_some() { 0 } else { unsafe { libc::sleep(seconds) } }
+}
+
+extern "C" fn usleep<H: Sleep>(microseconds: c_uint) -> c_int {
+    // SAFETY: this is a redirected function.
+    let handled = unsafe { offer(|php| H::sleep(php, Duration::from_micros(microseconds.into())).then_some(())) };
+    // SAFETY: the caller's own call.
+    if handled.is_some() { 0 } else { unsafe { libc::usleep(microseconds) } }
+}
+
+unsafe extern "C" fn nanosleep<H: Sleep>(time: *const libc::timespec, left: *mut libc::timespec) -> c_int {
+    // SAFETY: the caller passes null or a time.
+    let valid = unsafe { time.as_ref() }.filter(|time| time.tv_sec >= 0 && (0..1_000_000_000).contains(&time.tv_nsec));
+    let duration = valid.map(|time| Duration::new(time.tv_sec as u64, time.tv_nsec as u32));
+    // SAFETY: this is a redirected function.
+    let handled = unsafe { offer(|php| H::sleep(php, duration?).then_some(())) };
+    // SAFETY: the caller's own call.
+    if handled.is_some() { 0 } else { unsafe { libc::nanosleep(time, left) } }
+}

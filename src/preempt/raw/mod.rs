@@ -1,0 +1,3 @@
+//! Preemption's access to the engine's memory.
+
+pub mod due;

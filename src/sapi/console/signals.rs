@@ -1,0 +1,222 @@
+//! Each copy's own signals and alarm. None of them reaches the kernel.
+//!
+//! A signal arrives, and is then sorted by the copy's handler for it: it is ignored, ends the copy, or becomes pending.
+//! The copy sorts its own while it runs, and the library has those of waiting copies sorted. A pending one is
+//! dispatched as pcntl does it: at an interrupt of the VM, at a tick, or in `pcntl_signal_dispatch()`.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use ext_php_rs::types::Zval;
+
+use super::copies::{Signals, with_copy};
+use crate::engine::callable::Callable;
+use crate::engine::frame::Frame;
+use crate::engine::record::View;
+use crate::engine::wrap::{Wrapped, wrap_each};
+use crate::engine::{Php, exception, fiber, interrupt, unwind, value};
+use crate::runtime::library;
+use crate::sapi::record::{self, ALL, Request};
+use crate::sapi::stopping;
+use crate::{isolate, preempt, realm};
+
+const SIG_IGN: i64 = 1;
+const LAST_SIGNAL: i64 = 64;
+
+/// By default these are ignored, or stop a process, which a copy cannot be. PHP ignores SIGPIPE.
+const HARMLESS: [i32; 9] = [
+    libc::SIGCHLD,
+    libc::SIGCONT,
+    libc::SIGURG,
+    libc::SIGWINCH,
+    libc::SIGPIPE,
+    libc::SIGSTOP,
+    libc::SIGTSTP,
+    libc::SIGTTIN,
+    libc::SIGTTOU,
+];
+
+pub fn install(php: &Php) {
+    interrupt::after_others(php, at_interrupt);
+    wrap_each(
+        php,
+        &[
+            ("pcntl_alarm", alarm),
+            ("pcntl_async_signals", async_signals),
+            ("pcntl_signal_dispatch", signal_dispatch),
+            ("posix_kill", kill),
+        ],
+    );
+}
+
+/// The running copy, unless the innermost code is the library's, which means the process's own signals.
+fn calling(php: &Php) -> Option<Rc<Request>> {
+    let request = record::current(php)?;
+    with_copy(php, request.isolate as i64, |_| ())?;
+    (!library::has_file(php, unwind::running_file(php))).then_some(request)
+}
+
+fn with_signals<T: Default>(php: &Php, request: &Request, action: impl FnOnce(&mut Signals) -> T) -> T {
+    with_copy(php, request.isolate as i64, |copy| action(&mut copy.signals)).unwrap_or_default()
+}
+
+enum Sorted {
+    Nothing,
+    Pending,
+    Killed,
+}
+
+fn sort_arrived(php: &Php, request: &Request) -> Sorted {
+    let mut sorted = Sorted::Nothing;
+    for signal in with_signals(php, request, Signals::take_arrived) {
+        let handler =
+            realm::signal_handler(php, request.isolate, signal).filter(|_| signal != i64::from(libc::SIGKILL));
+        match handler.map_or(Some(0), |handler| handler.long()) {
+            None => {
+                with_signals(php, request, |signals| signals.pending.push_back(signal));
+                sorted = Sorted::Pending;
+            }
+            Some(SIG_IGN) => {}
+            Some(_) if HARMLESS.contains(&(signal as i32)) => {}
+            Some(_) => {
+                with_copy(php, request.isolate as i64, |copy| copy.killer = copy.killer.or(Some(signal)));
+                isolate::skip_destructors(php, request.isolate);
+                return Sorted::Killed;
+            }
+        }
+    }
+    sorted
+}
+
+/// Gives the number of each copy that has got a signal or has yet to handle one, and true if that has killed it. For outside any copy.
+pub fn interrupt_waiting(php: &Php) -> Vec<(i64, bool)> {
+    let requests: Vec<_> = ALL.borrow(php).values().cloned().collect();
+    let mut interrupted = Vec::new();
+    for request in requests {
+        match sort_arrived(php, &request) {
+            // The interrupt for an earlier signal may have been served in the library's frames, where no handler runs.
+            Sorted::Nothing if !with_signals(php, &request, |signals| signals.is_overdue()) => {}
+            Sorted::Nothing | Sorted::Pending => interrupted.push((request.isolate as i64, false)),
+            Sorted::Killed => {
+                request.note_exit();
+                interrupted.push((request.isolate as i64, true));
+            }
+        }
+    }
+    interrupted
+}
+
+/// Call it when the request with that number enters the engine.
+#[inline]
+pub fn note_entry(php: &Php, number: i64) {
+    if with_copy(php, number, |copy| copy.signals.is_async && !copy.signals.pending.is_empty()) == Some(true) {
+        interrupt::raise();
+    }
+}
+
+/// Sorts the running copy's signals. Returns false if one has killed it.
+fn survives(php: &mut Php, request: &Request) -> bool {
+    let is_killed = matches!(sort_arrived(php, request), Sorted::Killed);
+    if is_killed {
+        stopping::exit(php, request);
+    }
+    !is_killed
+}
+
+/// The slice timer interrupts a copy that computes, so its alarm is heard even where it cannot be preempted.
+fn at_interrupt(php: &mut Php) {
+    let Some(request) = calling(php).filter(|_| exception::check().is_ok()) else { return };
+    // From PHP 8.4 the interrupt that follows an internal function is served in that function's frame.
+    let is_in_script = Frame::with_current(php, |_, top| {
+        top.and_callers().find(|frame| !frame.is_internal()).is_some_and(|frame| !preempt::is_loop_code(frame))
+    });
+    if is_in_script == Some(true) && survives(php, &request) && with_signals(php, &request, |signals| signals.is_async)
+    {
+        dispatch(php, &request);
+    }
+}
+
+pub fn dispatch_at_tick(php: &mut Php) {
+    if let Some(request) = calling(php)
+        && survives(php, &request)
+    {
+        dispatch(php, &request);
+    }
+}
+
+fn dispatch(php: &mut Php, request: &Request) {
+    if with_signals(php, request, |signals| std::mem::replace(&mut signals.is_dispatching, true)) {
+        return;
+    }
+    while exception::check().is_ok()
+        && let Some(signal) = with_signals(php, request, |signals| signals.pending.pop_front())
+    {
+        let Some(handler) = realm::signal_handler(php, request.isolate, signal) else { continue };
+        if let Some(handler) = Callable::resolve(php, View::new(&handler)) {
+            let mut arguments = [value::int(signal), describe(signal)];
+            // As in pcntl: the interrupted code may be anywhere.
+            _ = fiber::without_switches(php, |php| handler.call(php, &mut arguments));
+        }
+    }
+    with_signals(php, request, |signals| signals.is_dispatching = false);
+}
+
+/// The second argument of a handler.
+fn describe(signal: i64) -> Zval {
+    let mut info = Zval::new_array();
+    if let Some(entries) = info.array_mut() {
+        for (name, number) in [("signo", signal), ("errno", 0), ("code", 0)] {
+            _ = entries.insert(name, number);
+        }
+    }
+    info
+}
+
+fn signal_dispatch(php: &mut Php, mut wrapped: Wrapped) {
+    if calling(php).is_none() {
+        return wrapped.proceed(php);
+    }
+    dispatch_at_tick(php);
+    wrapped.result().set_bool(true);
+}
+
+fn async_signals(php: &mut Php, mut wrapped: Wrapped) {
+    let Some(request) = calling(php) else { return wrapped.proceed(php) };
+    let was_async = with_signals(php, &request, |signals| signals.is_async);
+    if !wrapped.call.is_null(1) {
+        let enable = View::argument(wrapped.call, 1);
+        let is_async = enable.is_true() || enable.copy().long().is_some_and(|number| number != 0);
+        with_signals(php, &request, |signals| signals.is_async = is_async);
+    }
+    wrapped.result().set_bool(was_async);
+}
+
+fn alarm(php: &mut Php, mut wrapped: Wrapped) {
+    let Some(request) = calling(php).filter(|_| wrapped.call.count() == 1) else { return wrapped.proceed(php) };
+    let Ok(seconds) = wrapped.call.int(php, 1) else { return };
+    let (now, seconds) = (Instant::now(), u64::from(seconds as u32));
+    let alarm = (seconds > 0).then(|| now + Duration::from_secs(seconds));
+    let earlier = with_signals(php, &request, |signals| std::mem::replace(&mut signals.alarm, alarm));
+    // Linux rounds what was left, but never to 0.
+    let left = earlier.map_or(0.0, |earlier| earlier.saturating_duration_since(now).as_secs_f64().round().max(1.0));
+    wrapped.result().set_long(left as i64);
+}
+
+/// The id of a copy is that of the process or of one of its threads, so the kernel would signal all the copies.
+fn kill(php: &mut Php, mut wrapped: Wrapped) {
+    let Some(request) = calling(php).filter(|_| wrapped.call.count() == 2) else { return wrapped.proceed(php) };
+    let Ok(id) = wrapped.call.int(php, 1) else { return };
+    let Ok(signal) = wrapped.call.int(php, 2) else { return };
+    let target = ALL.borrow(php).iter().find(|(_, it)| it.process_id.get() == Some(id)).map(|(number, _)| *number);
+    if target.is_none() && !std::fs::exists(format!("/proc/self/task/{id}")).unwrap_or(false) {
+        return wrapped.proceed(php);
+    }
+    let target = target.filter(|_| (0..=LAST_SIGNAL).contains(&signal));
+    wrapped.result().set_bool(target.is_some());
+    if let Some(copy) = target.filter(|_| signal != 0) {
+        with_copy(php, copy, |copy| copy.signals.add(signal));
+    }
+    if survives(php, &request) {
+        note_entry(php, request.isolate as i64);
+    }
+}

@@ -1,0 +1,6 @@
+//! A request's access to the engine's memory.
+
+pub mod config;
+pub mod fatal;
+pub mod overlay;
+pub mod request;
