@@ -41,10 +41,10 @@ function applications(float $scale): \Generator
                 (int) ceil($count * $scale),
             ], __DIR__ . '/../scripts/with-servers'),
             [
-                new Row("{$title}, one at a time: CPU per page", Unit::Microseconds, $beside(1), 'realm 1'),
-                new Row('… 16 at once', Unit::Microseconds, $beside(1), 'realm 16'),
-                new Row('… one at a time, `--isolation=process`', Unit::Microseconds, $beside(1.15), 'process 1'),
-                new Row('… 16 at once, `--isolation=process`', Unit::Microseconds, $beside(1.15), 'process 16'),
+                new Row("{$title}, 1 at once", Unit::Microseconds, $beside(1), 'realm 1'),
+                new Row("{$title}, 16 at once", Unit::Microseconds, $beside(1), 'realm 16', isMain: true),
+                new Row("{$title}, 1 at once, `--isolation=process`", Unit::Microseconds, $beside(1.15), 'process 1'),
+                new Row("{$title}, 16 at once, `--isolation=process`", Unit::Microseconds, $beside(1.15), 'process 16'),
             ],
             runsPerRound: 0.6,
         );
@@ -52,14 +52,14 @@ function applications(float $scale): \Generator
     yield 'applications/word' => new Benchmark(
         $both,
         static fn(Runtime $it) => pages(['word', $it->value, (int) (20_000 * $scale)]),
-        [new Row('A page that echoes one word: CPU per request, with nginx', Unit::Microseconds, $beside(0.5))],
+        [new Row('A page that echoes one word, with nginx counted', Unit::Microseconds, $beside(0.5), isMain: true)],
     );
     yield 'applications/switch' => new Benchmark(
         OURS,
         static fn() => pages(['switches', 500_000]),
         [
             new Row('Switch between two pages: what realms add', Unit::Nanoseconds, [new Target('<', 300)], 'empty'),
-            new Row('… when each has booted Laravel', Unit::Nanoseconds, [new Target('<', 300)], 'laravel'),
+            new Row('Switch between two pages that have booted Laravel', Unit::Nanoseconds, [new Target('<', 300)], 'laravel'),
         ],
         runsPerRound: 0.6,
     );
@@ -75,23 +75,24 @@ function applications(float $scale): \Generator
         runsPerRound: 0.2,
     );
     $sizes = [
-        'stock' => ['Stock Laravel', 0.5],
-        'large' => ['Laravel with 300 routes and 20 more providers', 0.3],
-        'eloquent' => ['Stock Laravel with Eloquent, and PostgreSQL', 0.3],
+        'stock' => ['Laravel', 0.5],
+        'large' => ['Large Laravel', 0.3],
+        'eloquent' => ['Laravel with PostgreSQL', 0.3],
     ];
     foreach ($sizes as $size => [$title, $bound]) {
         foreach ([4, 100] as $count) {
             $hasSwoole = $count === 4 && $size !== 'eloquent';
             $rows = [new Row(
-                "{$title}, {$count} at once: CPU per request",
+                "{$title}, {$count} at once",
                 Unit::Microseconds,
                 [...$beside($bound), ...($hasSwoole ? [new Target('≤', 1.1, Runtime::Swoole)] : [])],
                 isCharted: $count === 100,
+                isMain: true,
             )];
             yield "applications/{$size}-{$count}" => new Benchmark(
                 [...$both, Runtime::Preloading, ...($hasSwoole ? [Runtime::Swoole] : [])],
                 laravel('serve', $size, $count, 4 * $scale),
-                $count === 100 ? [...$rows, new Row('… memory (PSS)', Unit::Mebibytes, $beside(0.6), 'bytes')] : $rows,
+                $count === 100 ? [...$rows, new Row("{$title}, 100 at once: memory (PSS)", Unit::Mebibytes, $beside(0.6), 'bytes')] : $rows,
                 runsPerRound: 0.6,
             );
         }
@@ -101,7 +102,7 @@ function applications(float $scale): \Generator
         laravel('booted', 'stock', 100, 4 * $scale),
         [
             new Row(
-                'Stock Laravel, 100 at once, through `Handler::booted()`: CPU per request',
+                'Laravel, 100 at once, through `Handler::booted()`',
                 Unit::Microseconds,
                 $beside(0.4),
             ),
@@ -109,8 +110,8 @@ function applications(float $scale): \Generator
         runsPerRound: 0.6,
     );
     $many = [
-        'stock' => '2,000 waiting stock Laravels in one worker: memory (PSS), each',
-        'debian' => "… with Debian's autoloaders in the place of Composer's",
+        'stock' => '2,000 waiting Laravels in one worker: memory (PSS), each',
+        'debian' => "2,000 waiting Laravels with Debian's autoloaders: memory (PSS), each",
     ];
     foreach ($many as $mode => $title) {
         yield "applications/many-{$mode}" => new Benchmark(
@@ -126,7 +127,7 @@ function applications(float $scale): \Generator
             100,
             1.2 * $scale,
         ),
-        [new Row('A small script through `Handler::classic()`: CPU per request', Unit::Microseconds, [new Target(
+        [new Row('A small script through `Handler::classic()`', Unit::Microseconds, [new Target(
             '≤',
             2,
             Runtime::Swoole,

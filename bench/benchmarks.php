@@ -61,16 +61,13 @@ function http(float $scale): \Generator
         yield "http/{$connections}" => new Benchmark(
             $runtimes,
             static fn(Runtime $runtime) => responder($runtime)->cost($connections, $seconds * $scale),
-            [
-                new Row("{$label}: CPU per request", Unit::Microseconds, $targets),
-                new Row("{$label}: p99 latency", Unit::Milliseconds, figure: 'p99'),
-            ],
+            [new Row($label, Unit::Microseconds, $targets, isMain: true)],
         );
     }
     yield 'http/example' => new Benchmark(
         OURS,
         static fn() => Server::pinned(example_server())->cost(100, $scale),
-        [new Row('Example server, 100 connections: CPU per request', Unit::Microseconds)],
+        [new Row('Example server, 100 connections', Unit::Microseconds)],
     );
     $canCount = Machine::countsSystemCalls();
     yield 'http/syscalls' => new Benchmark(
@@ -90,11 +87,11 @@ function micro(float $scale): \Generator
     $all = [...HOOKED, Runtime::Revolt, Runtime::Fibers, Runtime::Node, Runtime::Go];
     $targets = [new Target('≤', 0.4, Runtime::Swoole)];
     yield 'micro/switch' => new Benchmark($all, program('micro', 'switches', 500_000 * $scale, [100]), [
-        new Row('`sleep(0)` among 100 coroutines', Unit::Nanoseconds, $targets),
+        new Row('`sleep(0)` among 100 coroutines', Unit::Nanoseconds, $targets, isMain: true),
     ]);
     $targets = [new Target('≤', 1.0, Runtime::Swoole)];
     yield 'micro/channel' => new Benchmark([...HOOKED, Runtime::Go], program('micro', 'channel', 500_000 * $scale), [
-        new Row('Channel round trip', Unit::Nanoseconds, $targets),
+        new Row('Channel round trip', Unit::Nanoseconds, $targets, isMain: true),
     ]);
     $targets = [new Target('≤', 1.3, Runtime::Swoole), new Target('≤', 0.15, Runtime::Fibers)];
     $spawn = static fn(Runtime $runtime) => $runtime->measure('micro', [
@@ -102,7 +99,7 @@ function micro(float $scale): \Generator
         (int) (($runtime === Runtime::Fibers ? 30_000 : 300_000) * $scale),
     ]);
     yield 'micro/go' => new Benchmark($all, $spawn, [
-        new Row('`go()` of a closure that returns at once', Unit::Nanoseconds, $targets),
+        new Row('`go()` of a closure that returns at once', Unit::Nanoseconds, $targets, isMain: true),
     ]);
     foreach ([1 => '1 call', 10 => '10 calls'] as $depth => $calls) {
         $throws = program('./exceptions', 'throws', 200_000 * $scale, [$depth]);
@@ -116,7 +113,7 @@ function micro(float $scale): \Generator
         [...HOOKED, Runtime::Go],
         program('micro', 'parked', 200_000 * $scale),
         [
-            new Row('200,000 parked coroutines: resident, each', Unit::Kibibytes, [new Target('<', 12)], 'resident'),
+            new Row('200,000 parked coroutines: resident, each', Unit::Kibibytes, [new Target('<', 12)], 'resident', isMain: true),
             new Row('200,000 parked coroutines: page tables, each', Unit::Kibibytes, figure: 'tables'),
         ],
         runsPerRound: 0.2,
@@ -134,9 +131,9 @@ function micro(float $scale): \Generator
 function growth(float $scale): \Generator
 {
     $cases = [
-        'coroutines' => ['micro', 'switches', 300_000, '`sleep(0)`, 10,000 coroutines against 1,000'],
-        'timers' => ['blocking/scale', 'timers', 100_000, '`usleep()`, 10,000 timers against 1,000'],
-        'idle' => ['blocking/scale', 'idle', 20_000, 'Socket round trip, 10,000 idle sockets against 1,000'],
+        'coroutines' => ['micro', 'switches', 300_000, '`sleep(0)` among 10,000 coroutines'],
+        'timers' => ['blocking/scale', 'timers', 100_000, '`usleep()` among 10,000 timers'],
+        'idle' => ['blocking/scale', 'idle', 20_000, 'Socket round trip among 10,000 idle sockets'],
     ];
     foreach ($cases as $name => [$program, $case, $count, $label]) {
         $among = static fn(int $size) => program($program, $case, $count * $scale, [(int) ($size * $scale)]);
@@ -144,9 +141,9 @@ function growth(float $scale): \Generator
             HOOKED,
             static fn(Runtime $it) => ['few' => $among(1000)($it)['ns'], 'many' => $among(10_000)($it)['ns']],
             [
-                new Row($label, Unit::Times, [new Target('<', 2)], Row::ratio('many', 'few')),
+                new Row("{$label}, against 1,000", Unit::Times, [new Target('<', 2)], Row::ratio('many', 'few')),
                 new Row(
-                    '… each, among the 10,000',
+                    $label,
                     Unit::Nanoseconds,
                     $name === 'timers' ? [new Target('≤', 1.0, Runtime::Swoole)] : [],
                     'many',
@@ -168,7 +165,7 @@ function isolates(float $scale): \Generator
                 2000,
             )]),
             new Row(
-                '… beside 900 untouched statics, against none',
+                'Switch between isolates beside 900 untouched statics, against none',
                 Unit::Times,
                 [new Target('≤', 1.1)],
                 Row::ratio('beside', 'ns'),
@@ -177,8 +174,8 @@ function isolates(float $scale): \Generator
     );
     yield 'isolates/empty' => new Benchmark(OURS, program('isolates', 'empty_ones', 1_000_000 * $scale), [
         new Row('An empty isolate, made, run and ended', Unit::Nanoseconds),
-        new Row('… against `go()`', Unit::Times, [new Target('<', 5)], Row::ratio('ns', 'go')),
-        new Row('… resident, each of 100,000 that are kept', Unit::Kibibytes, [new Target('<', 2)], 'resident'),
+        new Row('An empty isolate, against `go()`', Unit::Times, [new Target('<', 5)], Row::ratio('ns', 'go')),
+        new Row('100,000 empty isolates: resident, each', Unit::Kibibytes, [new Target('<', 2)], 'resident'),
         new Row('1,000,000 isolates, one after another: growth', Unit::Kibibytes, [new Target('<', 256)], 'growth'),
     ]);
 }

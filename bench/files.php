@@ -18,11 +18,11 @@ function serve_files(float $scale): \Generator
                 '--h1',
                 '-c20',
             ),
-            [new Row("`serve`, a file of {$name}, beside nginx: CPU", Unit::Microseconds, [new Target(
+            [new Row("`serve`, a file of {$name}, beside nginx", Unit::Microseconds, [new Target(
                 '≤',
                 $bound,
                 Runtime::Fpm,
-            )])],
+            )], isMain: $bytes === 4000)],
         );
     }
     $page = static fn(string $root): float => file_server(Runtime::Phasync, $root)->costOfPath(
@@ -33,7 +33,7 @@ function serve_files(float $scale): \Generator
         '-c20',
     )['ns'];
     yield 'serve/htaccess' => new Benchmark(OURS, static fn() => ['ns' => $page('ruled') - $page('plain')], [new Row(
-        "`serve`, what Laravel's `.htaccess` adds: CPU",
+        "`serve`, what Laravel's `.htaccess` adds",
         Unit::Microseconds,
         [new Target('<', 3)],
     )]);

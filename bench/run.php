@@ -14,11 +14,7 @@ declare(strict_types=1);
 
 namespace bench;
 
-const PAGE = __DIR__ . '/../docs/performance.md';
-
-const CHART = __DIR__ . '/../docs/performance.svg';
-
-/** For each table of the page, a pattern for the names of its benchmarks. */
+/** For each part of the docs, a pattern for the names of its benchmarks. */
 const PARTS = [
     'applications' => '^(applications|neighbours|jobs)/',
     'server' => '^(serve|workloads)/',
@@ -93,18 +89,6 @@ function setting(array $columns): string
     return implode(', ', array_filter($parts)) . '.';
 }
 
-/** @param list<Row> $rows */
-function publish(string $part, array $rows, string $report, string $setting): void
-{
-    $between = "/<!-- figures: {$part} -->\\n\\K.*?(?=<!-- end of figures -->)/s";
-    $page = preg_replace_callback($between, static fn() => "\n{$report}\n", file_get_contents(PAGE), count: $found);
-    $found === 1 ? file_put_contents(PAGE, $page) : fail('docs/performance.md has lost the markers of its figures');
-    $charted = array_filter($rows, static fn(Row $row) => $row->isCharted && $row->figures !== []);
-    if ($charted !== []) {
-        file_put_contents(CHART, Chart::of($charted, $setting));
-    }
-}
-
 $options = options(\array_slice($argv, 1));
 $columns = columns($options['columns'] ?? null);
 $rounds = (int) ($options['rounds'] ?? 5);
@@ -126,12 +110,12 @@ foreach (isset($options['part']) ? [$options['part'] => PARTS[$options['part']]]
     $failed = array_merge(...array_column($rows, 'failed'));
     $tried = [...$failed, ...array_keys(array_merge(...array_column($rows, 'figures')))];
     $shown = array_values(array_filter($columns, static fn(Runtime $it) => \in_array($it->value, $tried, true)));
-    $setting = setting($shown);
-    echo $report = Table::of($rows, $shown) . "\nRounds: {$rounds}. {$setting}\n";
+    $setting = "Rounds: {$rounds}. " . setting($shown);
+    echo Table::of($rows, $shown), "\n{$setting}\n";
     if ($failed !== []) {
         $hasFailed = true;
     } elseif (array_diff_key($options, ['rounds' => true, 'part' => true]) === []) {
-        publish($part, $rows, $report, $setting);
+        Docs::publish($part, $rows, $shown, $setting);
     }
 }
 if ($hasFailed) {

@@ -34,7 +34,7 @@ function certificate(): string
 function serve_requests(float $scale): \Generator
 {
     foreach ([100 => 1.2, 10_000 => 2.0] as $connections => $seconds) {
-        $label = '`serve`, ' . number_format($connections) . ' connections: CPU per request';
+        $label = '`serve`, ' . number_format($connections) . ' connections';
         // stream_select() ends at descriptor 1024.
         $peers = $connections < 1024 ? [Runtime::Swoole, Runtime::Workerman] : [Runtime::Swoole];
         $targets = array_map(static fn(Runtime $peer) => new Target('≤', 0.8, $peer), $peers);
@@ -45,14 +45,14 @@ function serve_requests(float $scale): \Generator
                 $connections,
                 $seconds * $scale,
             ),
-            [new Row($label, Unit::Microseconds, $targets)],
+            [new Row($label, Unit::Microseconds, $targets, isMain: true)],
         );
     }
     $some = static fn(int $count): int => (int) ($count * $scale);
     $cases = [
-        'tls' => ['TLS, 100 connections: CPU per request', 'tls', $some(100_000), '--h1', '-c100'],
+        'tls' => ['TLS, 100 connections', 'tls', $some(100_000), '--h1', '-c100'],
         'handshake' => [
-            'TLS: CPU per connection of one request',
+            'TLS, a new connection for each request',
             'tls',
             $some(2000),
             '--h1',
@@ -60,14 +60,14 @@ function serve_requests(float $scale): \Generator
             '-r20',
             '--rate-period=5ms',
         ],
-        'http2' => ['HTTP/2, 10 connections of 10 streams: CPU per request', 'http2', $some(150_000), '-c10', '-m10'],
-        'http2-single' => ['HTTP/2, 100 connections of 1 stream: CPU per request', 'http2', $some(80_000), '-c100'],
+        'http2' => ['HTTP/2, 10 connections of 10 streams', 'http2', $some(150_000), '-c10', '-m10'],
+        'http2-single' => ['HTTP/2, 100 connections of 1 stream', 'http2', $some(80_000), '-c100'],
     ];
     foreach ($cases as $name => $case) {
         yield "serve/{$name}" => new Benchmark(
             HOOKED,
             static fn(Runtime $runtime) => application($runtime, $case[1])->costUnderH2load(...\array_slice($case, 2)),
-            [new Row("`serve`, {$case[0]}", Unit::Microseconds)],
+            [new Row("`serve`, {$case[0]}", Unit::Microseconds, isMain: $name === 'tls' || $name === 'http2')],
         );
     }
 }
@@ -91,13 +91,13 @@ function serve_crowds(float $scale): \Generator
     yield 'serve/idle-listening' => new Benchmark(
         HOOKED,
         static fn(Runtime $runtime) => $crowd($runtime, 'websocket')->idle($count, '/listening'),
-        [new Row('`serve`, the same with `listen()`', Unit::Kibibytes, [new Target('<', 5)], 'resident')],
+        [new Row('`serve`, an idle WebSocket with `listen()`: resident', Unit::Kibibytes, [new Target('<', 5)], 'resident')],
         runsPerRound: 0.2,
     );
     yield 'serve/pipelined' => new Benchmark(
         [...HOOKED, Runtime::Workerman],
         static fn(Runtime $runtime) => $crowd($runtime, 'http')->pipeline(100, 16, (int) (100 * $scale)),
-        [new Row('`serve`, 16 requests pipelined: CPU per request', Unit::Microseconds, [new Target(
+        [new Row('`serve`, 16 requests pipelined', Unit::Microseconds, [new Target(
             '≤',
             0.5,
             Runtime::Swoole,
@@ -105,7 +105,7 @@ function serve_crowds(float $scale): \Generator
     );
     foreach ([
         'subscribed' => 'a message to 10,000 WebSockets',
-        'looping' => 'the same, sent by a coroutine for each',
+        'looping' => 'a message to 10,000 WebSockets, by a coroutine for each',
     ] as $path => $label) {
         yield "serve/broadcast/{$path}" => new Benchmark(
             HOOKED,

@@ -14,11 +14,11 @@ function symfony(float $scale): \Generator
             $output = (new Process([...$program, $runtime->value, $count, (int) ceil(4000 * $scale)]))->finish();
             return json_decode($output, associative: true) ?? throw new \RuntimeException("Not figures: {$output}");
         };
-        $title = "Symfony with Twig and Doctrine, {$count} at once: CPU per request";
+        $title = "Symfony with Twig and Doctrine, {$count} at once";
         yield "applications/symfony-{$count}" => new Benchmark(
             [Runtime::Phasync, Runtime::Fpm, Runtime::Preloading],
             $measure,
-            [new Row($title, Unit::Microseconds, [new Target('≤', 0.6, Runtime::Fpm)])],
+            [new Row($title, Unit::Microseconds, [new Target('≤', 0.6, Runtime::Fpm)], isMain: true)],
             runsPerRound: 0.6,
         );
     }

@@ -8,11 +8,13 @@ namespace bench;
 
 const WITH_WORKERMAN = [Runtime::Phasync, Runtime::Swoole, Runtime::Workerman];
 
+const MAIN_WORKLOADS = ['json/4', 'psr15/get', 'upload/1000000', 'reply/1000000', 'gzip/200000'];
+
 function workloads(float $scale): \Generator
 {
     $some = static fn(int $count): int => max(20, (int) ($count * $scale));
-    $row = static fn(string $label, Runtime $peer): array => [
-        new Row("`serve`, {$label}", Unit::Microseconds, [new Target('≤', 1.0, $peer)]),
+    $row = static fn(string $label, Runtime $peer, bool $isMain = false): array => [
+        new Row("`serve`, {$label}", Unit::Microseconds, [new Target('≤', 1.0, $peer)], isMain: $isMain),
     ];
     foreach ([...request_bodies(), ...reply_bodies()] as $name => $case) {
         [$label, $runtimes, $kind, $path, $bytes, $count] = $case;
@@ -23,7 +25,7 @@ function workloads(float $scale): \Generator
                 '-c20',
                 ...\array_slice($case, 6),
             ]),
-            $row($label, Runtime::Swoole),
+            $row($label, Runtime::Swoole, \in_array($name, MAIN_WORKLOADS, true)),
         );
     }
     foreach (['subscribed' => 'receive()', 'listening' => 'listen()'] as $path => $method) {
@@ -55,7 +57,7 @@ function workloads(float $scale): \Generator
         yield "applications/session/{$bytes}" => new Benchmark(
             [Runtime::Phasync, Runtime::Fpm],
             static fn(Runtime $it) => pages(['word', $it->value, $some(4000), $bytes]),
-            $row("a page with a session of {$size}, beside nginx and PHP-FPM", Runtime::Fpm),
+            $row("a page with a session of {$size}, with nginx counted", Runtime::Fpm),
         );
     }
 }

@@ -24,7 +24,7 @@ final class Chart
             $top += self::LINE * (2 + max(array_map(static fn(Row $row) => \count($row->figures), $pair)));
         }
         [$width, $height] = [(2 * self::PANEL_WIDTH) + 16, $top + 12];
-        $caption = htmlspecialchars("Shorter is better. {$caption}");
+        $caption = htmlspecialchars("CPU time of a request. Shorter is better. {$caption}");
         return <<<SVG
             <svg xmlns="http://www.w3.org/2000/svg" width="{$width}" height="{$height}" viewBox="0 0 {$width} {$height}"
                  font-family="sans-serif" font-size="12" fill="#1f2328">

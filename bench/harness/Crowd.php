@@ -73,9 +73,8 @@ final class Crowd
             self::expect($this->ask('/'), 'HTTP/1.1 200');
             $times[] = hrtime(true) - $start;
         }
-        sort($times);
         $this->clients = [];
-        return ['p99' => $times[(int) ceil(0.99 * $requests) - 1]];
+        return ['p99' => Load::p99($times)];
     }
 
     /** Returns the server's CPU time for one exchange. In each round all the clients write, and then all read. */

@@ -76,7 +76,10 @@ final class Process
     public function cpu(): float
     {
         $fields = explode(' ', strrchr(file_get_contents("/proc/{$this->id}/stat"), ')'));
-        return ((int) $fields[12] + (int) $fields[13]) * 1e7;
+        // That counts in steps of 10 ms. The scheduler is exact, but forgets the threads that have ended.
+        $of = static fn(string $file): int => (int) @file_get_contents($file);
+        $exact = array_sum(array_map($of, glob("/proc/{$this->id}/task/*/schedstat")));
+        return max(((int) $fields[12] + (int) $fields[13]) * 1e7, $exact);
     }
 
     /** How often its threads have gone to sleep. */
@@ -110,7 +113,7 @@ final class Process
         $this->waitUntil(function (): bool {
             $before = $this->cpu();
             usleep(50_000);
-            return $this->cpu() === $before;
+            return ($this->cpu() - $before) < 2e6; // Some runtimes have timers that never rest.
         }, 'come to rest');
     }
 

@@ -24,17 +24,17 @@ final class Server
         return new self(['taskset', '-c', Machine::outerCores()[0], ...$command]);
     }
 
-    /** Server CPU time for each request, and the 99th percentile of latency. */
+    /** Server CPU time for each request, with the throughput and the 99th percentile of latency. */
     public function cost(int $connections, float $seconds): array
     {
         $wrk = $this->connect($connections);
         $before = $this->process->cpu();
         // wrk sends on every connection before it reads a reply.
         $load = $this->load($wrk, max($seconds, $connections / 10_000));
-        return ['ns' => ($this->process->cpu() - $before) / $load['sent'], 'p99' => $load['p99']];
+        return ['ns' => ($this->process->cpu() - $before) / $load['sent'], 'rate' => $load['rate'], 'p99' => $load['p99']];
     }
 
-    /** Server CPU time for each of so many requests from h2load. */
+    /** The same for each of so many requests from h2load. */
     public function costUnderH2load(int $requests, string ...$options): array
     {
         return $this->costOfPath('/', 14, $requests, ...$options);
@@ -43,27 +43,21 @@ final class Server
     /** The same for a path whose reply has $bytes, or a number of them in a range. */
     public function costOfPath(string $path, int|array $bytes, int $requests, string ...$options): array
     {
-        $command = [
-            'taskset',
-            '-c',
-            Machine::outerCores()[1],
-            'h2load',
-            "-n{$requests}",
-            ...$options,
-            $this->url . $path,
-        ];
+        $command = ['taskset', '-c', Machine::outerCores()[1], 'h2load', "-n{$requests}", ...$options];
         $before = $this->process->cpu();
-        $report = (new Process($command))->finish();
-        $each = preg_match('/\((\d+)\) data/', $report, $match) === 1 ? $match[1] / $requests : -1;
-        if (
-            !str_contains($report, "status codes: {$requests} 2xx")
-            || $each < min((array) $bytes)
-            || $each > max((array) $bytes)
-        ) {
-            throw new \RuntimeException("Wrong replies: {$report}");
-        }
+        $seen = Load::ofH2load(function (string $log) use ($command, $path, $bytes, $requests): void {
+            $report = (new Process([...$command, $log, $this->url . $path]))->finish();
+            $each = preg_match('/\((\d+)\) data/', $report, $match) === 1 ? $match[1] / $requests : -1;
+            if (
+                !str_contains($report, "status codes: {$requests} 2xx")
+                || $each < min((array) $bytes)
+                || $each > max((array) $bytes)
+            ) {
+                throw new \RuntimeException("Wrong replies: {$report}");
+            }
+        });
         $this->process->waitUntilIdle();
-        return ['ns' => ($this->process->cpu() - $before) / $requests];
+        return ['ns' => ($this->process->cpu() - $before) / $requests, ...$seen];
     }
 
     /** By a kernel counter: strace would slow the server so much that it never had to wait. */
@@ -82,8 +76,7 @@ final class Server
     public function throughput(int $connections, float $seconds): float
     {
         $this->checkReplies(1);
-        $load = $this->load($this->startWrk($connections), $seconds);
-        return $load['answered'] / $load['seconds'];
+        return $this->load($this->startWrk($connections), $seconds)['rate'];
     }
 
     /** Wake-ups in one second of rest, after some work. */
@@ -140,7 +133,7 @@ final class Server
         usleep((int) (max($seconds, 0.2) * 1e6));
         $wrk->signal(SIGINT);
         $load = json_decode($wrk->readAfter('Figures:'), associative: true);
-        $load['seconds'] = (hrtime(true) - $start) / 1e9;
+        $load['rate'] = (1e9 * $load['answered']) / (hrtime(true) - $start);
         if ($load['errors'] > 0 || $load['answered'] === 0) {
             throw new \RuntimeException("wrk saw {$load['errors']} errors and {$load['answered']} replies");
         }

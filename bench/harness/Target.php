@@ -7,11 +7,13 @@ namespace bench;
 /** A bound on our figure, or on its ratio to a peer's. */
 final class Target
 {
+    public const MISSED = '**missed**';
+
     /** @param '≤'|'<'|'≥' $relation */
     public function __construct(
         private readonly string $relation,
         private readonly float $bound,
-        private readonly ?Runtime $peer = null,
+        public readonly ?Runtime $peer = null,
     ) {}
 
     /** @param array<string, float> $figures By runtime. */
@@ -30,6 +32,6 @@ final class Target
             '≥' => $figure >= $this->bound,
         };
         $ratio = $this->peer === null ? '' : ' (' . Unit::Times->format($figure) . ')';
-        return "{$this->relation} {$bound}: " . ($isMet ? 'met' : '**missed**') . $ratio;
+        return "{$this->relation} {$bound}: " . ($isMet ? 'met' : self::MISSED) . $ratio;
     }
 }

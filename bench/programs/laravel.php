@@ -78,8 +78,7 @@ $server = match ($mode) {
 };
 $parent = ($server->fpm ?? $server->program)->id;
 check($server->url, '/ready', 'ready');
-// A boot is kept once the files that the first request has written are old enough.
-sleep(5);
+let_files_age($server);
 check($server->url, '/ready', 'ready');
 $idle = total($parent, proportional_bytes(...));
 
@@ -91,19 +90,15 @@ foreach ([[TARGET], array_fill(0, (int) $connections, $connections > 100 ? '/rea
     }
 }
 // Each connection is to have a warm process, or a booted application.
-(new Program(['wrk', '-t1', '-c' . min(100, (int) $connections), '-d4s', $server->url . TARGET]))->finish();
+start_wrk($server->url . TARGET, min(100, (int) $connections), $connections < 100 ? 1 : 3)->finish();
 $cpu = static fn(): float => total($parent, cpu(...)) + ($database === null ? 0 : total($database->id, cpu(...)));
 $before = $cpu();
-$wrk = new Program(['wrk', '-t1', "-c{$connections}", "-d{$seconds}s", '--timeout', '60s', $server->url . $wait]);
+$wrk = start_wrk($server->url . $wait, (int) $connections, (int) $seconds);
 for ([$peak, $end] = [0, microtime(true) + $seconds]; microtime(true) < $end; sleep(1)) {
     $peak = max($peak, total($parent, proportional_bytes(...)));
 }
-$wrk->finish();
+$count = replies($wrk, (int) $connections);
 $used = $cpu() - $before;
-$count = (int) preg_replace('/.*?(\d+) requests in.*/s', '$1', $wrk->said);
-if ($count < $connections || preg_match('/Non-2xx|Socket errors/', $wrk->said) === 1) {
-    throw new \RuntimeException("Wrong replies: {$wrk->said}");
-}
 foreach ([[$mode === 'fpm' || $mode === 'preload' ? null : $server->program, SIGTERM], [$database, SIGQUIT]] as [
     $program,
     $signal,
@@ -111,4 +106,4 @@ foreach ([[$mode === 'fpm' || $mode === 'preload' ? null : $server->program, SIG
     $program?->signal($signal);
     $program?->finish();
 }
-echo json_encode(['ns' => $used / $count, 'bytes' => $peak, 'each' => ($peak - $idle) / $connections]);
+echo json_encode(['ns' => $used / $count, 'bytes' => $peak, 'each' => ($peak - $idle) / $connections, ...Load::ofWrk($wrk->said)]);

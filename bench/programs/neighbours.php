@@ -7,7 +7,6 @@ declare(strict_types=1);
 namespace bench;
 
 use Fpm;
-use Program;
 use Served;
 
 require __DIR__ . '/servers.php';
@@ -15,28 +14,6 @@ require __DIR__ . '/servers.php';
 const MAX_CONNECTIONS = 100;
 
 const QUERY_SECONDS = 0.2;
-
-function start_wrk(string $url, int $connections, int $seconds): Program
-{
-    return new Program(['wrk', '-t1', "-c{$connections}", "-d{$seconds}s", '--latency', '--timeout', '60s', $url]);
-}
-
-/** Returns how many replies it has had, each of which must have been right. */
-function replies(Program $wrk): int
-{
-    $wrk->finish();
-    $count = (int) preg_replace('/.*?(\d+) requests in.*/s', '$1', $wrk->said);
-    $isWrong = $count === 0 || preg_match('/Non-2xx|Socket errors/', $wrk->said) === 1;
-    return $isWrong ? throw new \RuntimeException("Wrong replies: {$wrk->said}") : $count;
-}
-
-/** Nanoseconds. */
-function p99(Program $wrk): float
-{
-    $found = [];
-    preg_match('/99%\s+([\d.]+)(\w+)/', $wrk->said, $found);
-    return (float) $found[1] * ['us' => 1e3, 'ms' => 1e6, 's' => 1e9][$found[2]];
-}
 
 [, $case, $runtime, $driver] = $argv;
 $seconds = (int) $argv[4];
@@ -72,23 +49,23 @@ $status === 200 || throw new \RuntimeException("Wrong reply: {$status}");
 $cpu = static fn(): float => total(($server->fpm ?? $server->program)->id, cpu(...)) + total($database->id, cpu(...));
 if ($case === 'connect') {
     $before = $cpu();
-    $count = replies(start_wrk($url, 8, $seconds));
-    $figures = ['ns' => ($cpu() - $before) / $count];
+    $count = replies($wrk = start_wrk($url, 8, $seconds));
+    $figures = ['ns' => ($cpu() - $before) / $count, ...Load::ofWrk($wrk->said)];
 } elseif ($case === 'crowd') {
-    $count = replies($wrk = start_wrk($url, 1000, $seconds));
-    $figures = ['share' => $count / (($seconds * MAX_CONNECTIONS) / QUERY_SECONDS), 'p99' => p99($wrk)];
+    $count = replies(start_wrk($url, 1000, $seconds));
+    $figures = ['share' => $count / (($seconds * MAX_CONNECTIONS) / QUERY_SECONDS)];
 } elseif ($case === 'failures') {
     replies($alone = start_wrk($url, 20, $seconds));
     $failing = start_wrk("{$server->url}/failing.php", 1, $seconds);
     replies($wrk = start_wrk($url, 20, $seconds));
     $failing->finish();
     str_contains($failing->said, 'Non-2xx') || throw new \RuntimeException("None failed: {$failing->said}");
-    $figures = ['ratio' => p99($wrk) / p99($alone)];
+    $figures = ['ratio' => Load::ofWrk($wrk->said)['p99'] / Load::ofWrk($alone->said)['p99']];
 } else {
     $logins = start_wrk($url, 2, $seconds);
     replies($wrk = start_wrk("{$server->url}/light.php", 8, $seconds));
     replies($logins);
-    $figures = ['p99' => p99($wrk)];
+    $figures = Load::ofWrk($wrk->said);
 }
 $server instanceof Served && $server->stop();
 $database?->signal($driver === 'mysql' ? SIGKILL : SIGQUIT);

@@ -20,14 +20,14 @@ const PAGES = [
     'adminer' => ['/', 'Permanent login'],
 ];
 
-/** The CPU time that these processes and their descendants spend on a request, once they are warm. */
-function cost(array $processes, string $url, int $count, int $connections): float
+/** The CPU time that these processes and their descendants spend on a request, once they are warm, and what the clients see. */
+function cost(array $processes, string $url, int $count, int $connections): array
 {
     $used = static fn(): float => array_sum(array_map(static fn(int $id) => total($id, cpu(...)), $processes));
     load($url, max(intdiv($count, 10), 3 * $connections), $connections);
     $before = $used();
-    load($url, $count = max($count, $connections), $connections);
-    return ($used() - $before) / $count;
+    $seen = load($url, $count = max($count, $connections), $connections);
+    return ['ns' => ($used() - $before) / $count, ...$seen];
 }
 
 /** One of Debian's applications. PHP-FPM has a worker for each connection, and nginx is not counted. */
@@ -36,18 +36,19 @@ function application(string $runtime, string $name, int $count): array
     [$application, [$target, $text], $figures] = [new Installation($name), PAGES[$name], []];
     foreach ([1, 16] as $connections) {
         foreach (['realm' => [], 'process' => ['--isolation=process']] as $mode => $flags) {
-            if ($runtime === 'fpm' && $mode === 'process') {
-                $figures["process {$connections}"] = $figures["realm {$connections}"];
-                continue;
+            // PHP-FPM is measured once, for both modes.
+            if ($runtime !== 'fpm' || $mode === 'realm') {
+                // With one worker, a load that is bound by the CPU would compare one core with PHP-FPM's two.
+                $server = $runtime === 'fpm'
+                    ? new Fpm($application->root, $connections)
+                    : new Served($application->root, '--workers', (string) min(2, $connections), ...$flags);
+                check($server->url, $target, $text);
+                $cost = cost([($server->fpm ?? $server->program)->id], $server->url . $target, $count, $connections);
+                check($server->url, $target, $text);
+                $server instanceof Served && $server->stop();
             }
-            $server = $runtime === 'fpm'
-                ? new Fpm($application->root, $connections)
-                : new Served($application->root, ...$flags);
-            check($server->url, $target, $text);
-            $processes = [($server->fpm ?? $server->program)->id];
-            $figures["{$mode} {$connections}"] = cost($processes, $server->url . $target, $count, $connections);
-            check($server->url, $target, $text);
-            $server instanceof Served && $server->stop();
+            $load = "{$mode} {$connections}";
+            $figures += [$load => $cost['ns'], "{$load} rate" => $cost['rate'], "{$load} p99" => $cost['p99']];
         }
     }
     return $figures;
@@ -68,7 +69,7 @@ function word(string $runtime, int $count, int $sessionBytes = 0): array
     $processes = $server instanceof Fpm ? [$server->fpm->id, $server->nginx->id] : [$server->program->id];
     $cost = cost($processes, "{$server->url}/index.php", $count, 16);
     $server instanceof Served && $server->stop();
-    return ['ns' => $cost];
+    return $cost;
 }
 
 /** What a switch between two pages costs more than one between two coroutines of a page. */

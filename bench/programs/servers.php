@@ -8,10 +8,12 @@ namespace bench;
 
 use Fpm;
 use Program;
+use Served;
 
 putenv('PHASYNC_TEST_SETTINGS=-d extension=' . (getenv('MODULE') ?: __DIR__ . '/../../modules/phasync.so'));
 
 require __DIR__ . '/../../php-tests/support/Fpm.php';
+require __DIR__ . '/../harness/Load.php';
 
 /** The sum over a process and its descendants. */
 function total(int $id, \Closure $of): float
@@ -40,13 +42,37 @@ function check(string $url, string $target, string $text): void
     }
 }
 
-/** Sends $count requests, and throws unless each gets 200. */
-function load(string $url, int $count, int $connections): void
+/** Sends $count requests, and throws unless each gets 200. Returns the throughput and the p99. */
+function load(string $url, int $count, int $connections): array
 {
-    $load = new Program(['h2load', '--h1', "-n{$count}", "-c{$connections}", '-H:authority: localhost', $url]);
-    $load->finish();
-    if (!str_contains($load->said, "status codes: {$count} 2xx")) {
-        throw new \RuntimeException("Wrong replies: {$load->said}");
+    return Load::ofH2load(static function (string $log) use ($url, $count, $connections): void {
+        $load = new Program(['h2load', '--h1', "-n{$count}", "-c{$connections}", '-H:authority: localhost', $log, $url]);
+        $load->finish();
+        if (!str_contains($load->said, "status codes: {$count} 2xx")) {
+            throw new \RuntimeException("Wrong replies: {$load->said}");
+        }
+    });
+}
+
+function start_wrk(string $url, int $connections, int $seconds): Program
+{
+    return new Program(['wrk', '-t1', "-c{$connections}", "-d{$seconds}s", '--latency', '--timeout', '60s', $url]);
+}
+
+/** Returns how many replies it has had, each of which must have been right. */
+function replies(Program $wrk, int $atLeast = 1): int
+{
+    $wrk->finish();
+    $count = (int) preg_replace('/.*?(\d+) requests in.*/s', '$1', $wrk->said);
+    $isWrong = $count < $atLeast || preg_match('/Non-2xx|Socket errors/', $wrk->said) === 1;
+    return $isWrong ? throw new \RuntimeException("Wrong replies: {$wrk->said}") : $count;
+}
+
+/** A boot is kept once the files that the first request has written are old enough. */
+function let_files_age(object $server): void
+{
+    if ($server instanceof Served) {
+        sleep(5);
     }
 }
 

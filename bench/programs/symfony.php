@@ -91,15 +91,14 @@ $server = match ($runtime) {
 // A few connections would leave the server idle if they waited long.
 $target = '/notes/ada?wait=' . ($connections < 100 ? 1000 : 50_000);
 check($server->url, $target, '<a href="/note/10">Note 10</a>');
-// A boot is kept once the files that the first request has written are old enough.
-sleep(5);
+let_files_age($server);
 $parent = ($server->fpm ?? $server->program)->id;
 load($server->url . $target, 10 * (int) $connections, (int) $connections);
 $before = total($parent, cpu(...));
-load($server->url . $target, $count = max((int) $count, (int) $connections), (int) $connections);
+$seen = load($server->url . $target, $count = max((int) $count, (int) $connections), (int) $connections);
 $used = total($parent, cpu(...)) - $before;
 check($server->url, $target, '<a href="/note/10">Note 10</a>');
 if ($server instanceof Served && !str_contains($said = $server->stop(), 'Symfony keeps its boot')) {
     throw new \RuntimeException("The boot was not kept: {$said}");
 }
-echo json_encode(['ns' => $used / $count]);
+echo json_encode(['ns' => $used / $count, ...$seen]);

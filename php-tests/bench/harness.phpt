@@ -9,7 +9,7 @@ function bench(string ...$options): array
     return [$lines, $status];
 }
 
-$docs = fn () => array_map(md5_file(...), glob(__DIR__ . '/../../docs/performance.*'));
+$docs = fn () => array_map(md5_file(...), glob(__DIR__ . '/../../docs/{performance,contributing/benchmarks}.*', GLOB_BRACE));
 $before = $docs();
 [$lines, $status] = bench('--columns=phasync,fibers', '--only=^(micro|growth|preempt|hooks/no-wait)');
 echo "status $status, ", count(preg_grep('/^\| [^|]+ \| +\d/', $lines)), " rows with a figure of ours\n";
