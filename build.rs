@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use ext_php_rs_build::{PHPInfo, emit_rerun_if_env_changed, find_php};
+use ext_php_rs_build::{PHPInfo, emit_check_cfg, emit_php_cfg_flags, emit_rerun_if_env_changed, find_php};
 
 /// The module API numbers of PHP 8.2 and 8.5.
 const SUPPORTED: std::ops::RangeInclusive<u32> = 20220829..=20250925;
@@ -17,6 +17,9 @@ fn main() -> Result<()> {
     ensure!(std::env::var("CARGO_CFG_TARGET_OS")? == "linux", "phasync needs Linux: it is built on epoll");
     ensure!(SUPPORTED.contains(&php.zend_version()?), "phasync needs PHP 8.2 to 8.5, not {}", php.version()?);
     ensure!(!php.thread_safety()?, "phasync needs a non-thread-safe (NTS) PHP, and this one is thread-safe (ZTS)");
+    // `#[cfg(php84)]` is for PHP 8.4 and later.
+    emit_check_cfg();
+    emit_php_cfg_flags(php.zend_version()?.try_into()?);
 
     let config = std::env::var("PHP_CONFIG").unwrap_or_else(|_| "php-config".into());
     let includes = Command::new(&config).arg("--includes").output().with_context(|| format!("cannot run {config}"))?;
