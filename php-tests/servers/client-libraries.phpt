@@ -146,13 +146,14 @@ preg_match('/extension=\S+/', getenv('PHASYNC_TEST_SETTINGS'), $ours);
 $valgrind = ['valgrind', '-q', '--undef-value-errors=no', PHP_BINARY, '-n', '-dextension=pdo', '-dextension=pdo_odbc', "-d$ours[0]", '-r', $program];
 echo 'odbc, a statement that outlives its connection: ', shell_exec(implode(' ', array_map(escapeshellarg(...), $valgrind)) . ' 2>&1'), "\n";
 
-/** A server of TDS 7.0, on which each statement changes 5 rows. It never answers one that has WAITFOR. */
+/** A server of TDS 7.0, on which each statement changes 5 rows. It never answers one that has WAITFOR, and takes 4 s for SLOW. */
 function tds_session(mixed $client): void
 {
     while (strlen($head = (string) @stream_get_contents($client, 8)) === 8) {
         $request = stream_get_contents($client, unpack('n', $head, 2)[1] - 8);
         $reply = ($head[0] === "\x10" ? "\xad\x0a\0\x01\x07\0\0\0\0\x07\0\0\0" : '') . "\xfd\x10\0\0\0\x05\0\0\0";
-        str_contains($request, "W\0A\0I\0T\0") || fwrite($client, pack('CCnnCC', 4, 1, 8 + strlen($reply), 51, 1, 0) . $reply);
+        str_contains($request, "S\0L\0O\0W\0") && sleep(4);
+        str_contains($request, "W\0A\0I\0T\0") || @fwrite($client, pack('CCnnCC', 4, 1, 8 + strlen($reply), 51, 1, 0) . $reply);
     }
 }
 
@@ -177,6 +178,23 @@ foreach ($drivers as $name => $connect) {
         phasync::cancel($server);
     }, timeout: 60);
 }
+
+// The second page's timeout of a second must not cut short the query that the first makes after it.
+require_once __DIR__ . '/../support/pages.php';
+$root = site(['index.php' => '$db = new PDO("dblib:host={$_GET["at"]};version=7.0", "user", "secret", [PDO::ATTR_TIMEOUT => (int) $_GET["seconds"]]);
+    touch($_GET["seconds"]); while (!file_exists("1")) { usleep(2000); }
+    try { echo $db->exec("SLOW"); } catch (PDOException) { echo "timed out"; }']);
+$server = Served::with(['extension=pdo_dblib'], $root);
+phasync::run(function () use ($server, $root) {
+    [$listener, $address] = listen();
+    $database = phasync::go(fn () => phasync::scope(fn () => serve($listener, tds_session(...))));
+    $patient = phasync::go(fetch(...), [$server->url, "/?at=$address&seconds=50"]);
+    wait_until(fn () => file_exists("$root/50"));
+    $hasty = fetch($server->url, "/?at=$address&seconds=1");
+    echo 'dblib, each page with its timeout: ', phasync::await($patient)[2], ', ', $hasty[2], "\n";
+    phasync::cancel($database);
+}, timeout: 60);
+echo $server->stop();
 ?>
 --EXPECT--
 imap parks: 3
@@ -202,3 +220,4 @@ dblib, cancelled: phasync\CancelledException: The coroutine was cancelled
 odbc with FreeTDS parks: 5
 beside it: 5
 odbc with FreeTDS, cancelled: phasync\CancelledException: The coroutine was cancelled
+dblib, each page with its timeout: 5, timed out

@@ -18,7 +18,7 @@ use crate::sys::{Errno, Result, socket};
 pub fn install() {
     redirect(
         &connections::connections::<Hooks>(),
-        &["sockets.so", "openssl.so", "ftp.so", "libpq.", "libldap", "libc-client", "libnetsnmp"],
+        &["sockets.so", "openssl.so", "ftp.so", "libpq.", "libldap", "libc-client", "libnetsnmp", "libfbclient"],
     );
 }
 

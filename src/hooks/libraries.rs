@@ -14,7 +14,7 @@ use super::libc::manager::{self, WaitError};
 use super::libc::roles::{Library, Role};
 use super::libc::{Hooked, owner};
 use super::raw::redirect::libraries::{self, Libraries};
-use super::raw::redirect::{mutexes, odbc};
+use super::raw::redirect::{dblib, mutexes, odbc};
 use super::wait::Interest;
 use super::{connections, names, sleep, sockets, transfers};
 use crate::engine::Php;
@@ -26,7 +26,7 @@ use crate::sys::descriptor::{is_blocking, is_ready};
 use crate::sys::{Errno, Result, imports};
 
 /// The libraries that lock mutexes around their waits. The last two are drivers of ODBC.
-const WITH_MUTEXES: [&str; 5] = ["libldap", "libsybdb", "libodbc.", "psqlodbc", "libtdsodbc"];
+const WITH_MUTEXES: [&str; 6] = ["libldap", "libfbclient", "libsybdb", "libodbc.", "psqlodbc", "libtdsodbc"];
 
 /// Each function that shares one handle among all requests, and the one that gives a request its own.
 const SHARING: [(&str, &str); 4] = [
@@ -48,6 +48,7 @@ pub fn install(php: &Php) {
     mutexes::observe(php, &WITH_MUTEXES);
     imports::redirect_in_libraries(&["libltdl", "libodbc."], &libraries::loads::<Hooks>());
     imports::redirect_in_libraries(&["pdo_odbc.so"], &odbc::statements());
+    imports::redirect_in_libraries(&["pdo_dblib.so"], &dblib::timeouts::<Hooks>());
     imports::redirect_in_libraries(&["snmp.so"], &libraries::single_snmp_sessions());
     imports::redirect_in_libraries(&["libc-client", "libedit"], &libraries::reads::<Hooks>());
     if Function::named(php, "imap_open").is_some() {
@@ -88,6 +89,10 @@ impl Libraries for Hooks {
             None
         })
         .map_or(Ok(()), Err)
+    }
+
+    fn page(php: &Php) -> i64 {
+        owner::page(php)
     }
 
     fn note_load(php: &Php) {

@@ -5,6 +5,7 @@
 //! which has `guard` keep other coroutines off what the call is using, and `libc` call the loop's closures.
 //! `functions` puts the guard's checks around each PHP function under which that may happen.
 
+mod children;
 mod connections;
 mod databases;
 mod files;
@@ -41,6 +42,7 @@ use databases::{abandoned, maintenance, pgsql, sessions, sharing, transactions, 
 use ext_php_rs::builders::FunctionBuilder;
 pub use functions::{around, list_resources, wrap_fetching};
 pub use in_output::wait_in_output;
+pub use processes::start_program;
 pub use raw::every_call::reserve_slot;
 pub use session::as_session_start;
 pub use slow_calls::configure as configure_warnings;
@@ -106,6 +108,8 @@ pub fn end_page(php: &mut Php) {
     pgsql::end_page(php);
     sessions::end_page(php);
     library_settings::end_page(php);
+    raw::redirect::dblib::end_page(php, owner::page(php));
+    children::end_page(php);
     guard::page_fibers::end_page(php);
     variables::end_page(php);
     owner::end_page(php);

@@ -15,7 +15,7 @@ use crate::sys::Errno;
 pub fn install() {
     redirect(
         &names::host_lookups::<Hooks>(),
-        &["sockets.so", "libpq.", "libldap", "libsybdb", "libtdsodbc", "libc-client", "libnetsnmp"],
+        &["sockets.so", "libpq.", "libldap", "libsybdb", "libtdsodbc", "libc-client", "libnetsnmp", "libfbclient"],
     );
     redirect(&names::record_lookups::<Hooks>(), &[]);
 }

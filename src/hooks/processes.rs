@@ -5,22 +5,25 @@ use std::ffi::{CStr, CString, c_int};
 use std::fs::File;
 use std::io::Seek;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::time::Duration;
 
 use libc::pid_t;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::guard;
+use super::{children, guard};
 use super::libc::family::Family;
 use super::libc::manager::WaitError;
 use super::libc::roles::Role;
 use super::libc::{Hooked, redirect};
 use super::raw::redirect::Handled;
-use super::raw::redirect::processes::{self, Processes};
+use super::raw::redirect::processes::{self, Attempt, Processes};
 use super::wait::{self, Interest};
-use crate::engine::wrap::{Around, Wrapped, wrap_each};
-use crate::engine::{Php, exception, module};
+use crate::engine::callable::Callable;
+use crate::engine::record::View;
+use crate::engine::wrap::{Wrapped, wrap_each};
+use crate::engine::{Php, exception, module, value};
 use crate::reactor::READ;
-use crate::runtime::{on, state};
+use crate::runtime::state;
 use crate::sys::{Errno, Result, descriptor, file, process};
 
 enum Peer {
@@ -39,25 +42,20 @@ state! {
     /// For each pipe that `open_pipe` made. One may be closed after the end of a request.
     #[until(ProcessEnd)]
     static PIPES: RefCell<FxHashMap<RawFd, Peer>> = RefCell::new(FxHashMap::with_hasher(FxBuildHasher));
-    /// Children whose waiter was cancelled. One that has ended is a zombie until the next wait for any.
-    #[until(Fork)]
-    static ORPHANS: RefCell<Vec<pid_t>> = RefCell::new(Vec::new());
 }
 
-on!(RequestEnd, |php| reap_orphans(php));
-
 pub fn install(php: &Php) {
-    for name in ["proc_open", "pcntl_exec"] {
-        let around: Around = |php, wrapped| {
-            withhold_descriptors(php);
-            wrapped.proceed(php);
-        };
-        wrap_each(php, &[(name, around)]);
-    }
+    wrap_each(php, &[("proc_open", start_program), ("pcntl_exec", start_program)]);
     redirect(&processes::waits::<Hooks>(), &["pcntl.so"]);
+    redirect(&processes::starts::<Hooks>(), &["pcntl.so"]);
     if module::redirect_in_engine(&processes::pipe_closes::<Hooks>()) > 0 {
         module::redirect_in_engine(&processes::pipe_opens::<Hooks>());
     }
+}
+
+pub fn start_program(php: &mut Php, wrapped: Wrapped) {
+    withhold_descriptors(php);
+    wrapped.proceed(php);
 }
 
 /// A program that one request starts must not hold the server's sockets, nor another request's files and locks.
@@ -67,22 +65,43 @@ fn withhold_descriptors(php: &Php) {
     }
 }
 
-fn reap_orphans(php: &Php) {
-    ORPHANS.borrow_mut(php).retain(|orphan| !process::try_reap(*orphan));
-}
-
 struct Hooks;
 
 impl Processes for Hooks {
-    fn wait(php: &mut Php, child: pid_t, options: c_int, attempt: impl Fn(c_int) -> Result<pid_t>) -> Handled<pid_t> {
+    fn wait(php: &mut Php, child: pid_t, options: c_int, attempt: &Attempt) -> Handled<pid_t> {
         // The end of a proc_open() resource closes its pipes, and then comes here.
         guard::wake_closed(php);
-        let may_wait = options & libc::WNOHANG == 0;
-        Hooked::of(
-            php,
-            Family::Processes,
-            |hooked| if may_wait { wait_for(hooked, child, options, attempt) } else { None },
-        )
+        let own = children::selected(php, child);
+        let look = || {
+            let poll = |child| attempt(child, options | libc::WNOHANG);
+            let Some(own) = &own else { return Some(poll(child)).filter(|changed| *changed != Ok(0)) };
+            let mut none_changed = Some(Err(Errno(libc::ECHILD)));
+            for child in own {
+                match poll(*child) {
+                    Ok(0) => none_changed = None,
+                    Ok(changed) => return Some(Ok(changed)),
+                    Err(_) => {}
+                }
+            }
+            none_changed
+        };
+        let result = if options & libc::WNOHANG != 0 {
+            look().unwrap_or(Ok(0))
+        } else if let Some(result) = Hooked::of(php, Family::Processes, |hooked| wait_for(hooked, child, options, look)) {
+            result
+        } else if own.is_some() {
+            block_until(look)
+        } else {
+            attempt(child, options)
+        };
+        if let Ok(changed) = result {
+            children::note_wait(php, changed);
+        }
+        Some(result)
+    }
+
+    fn note_start(php: &Php, child: pid_t) {
+        children::note_start(php, child);
     }
 
     fn open_pipe(php: &mut Php, command: &CStr, mode: &CStr) -> Handled<OwnedFd> {
@@ -110,33 +129,68 @@ impl Processes for Hooks {
     }
 }
 
-/// pcntl_waitid(), which in some versions makes its system call without libc. It runs once it has nothing to wait for.
-pub fn wait_by_kind(php: &mut Php, wrapped: Wrapped) {
-    Hooked::on(php, |hooked| {
-        let call = hooked.call;
-
-        if !hooked.is_enabled(Family::Processes) {
-            return None;
+/// The kernel has no wait for some of a process's children.
+fn block_until<T>(look: impl Fn() -> Option<T>) -> T {
+    loop {
+        if let Some(result) = look() {
+            return result;
         }
-        let kind = if call.count() < 1 { libc::P_ALL } else { call.coerce_int(hooked.php, 1)? as _ };
-        let id = if call.is_null(2) { 0 } else { call.coerce_int(hooked.php, 2)? as _ };
-        let options = if call.count() < 4 { libc::WEXITED } else { call.coerce_int(hooked.php, 4)? as _ };
-        wait::retry(hooked, || (!process::would_wait(kind, id, options)).then_some(())).ok()
-    });
-    guard::end_call(php, wrapped.call, Role::Free);
-    if exception::check().is_ok() {
-        wrapped.proceed(php);
+        std::thread::sleep(Duration::from_millis(1));
     }
+}
+
+/// pcntl_waitid(), which in some versions makes its system call without libc. It runs once it has nothing to wait for.
+pub fn wait_by_kind(php: &mut Php, mut wrapped: Wrapped) {
+    let call = wrapped.call;
+    let mut argument = |number, default| if call.is_null(number) { Some(default) } else { call.coerce_int(php, number) };
+    let (Some(kind), Some(id), Some(options)) =
+        (argument(1, libc::P_ALL.into()), argument(2, 0), argument(4, libc::WEXITED.into()))
+    else {
+        return wrapped.proceed(php);
+    };
+    let (kind, id, options) = (kind as libc::idtype_t, id as pid_t, options as c_int);
+    let own = match kind {
+        libc::P_ALL => children::selected(php, -1),
+        libc::P_PGID => children::selected(php, id.saturating_neg()),
+        _ => None,
+    };
+    // The child to name in the place of a page's selection. With none, it is an id for which the call fails as it should.
+    let look = || {
+        let Some(own) = &own else { return (!process::would_wait(kind, id as _, options)).then_some(id) };
+        let mut left = own.iter().copied().filter(|child| process::is_child(*child)).peekable();
+        let Some(first) = left.peek().copied() else { return Some(pid_t::MAX) };
+        let changed = left.find(|child| !process::would_wait(libc::P_PID, *child as _, options & !libc::WNOHANG));
+        changed.or((options & libc::WNOHANG != 0).then_some(first))
+    };
+    let child = Hooked::of(php, Family::Processes, |hooked| wait::retry(hooked, look).ok());
+    guard::end_call(php, call, Role::Free);
+    if exception::check().is_err() {
+        return;
+    }
+    let child = if own.is_some() { child.unwrap_or_else(|| block_until(look)) } else { id };
+    let arguments = &mut [value::int(libc::P_PID.into()), value::int(child.into())];
+    if own.is_none() {
+        wrapped.proceed(php);
+    } else if call.count() >= 2 {
+        for (number, argument) in (1..).zip(arguments) {
+            call.replace_argument(php, number, std::mem::take(argument));
+        }
+        wrapped.proceed(php);
+    } else if let Some(function) = Callable::resolve(php, View::new(&value::text("pcntl_waitid")))
+        && let Ok(result) = function.give(php, arguments)
+    {
+        *wrapped.result() = result;
+    }
+    children::note_wait(php, child);
 }
 
 fn wait_for(
     hooked: &mut Hooked,
     child: pid_t,
     options: c_int,
-    attempt: impl Fn(c_int) -> Result<pid_t>,
+    attempt: impl Fn() -> Handled<pid_t>,
 ) -> Handled<pid_t> {
-    reap_orphans(hooked.php);
-    let attempt = || Some(attempt(options | libc::WNOHANG)).filter(|ended| *ended != Ok(0));
+    children::reap_orphans(hooked.php);
     let ended = attempt().map(Ok).unwrap_or_else(|| {
         // A pidfd announces the exit of one child, and nothing else.
         if child > 0
@@ -153,7 +207,7 @@ fn wait_for(
         Err(WaitError::Abort) => {
             // The program can still wait for a child whose id it has.
             if !hooked.call.frame().name().starts_with(b"pcntl_") {
-                ORPHANS.borrow_mut(hooked.php).push(child);
+                children::abandon(hooked.php, child);
             }
             Some(Err(Errno(libc::ECANCELED)))
         }
@@ -167,6 +221,7 @@ fn open_pipe(php: &Php, command: &CStr, is_read: bool) -> Result<OwnedFd> {
         false => (writer.into(), reader.into(), libc::STDIN_FILENO),
     };
     let child = process::spawn_shell(command, &theirs, target)?;
+    children::note_start(php, child);
     PIPES.borrow_mut(php).insert(ours.as_raw_fd(), Peer::Running(child));
     Ok(ours)
 }

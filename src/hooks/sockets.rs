@@ -49,6 +49,7 @@ pub fn install() {
         "liblber",
         "libsybdb",
         "libtdsodbc",
+        "libfbclient",
         "libc-client",
         "libnetsnmp",
     ];

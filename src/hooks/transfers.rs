@@ -20,7 +20,7 @@ use crate::sys::file::Buffer;
 use crate::sys::{Errno, Result, socket};
 
 pub fn install() {
-    redirect(&transfers::transfers::<Hooks>(), &["sockets.so", "openssl.so", "ftp.so", "libpq."]);
+    redirect(&transfers::transfers::<Hooks>(), &["sockets.so", "openssl.so", "ftp.so", "libpq.", "libfbclient"]);
 }
 
 struct Hooks;

@@ -12,7 +12,7 @@ use super::libc::manager::{Manager, WaitError, Waited};
 use super::libc::roles::{Library, Role};
 use super::libc::{Hooked, closing, pools};
 use super::raw::imap;
-use super::raw::redirect::Handled;
+use super::raw::redirect::{Handled, dblib};
 use super::{grace, soap};
 use crate::engine::{self, Php, fiber, stream_hooks};
 use crate::reactor::{Added, Events, Owner, READ, Reactor, URGENT, WRITE, WaitId, Waker};
@@ -91,7 +91,7 @@ fn parked(
         // The calls of `Connects` that are not a driver's belong to the library, which times them itself.
         _ if role.is_database() && !call.frame().name().starts_with(b"phasync\\ext\\") => {
             let lenient = grace::for_query(php, manager)?;
-            wait(php, lenient.as_ref().unwrap_or(manager))
+            dblib::with_login_aside(php, |php| wait(php, lenient.as_ref().unwrap_or(manager)))
         }
         _ => wait(php, manager),
     })

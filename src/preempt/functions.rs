@@ -58,7 +58,7 @@ pub fn after_startup(php: &mut Php) {
         before_others: search::keep_timer_going,
         interrupted: search::interrupted,
         threw: signals::handler_threw,
-        returned: search::look_again,
+        returned: search::returned,
     };
     interrupt::install(php, handlers);
 }

@@ -20,5 +20,5 @@ pub use exempt::configure as configure_exempt;
 pub use functions::{after_startup, configure_interval, describe, functions, start};
 pub use rule::may_switch;
 pub use rule::{is_loop_code, is_uninterruptible};
-pub use search::look_again;
+pub use search::{interrupt_on_return, look_again};
 pub use slice::{is_preempt_function, note_switch};

@@ -46,6 +46,8 @@ state! {
     /// How many have failed in this slice.
     #[until(RequestEnd)]
     static ATTEMPTS: Cell<u32> = Cell::new(0);
+    #[until(RequestEnd)]
+    static WANTS_INTERRUPT: Cell<bool> = Cell::new(false);
     /// The Fiber for which the stop function has said yes.
     #[until(RequestEnd)]
     static STOPPING: Cell<Option<Context>> = Cell::new(None);
@@ -115,6 +117,21 @@ pub fn look_again(php: &Php) {
     if slice::is_overdue(php) {
         slice::request_interrupt();
     }
+}
+
+/// Has the VM interrupted once `frame` has returned. Under a JIT it does nothing: a trace may leave a frame unseen.
+pub fn interrupt_on_return(php: &Php, frame: Frame) {
+    if jit::engine() == Engine::Interpreter && interrupt::notify_on_return(frame) {
+        WANTS_INTERRUPT.set(php, true);
+    }
+}
+
+/// A watched frame is ending.
+pub fn returned(php: &Php) {
+    if WANTS_INTERRUPT.replace(php, false) {
+        interrupt::raise();
+    }
+    look_again(php);
 }
 
 /// Returns true if there is anything to search for. If not, this has ended the search.

@@ -5,6 +5,7 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::ptr::{null, null_mut};
 
 use libc::pid_t;
+use rustix::process::{Pid, WaitId, WaitIdOptions};
 
 use super::errno::{Errno, Result, own};
 
@@ -46,6 +47,17 @@ pub fn would_wait(kind: libc::idtype_t, id: libc::id_t, options: c_int) -> bool 
             && libc::waitid(kind, id, &mut info, options | libc::WNOHANG | libc::WNOWAIT) == 0
             && info.si_pid() == 0
     }
+}
+
+/// Returns true if `id` is a child that has not been reaped.
+pub fn is_child(id: pid_t) -> bool {
+    let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    Pid::from_raw(id).is_some_and(|id| rustix::process::waitid(WaitId::Pid(id), options).is_ok())
+}
+
+/// The process group of `id`, or with 0 of this process.
+pub fn group_of(id: pid_t) -> Option<pid_t> {
+    rustix::process::getpgid(Pid::from_raw(id)).ok().map(Pid::as_raw_pid)
 }
 
 /// False while `child` is still running.

@@ -1,8 +1,10 @@
 //! A copy of a command-line script, under `phasync run`: a request in a realm, with the SAPI of the command line.
 //!
-//! The library asks for one by giving `$_SERVER` an `argv`. `signals` gives each its own handlers and alarm.
+//! The library asks for one by giving `$_SERVER` an `argv`. `signals` and `mask` give each its own handlers,
+//! alarm and mask, and do the same for a page.
 
 mod copies;
+mod mask;
 #[allow(unsafe_code)]
 mod raw;
 mod signals;
@@ -14,12 +16,18 @@ use ext_php_rs::types::Zval;
 use self::copies::{COPIES, Process, with_copy};
 use super::record::Request;
 use crate::engine::data::Data;
+use crate::engine::exception::{Kind, throw};
 use crate::engine::module::function;
+use crate::engine::wrap::{Function, Wrapped};
 use crate::engine::{Call, Php, Result, handler, value};
 
 pub fn install(php: &Php) {
     raw::remember_sapi(php);
     signals::install(php);
+    mask::install(php);
+    if let Some(function) = Function::named(php, "pcntl_exec") {
+        function.rewrap(php, exec);
+    }
 }
 
 pub fn functions() -> [FunctionBuilder<'static>; 3] {
@@ -48,7 +56,11 @@ pub fn start(php: &mut Php, request: &Request) {
 
 /// Ends the running request's console, after the last of its code.
 pub fn end(php: &Php, request: &Request) {
-    with_copy(php, request.isolate as i64, |copy| copy.exit_status = raw::exit_status(php));
+    let number = request.isolate as i64;
+    with_copy(php, number, |copy| copy.exit_status = raw::exit_status(php));
+    if with_copy(php, number, |copy| copy.is_page) == Some(true) {
+        COPIES.borrow_mut(php).remove(&number);
+    }
 }
 
 /// A copy that a signal has ended runs no shutdown function.
@@ -57,6 +69,13 @@ pub fn is_killed(php: &Php, request: &Request) -> bool {
 }
 
 pub use signals::note_entry;
+
+fn exec(php: &mut Php, wrapped: Wrapped) {
+    match copies::calling(php) {
+        Some(_) => _ = throw(php, Kind::Error, "pcntl_exec() would end the other requests of this process: fork first"),
+        None => crate::hooks::start_program(php, wrapped),
+    }
+}
 
 fn signal(php: &mut Php, call: Call) -> Result {
     let (number, signal) = (call.int(php, 1)?, call.int(php, 2)?);

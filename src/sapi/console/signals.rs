@@ -1,27 +1,28 @@
-//! Each copy's own signals and alarm. None of them reaches the kernel.
+//! Each copy's and each page's own signals and alarm. None of them reaches the kernel, where it would end them all.
 //!
 //! A signal arrives, and is then sorted by the copy's handler for it: it is ignored, ends the copy, or becomes pending.
 //! The copy sorts its own while it runs, and the library has those of waiting copies sorted. A pending one is
 //! dispatched as pcntl does it: at an interrupt of the VM, at a tick, or in `pcntl_signal_dispatch()`.
 
-use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use ext_php_rs::types::Zval;
 
-use super::copies::{Signals, with_copy};
+use super::copies::{COPIES, Signals, calling, with_copy, with_signals};
 use crate::engine::callable::Callable;
 use crate::engine::frame::Frame;
 use crate::engine::record::View;
+use crate::engine::unwind::{self, Step};
 use crate::engine::wrap::{Wrapped, wrap_each};
-use crate::engine::{Php, exception, fiber, interrupt, unwind, value};
+use crate::engine::{Php, exception, fiber, interrupt, value};
 use crate::runtime::library;
+use crate::sapi::raw::fatal::Error;
 use crate::sapi::record::{self, ALL, Request};
 use crate::sapi::stopping;
 use crate::{isolate, preempt, realm};
 
 const SIG_IGN: i64 = 1;
-const LAST_SIGNAL: i64 = 64;
+pub const LAST_SIGNAL: i64 = 64;
 
 /// By default these are ignored, or stop a process, which a copy cannot be. PHP ignores SIGPIPE.
 const HARMLESS: [i32; 9] = [
@@ -47,17 +48,6 @@ pub fn install(php: &Php) {
             ("posix_kill", kill),
         ],
     );
-}
-
-/// The running copy, unless the innermost code is the library's, which means the process's own signals.
-fn calling(php: &Php) -> Option<Rc<Request>> {
-    let request = record::current(php)?;
-    with_copy(php, request.isolate as i64, |_| ())?;
-    (!library::has_file(php, unwind::running_file(php))).then_some(request)
-}
-
-fn with_signals<T: Default>(php: &Php, request: &Request, action: impl FnOnce(&mut Signals) -> T) -> T {
-    with_copy(php, request.isolate as i64, |copy| action(&mut copy.signals)).unwrap_or_default()
 }
 
 enum Sorted {
@@ -109,23 +99,32 @@ pub fn interrupt_waiting(php: &Php) -> Vec<(i64, bool)> {
 /// Call it when the request with that number enters the engine.
 #[inline]
 pub fn note_entry(php: &Php, number: i64) {
-    if with_copy(php, number, |copy| copy.signals.is_async && !copy.signals.pending.is_empty()) == Some(true) {
+    if with_copy(php, number, |copy| copy.signals.needs_interrupt()) == Some(true) {
         interrupt::raise();
     }
 }
 
-/// Sorts the running copy's signals. Returns false if one has killed it.
-fn survives(php: &mut Php, request: &Request) -> bool {
-    let is_killed = matches!(sort_arrived(php, request), Sorted::Killed);
-    if is_killed {
-        stopping::exit(php, request);
+/// Sorts the running request's signals. Returns false if one has killed it.
+pub fn survives(php: &mut Php, request: &Request) -> bool {
+    if !matches!(sort_arrived(php, request), Sorted::Killed) {
+        return true;
     }
-    !is_killed
+    // Nobody asks how a page has ended, so its client and the log are told here.
+    if let Some(signal) = with_copy(php, request.isolate as i64, |it| it.killer.filter(|_| it.is_page)).flatten() {
+        let text = format!("The request was killed by signal {signal}");
+        Error::in_code(php, text.as_bytes(), |file| !library::has_file(php, file)).report(php, text.as_bytes());
+    }
+    stopping::exit(php, request);
+    false
 }
 
 /// The slice timer interrupts a copy that computes, so its alarm is heard even where it cannot be preempted.
 fn at_interrupt(php: &mut Php) {
-    let Some(request) = calling(php).filter(|_| exception::check().is_ok()) else { return };
+    let has_signals = |request: &Request| COPIES.borrow(php).contains_key(&(request.isolate as i64));
+    if exception::check().is_err() || !record::current(php).is_some_and(|request| has_signals(&request)) {
+        return;
+    }
+    let Some(request) = calling(php) else { return interrupt_after_library(php) };
     // From PHP 8.4 the interrupt that follows an internal function is served in that function's frame.
     let is_in_script = Frame::with_current(php, |_, top| {
         top.and_callers().find(|frame| !frame.is_internal()).is_some_and(|frame| !preempt::is_loop_code(frame))
@@ -133,6 +132,23 @@ fn at_interrupt(php: &mut Php) {
     if is_in_script == Some(true) && survives(php, &request) && with_signals(php, &request, |signals| signals.is_async)
     {
         dispatch(php, &request);
+    }
+}
+
+/// No handler runs in the library's frames, and a script may spend nearly all its time in those.
+fn interrupt_after_library(php: &Php) {
+    let Some(request) = record::current(php) else { return };
+    if !with_signals(php, &request, |signals| signals.needs_interrupt() && !signals.is_dispatching) {
+        return;
+    }
+    let mut outermost = None;
+    for step in unwind::path(php) {
+        match (step, outermost) {
+            (Step::Code(frame, file), _) if library::has_file(php, file) => outermost = Some(frame),
+            (Step::Code(..), Some(frame)) => return preempt::interrupt_on_return(php, frame),
+            (Step::Internal(_), _) => {}
+            _ => return,
+        }
     }
 }
 
@@ -162,7 +178,7 @@ fn dispatch(php: &mut Php, request: &Request) {
 }
 
 /// The second argument of a handler.
-fn describe(signal: i64) -> Zval {
+pub fn describe(signal: i64) -> Zval {
     let mut info = Zval::new_array();
     if let Some(entries) = info.array_mut() {
         for (name, number) in [("signo", signal), ("errno", 0), ("code", 0)] {
@@ -202,19 +218,20 @@ fn alarm(php: &mut Php, mut wrapped: Wrapped) {
     wrapped.result().set_long(left as i64);
 }
 
-/// The id of a copy is that of the process or of one of its threads, so the kernel would signal all the copies.
+/// The id of a request is that of the process or of one of its threads, so the kernel would signal all the requests.
 fn kill(php: &mut Php, mut wrapped: Wrapped) {
     let Some(request) = calling(php).filter(|_| wrapped.call.count() == 2) else { return wrapped.proceed(php) };
     let Ok(id) = wrapped.call.int(php, 1) else { return };
     let Ok(signal) = wrapped.call.int(php, 2) else { return };
-    let target = ALL.borrow(php).iter().find(|(_, it)| it.process_id.get() == Some(id)).map(|(number, _)| *number);
-    if target.is_none() && !std::fs::exists(format!("/proc/self/task/{id}")).unwrap_or(false) {
+    let target = ALL.borrow(php).iter().find(|(_, it)| it.process_id.get() == Some(id)).map(|(_, it)| it.clone());
+    let is_page = with_copy(php, request.isolate as i64, |it| it.is_page).unwrap_or(true);
+    if is_page && signal == 0 || target.is_none() && !std::fs::exists(format!("/proc/self/task/{id}")).unwrap_or(false) {
         return wrapped.proceed(php);
     }
     let target = target.filter(|_| (0..=LAST_SIGNAL).contains(&signal));
     wrapped.result().set_bool(target.is_some());
-    if let Some(copy) = target.filter(|_| signal != 0) {
-        with_copy(php, copy, |copy| copy.signals.add(signal));
+    if let Some(target) = target.filter(|_| signal != 0) {
+        with_signals(php, &target, |signals| signals.add(signal));
     }
     if survives(php, &request) {
         note_entry(php, request.isolate as i64);

@@ -12,6 +12,8 @@ use crate::sys::imports::{self, Redirect, redirects};
 pub trait Libraries {
     /// May wait until a read of `fd` would not block. On an error, the read is to fail.
     fn await_input(php: &mut Php, fd: RawFd) -> Result;
+    /// The number of the running page, or 0.
+    fn page(php: &Php) -> i64;
     /// A library has been loaded, such as a driver of ODBC.
     fn note_load(php: &Php);
 }

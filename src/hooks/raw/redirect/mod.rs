@@ -7,6 +7,7 @@
 pub mod archives;
 pub mod computations;
 pub mod connections;
+pub mod dblib;
 pub mod files;
 pub mod images;
 pub mod ipc;

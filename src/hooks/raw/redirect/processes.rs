@@ -1,4 +1,4 @@
-//! The waits for a child process, popen() and pclose().
+//! The starts of child processes and the waits for them, popen() and pclose().
 
 use std::convert::identity;
 use std::ffi::{CStr, c_char, c_int};
@@ -13,9 +13,12 @@ use crate::sys::descriptor;
 use crate::sys::errno::{Errno, Result, check};
 use crate::sys::imports::{Redirect, redirects};
 
+pub type Attempt<'a> = dyn Fn(pid_t, c_int) -> Result<pid_t> + 'a;
+
 pub trait Processes {
-    /// `attempt` takes the options.
-    fn wait(php: &mut Php, child: pid_t, options: c_int, attempt: impl Fn(c_int) -> Result<pid_t>) -> Handled<pid_t>;
+    /// `attempt` takes the child and the options.
+    fn wait(php: &mut Php, child: pid_t, options: c_int, attempt: &Attempt) -> Handled<pid_t>;
+    fn note_start(php: &Php, child: pid_t);
     /// Gives this process's end of the pipe.
     fn open_pipe(php: &mut Php, command: &CStr, mode: &CStr) -> Handled<OwnedFd>;
     /// If `open_pipe` made the pipe, calls `close` and gives the process at the other end.
@@ -26,12 +29,43 @@ pub fn waits<H: Processes>() -> [Redirect; 4] {
     redirects!["waitpid" => waitpid::<H>, "wait" => wait::<H>, "wait3" => wait3::<H>, "wait4" => wait4::<H>]
 }
 
+pub fn starts<H: Processes>() -> [Redirect; 2] {
+    redirects!["fork" => fork::<H>, "posix_spawnp" => posix_spawnp::<H>]
+}
+
 pub fn pipe_opens<H: Processes>() -> [Redirect; 1] {
     redirects!["popen" => popen::<H>]
 }
 
 pub fn pipe_closes<H: Processes>() -> [Redirect; 1] {
     redirects!["pclose" => pclose::<H>]
+}
+
+unsafe extern "C" fn fork<H: Processes>() -> pid_t {
+    // SAFETY: the caller's own call.
+    let child = unsafe { libc::fork() };
+    if child > 0 {
+        Php::with(|php| H::note_start(php, child));
+    }
+    child
+}
+
+unsafe extern "C" fn posix_spawnp<H: Processes>(
+    child: *mut pid_t,
+    file: *const c_char,
+    actions: *const libc::posix_spawn_file_actions_t,
+    attributes: *const libc::posix_spawnattr_t,
+    arguments: *const *mut c_char,
+    environment: *const *mut c_char,
+) -> c_int {
+    // SAFETY: the caller's own call, which writes the id unless it fails.
+    unsafe {
+        let error = libc::posix_spawnp(child, file, actions, attributes, arguments, environment);
+        if error == 0 && !child.is_null() {
+            Php::with(|php| H::note_start(php, child.read()));
+        }
+        error
+    }
 }
 
 unsafe extern "C" fn wait<H: Processes>(status: *mut c_int) -> pid_t {
@@ -56,10 +90,10 @@ unsafe extern "C" fn wait4<H: Processes>(
     usage: *mut rusage,
 ) -> pid_t {
     // SAFETY: the caller's own call.
-    let native = |options| unsafe { libc::wait4(child, status, options, usage) };
+    let native = |child, options| unsafe { libc::wait4(child, status, options, usage) };
     // SAFETY: this is a redirected function.
-    let handled = unsafe { offer(|php| H::wait(php, child, options, |options| check(native(options)))) };
-    finish(handled, identity, || native(options))
+    let handled = unsafe { offer(|php| H::wait(php, child, options, &|child, options| check(native(child, options)))) };
+    finish(handled, identity, || native(child, options))
 }
 
 unsafe extern "C" fn popen<H: Processes>(command: *const c_char, mode: *const c_char) -> *mut FILE {
