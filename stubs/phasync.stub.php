@@ -892,6 +892,9 @@ namespace phasync\ext {
     /** @internal Sends a signal to the copy of a script that is that request. */
     function copy_signal(int $request, int $signal): void {}
 
+    /** @internal Runs the asynchronous signal handlers that are due in the running copy. */
+    function copy_dispatch(): void {}
+
     /**
      * @internal
      * @return list<array{int, bool}> each copy that has got a signal since the last call, and whether that has killed it

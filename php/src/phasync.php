@@ -182,6 +182,9 @@ final class phasync extends Spawner
             return;
         }
         Loop::$current->sleep(Argument::seconds($seconds, 'seconds'));
+        if (Loop::$afterSleep !== null) {
+            (Loop::$afterSleep)();
+        }
     }
 
     /** Goes to the back of the ready queue. */

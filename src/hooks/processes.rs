@@ -10,7 +10,6 @@ use std::time::Duration;
 use libc::pid_t;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{children, guard};
 use super::libc::family::Family;
 use super::libc::manager::WaitError;
 use super::libc::roles::Role;
@@ -18,6 +17,7 @@ use super::libc::{Hooked, redirect};
 use super::raw::redirect::Handled;
 use super::raw::redirect::processes::{self, Attempt, Processes};
 use super::wait::{self, Interest};
+use super::{children, guard};
 use crate::engine::callable::Callable;
 use crate::engine::record::View;
 use crate::engine::wrap::{Wrapped, wrap_each};
@@ -87,7 +87,8 @@ impl Processes for Hooks {
         };
         let result = if options & libc::WNOHANG != 0 {
             look().unwrap_or(Ok(0))
-        } else if let Some(result) = Hooked::of(php, Family::Processes, |hooked| wait_for(hooked, child, options, look)) {
+        } else if let Some(result) = Hooked::of(php, Family::Processes, |hooked| wait_for(hooked, child, options, look))
+        {
             result
         } else if own.is_some() {
             block_until(look)
@@ -142,7 +143,8 @@ fn block_until<T>(look: impl Fn() -> Option<T>) -> T {
 /// pcntl_waitid(), which in some versions makes its system call without libc. It runs once it has nothing to wait for.
 pub fn wait_by_kind(php: &mut Php, mut wrapped: Wrapped) {
     let call = wrapped.call;
-    let mut argument = |number, default| if call.is_null(number) { Some(default) } else { call.coerce_int(php, number) };
+    let mut argument =
+        |number, default| if call.is_null(number) { Some(default) } else { call.coerce_int(php, number) };
     let (Some(kind), Some(id), Some(options)) =
         (argument(1, libc::P_ALL.into()), argument(2, 0), argument(4, libc::WEXITED.into()))
     else {
@@ -184,12 +186,7 @@ pub fn wait_by_kind(php: &mut Php, mut wrapped: Wrapped) {
     children::note_wait(php, child);
 }
 
-fn wait_for(
-    hooked: &mut Hooked,
-    child: pid_t,
-    options: c_int,
-    attempt: impl Fn() -> Handled<pid_t>,
-) -> Handled<pid_t> {
+fn wait_for(hooked: &mut Hooked, child: pid_t, options: c_int, attempt: impl Fn() -> Handled<pid_t>) -> Handled<pid_t> {
     children::reap_orphans(hooked.php);
     let ended = attempt().map(Ok).unwrap_or_else(|| {
         // A pidfd announces the exit of one child, and nothing else.

@@ -12,7 +12,12 @@ on!(InChild, inherit_all);
 pub fn change(php: &Php, number: i64) {
     if let Some(request) = CURRENT.take(php) {
         limits::end_turn(php, &request);
+        let status = if request.is_inherited.get() { console::exit_status(php) } else { 0 };
         exchange(php, &request);
+        // A request that came with a fork gives the process its exit status.
+        if status != 0 {
+            console::set_exit_status(php, status);
+        }
     }
     let request = if number != 0 { ALL.borrow(php).get(&number).cloned() } else { None };
     if let Some(request) = &request {

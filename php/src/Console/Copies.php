@@ -19,6 +19,7 @@ use phasync\Internal\Structure\Member;
 use phasync\Internal\Topics\Registry;
 
 use function phasync\ext\copies_interrupted;
+use function phasync\ext\copy_dispatch;
 use function phasync\ext\copy_signal;
 use function phasync\ext\copy_status;
 
@@ -39,8 +40,6 @@ final class Copies
 
     /** @var array<int, array{Page, Member}> those that are running and the coroutine of each, by the copy's number */
     private array $running = [];
-    /** @var array<int, bool> by their pages' numbers, those that had a signal at the last look */
-    private array $interrupted = [];
     private int $unfinished = 0;
     private bool $isStopping = false;
 
@@ -135,6 +134,7 @@ final class Copies
         }
         Monitor::request();
         Registry::of(Loop::$current)->runsCopies = true;
+        Loop::$afterSleep = copy_dispatch(...);
         // The command line has no getallheaders().
         SharedCode::prepare('~/Pages/functions\.php$~');
     }
@@ -223,7 +223,6 @@ final class Copies
     {
         /** @var array<int, bool> $isKilled */
         $isKilled = array_column(copies_interrupted(), 1, 0);
-        [$earlier, $this->interrupted] = [$this->interrupted, $isKilled];
         if ($isKilled !== []) {
             foreach ($this->running as [$page, $owner]) {
                 $outcome = $isKilled[$page->number] ?? null;
@@ -232,8 +231,7 @@ final class Copies
                 } elseif ($outcome === false) {
                     // The first is the script itself, and any others are coroutines that it has started.
                     $script = Member::under($owner->nested)->current();
-                    $isNew = !\array_key_exists($page->number, $earlier);
-                    if ($script?->wait === Wait::SLEEP && ($isNew || self::isInBuiltIn($script))) {
+                    if ($script?->wait === Wait::SLEEP && self::canBeCutShort($script)) {
                         Loop::$core->wake($script);
                     }
                 }
@@ -241,13 +239,13 @@ final class Copies
         }
     }
 
-    /** A handler runs when PHP's own sleep() returns. After the library's it does not, so that is cut short only once. */
-    private static function isInBuiltIn(Member $sleeper): bool
+    /** That is a sleep of PHP's, or phasync::sleep(). A Ticker or a RateLimiter must wait its whole time. */
+    private static function canBeCutShort(Member $sleeper): bool
     {
         $fiber = $sleeper->fiber;
         $frames = $fiber?->isSuspended() === true
             ? (new \ReflectionFiber($fiber))->getTrace(\DEBUG_BACKTRACE_IGNORE_ARGS)
             : [];
-        return $frames !== [] && !isset($frames[0]['class']);
+        return $frames !== [] && (!isset($frames[0]['class']) || ($frames[2]['class'] ?? null) === phasync::class);
     }
 }

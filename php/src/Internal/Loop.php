@@ -55,6 +55,9 @@ final class Loop
     /** Replaced only where the old loop can never run again: after exit(), and in a child process. */
     public static self $current;
 
+    /** Under `phasync run`, runs the signal handlers of a copy whose phasync::sleep() has ended. */
+    public static ?Closure $afterSleep = null;
+
     public readonly Cancellation $cancellation;
     public readonly Preempted $preempted;
     public readonly Coroutines $coroutines;

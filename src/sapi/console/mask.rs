@@ -60,7 +60,8 @@ fn deadline(php: &mut Php, call: Call) -> Result<Option<Instant>> {
     if call.frame().name() == b"pcntl_sigwaitinfo" {
         return Ok(None);
     }
-    let mut part = |number| if call.count() < number { Ok(0) } else { call.int(php, number).map(|it| it.max(0) as u64) };
+    let mut part =
+        |number| if call.count() < number { Ok(0) } else { call.int(php, number).map(|it| it.max(0) as u64) };
     Ok(Instant::now().checked_add(Duration::from_secs(part(3)?) + Duration::from_nanos(part(4)?)))
 }
 
@@ -68,7 +69,9 @@ fn wait(php: &mut Php, mut wrapped: Wrapped) {
     /// PHP 8.4, from which a wait that has timed out gives false, and not -1.
     const FIRST_WITH_FALSE: u32 = 20240924;
     let call = wrapped.call;
-    let (Some(request), Some(wanted)) = (calling(php), set_in(php, call, 1)) else { return hooks::around(php, wrapped) };
+    let (Some(request), Some(wanted)) = (calling(php), set_in(php, call, 1)) else {
+        return hooks::around(php, wrapped);
+    };
     let Ok(deadline) = deadline(php, call) else { return };
     // While it waits for them, they are not for a handler.
     let blocked = with_signals(php, &request, |signals| {

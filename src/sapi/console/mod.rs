@@ -30,9 +30,10 @@ pub fn install(php: &Php) {
     }
 }
 
-pub fn functions() -> [FunctionBuilder<'static>; 3] {
+pub fn functions() -> [FunctionBuilder<'static>; 4] {
     [
         function("phasync\\ext\\copy_signal", handler!(signal), &[("request", Long), ("signal", Long)], Void),
+        function("phasync\\ext\\copy_dispatch", handler!(signals::dispatch_overdue), &[], Void),
         function("phasync\\ext\\copies_interrupted", handler!(interrupted), &[], Array),
         function("phasync\\ext\\copy_status", handler!(status), &[("request", Long)], Long),
     ]
@@ -68,6 +69,7 @@ pub fn is_killed(php: &Php, request: &Request) -> bool {
     with_copy(php, request.isolate as i64, |copy| copy.killer.is_some()) == Some(true)
 }
 
+pub use raw::{exit_status, set_exit_status};
 pub use signals::note_entry;
 
 fn exec(php: &mut Php, wrapped: Wrapped) {

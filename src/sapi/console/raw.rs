@@ -87,3 +87,8 @@ pub fn exit_status(_: &Php) -> i64 {
     // SAFETY: read on PHP's thread.
     unsafe { (*globals()).exit_status }.into()
 }
+
+pub fn set_exit_status(_: &Php, status: i64) {
+    // SAFETY: written on PHP's thread.
+    unsafe { (*globals()).exit_status = status as c_int };
+}

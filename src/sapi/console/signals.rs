@@ -14,7 +14,7 @@ use crate::engine::frame::Frame;
 use crate::engine::record::View;
 use crate::engine::unwind::{self, Step};
 use crate::engine::wrap::{Wrapped, wrap_each};
-use crate::engine::{Php, exception, fiber, interrupt, value};
+use crate::engine::{Call, Php, Result, exception, fiber, interrupt, value};
 use crate::runtime::library;
 use crate::sapi::raw::fatal::Error;
 use crate::sapi::record::{self, ALL, Request};
@@ -152,6 +152,16 @@ fn interrupt_after_library(php: &Php) {
     }
 }
 
+/// `phasync\ext\copy_dispatch()`: the library calls it after its own sleep, where a handler may run as after PHP's.
+pub fn dispatch_overdue(php: &mut Php, _: Call) -> Result {
+    if let Some(request) = record::current(php)
+        && with_copy(php, request.isolate as i64, |copy| copy.signals.is_overdue()) == Some(true)
+    {
+        dispatch(php, &request);
+    }
+    exception::check()
+}
+
 pub fn dispatch_at_tick(php: &mut Php) {
     if let Some(request) = calling(php)
         && survives(php, &request)
@@ -225,7 +235,8 @@ fn kill(php: &mut Php, mut wrapped: Wrapped) {
     let Ok(signal) = wrapped.call.int(php, 2) else { return };
     let target = ALL.borrow(php).iter().find(|(_, it)| it.process_id.get() == Some(id)).map(|(_, it)| it.clone());
     let is_page = with_copy(php, request.isolate as i64, |it| it.is_page).unwrap_or(true);
-    if is_page && signal == 0 || target.is_none() && !std::fs::exists(format!("/proc/self/task/{id}")).unwrap_or(false) {
+    if is_page && signal == 0 || target.is_none() && !std::fs::exists(format!("/proc/self/task/{id}")).unwrap_or(false)
+    {
         return wrapped.proceed(php);
     }
     let target = target.filter(|_| (0..=LAST_SIGNAL).contains(&signal));
