@@ -59,7 +59,12 @@ function applications(float $scale): \Generator
         static fn() => pages(['switches', 500_000]),
         [
             new Row('Switch between two pages: what realms add', Unit::Nanoseconds, [new Target('<', 300)], 'empty'),
-            new Row('Switch between two pages that have booted Laravel', Unit::Nanoseconds, [new Target('<', 300)], 'laravel'),
+            new Row(
+                'Switch between two pages that have booted Laravel',
+                Unit::Nanoseconds,
+                [new Target('<', 300)],
+                'laravel',
+            ),
         ],
         runsPerRound: 0.6,
     );
@@ -92,7 +97,9 @@ function applications(float $scale): \Generator
             yield "applications/{$size}-{$count}" => new Benchmark(
                 [...$both, Runtime::Preloading, ...($hasSwoole ? [Runtime::Swoole] : [])],
                 laravel('serve', $size, $count, 4 * $scale),
-                $count === 100 ? [...$rows, new Row("{$title}, 100 at once: memory (PSS)", Unit::Mebibytes, $beside(0.6), 'bytes')] : $rows,
+                $count === 100
+                    ? [...$rows, new Row("{$title}, 100 at once: memory (PSS)", Unit::Mebibytes, $beside(0.6), 'bytes')]
+                    : $rows,
                 runsPerRound: 0.6,
             );
         }
@@ -101,11 +108,7 @@ function applications(float $scale): \Generator
         $both,
         laravel('booted', 'stock', 100, 4 * $scale),
         [
-            new Row(
-                'Laravel, 100 at once, through `Handler::booted()`',
-                Unit::Microseconds,
-                $beside(0.4),
-            ),
+            new Row('Laravel, 100 at once, through `Handler::booted()`', Unit::Microseconds, $beside(0.4)),
         ],
         runsPerRound: 0.6,
     );

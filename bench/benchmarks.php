@@ -113,7 +113,13 @@ function micro(float $scale): \Generator
         [...HOOKED, Runtime::Go],
         program('micro', 'parked', 200_000 * $scale),
         [
-            new Row('200,000 parked coroutines: resident, each', Unit::Kibibytes, [new Target('<', 12)], 'resident', isMain: true),
+            new Row(
+                '200,000 parked coroutines: resident, each',
+                Unit::Kibibytes,
+                [new Target('<', 12)],
+                'resident',
+                isMain: true,
+            ),
             new Row('200,000 parked coroutines: page tables, each', Unit::Kibibytes, figure: 'tables'),
         ],
         runsPerRound: 0.2,

@@ -18,11 +18,12 @@ function serve_files(float $scale): \Generator
                 '--h1',
                 '-c20',
             ),
-            [new Row("`serve`, a file of {$name}, beside nginx", Unit::Microseconds, [new Target(
-                '≤',
-                $bound,
-                Runtime::Fpm,
-            )], isMain: $bytes === 4000)],
+            [new Row(
+                "`serve`, a file of {$name}, beside nginx",
+                Unit::Microseconds,
+                [new Target('≤', $bound, Runtime::Fpm)],
+                isMain: $bytes === 4000,
+            )],
         );
     }
     $page = static fn(string $root): float => file_server(Runtime::Phasync, $root)->costOfPath(

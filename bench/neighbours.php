@@ -22,9 +22,14 @@ function neighbours(float $scale): \Generator
         yield "neighbours/connect-{$driver}" => new Benchmark(
             [Runtime::Phasync, Runtime::Fpm],
             $run('connect', $driver, 3),
-            [new Row("A page that connects to {$name} and makes one query", Unit::Microseconds, [
-                new Target('≤', $bound, Runtime::Fpm),
-            ], isMain: $driver === 'pgsql')],
+            [new Row(
+                "A page that connects to {$name} and makes one query",
+                Unit::Microseconds,
+                [
+                    new Target('≤', $bound, Runtime::Fpm),
+                ],
+                isMain: $driver === 'pgsql',
+            )],
             runsPerRound: 0.6,
         );
         yield "neighbours/crowd-{$driver}" => new Benchmark(

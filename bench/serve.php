@@ -91,17 +91,18 @@ function serve_crowds(float $scale): \Generator
     yield 'serve/idle-listening' => new Benchmark(
         HOOKED,
         static fn(Runtime $runtime) => $crowd($runtime, 'websocket')->idle($count, '/listening'),
-        [new Row('`serve`, an idle WebSocket with `listen()`: resident', Unit::Kibibytes, [new Target('<', 5)], 'resident')],
+        [new Row(
+            '`serve`, an idle WebSocket with `listen()`: resident',
+            Unit::Kibibytes,
+            [new Target('<', 5)],
+            'resident',
+        )],
         runsPerRound: 0.2,
     );
     yield 'serve/pipelined' => new Benchmark(
         [...HOOKED, Runtime::Workerman],
         static fn(Runtime $runtime) => $crowd($runtime, 'http')->pipeline(100, 16, (int) (100 * $scale)),
-        [new Row('`serve`, 16 requests pipelined', Unit::Microseconds, [new Target(
-            '≤',
-            0.5,
-            Runtime::Swoole,
-        )])],
+        [new Row('`serve`, 16 requests pipelined', Unit::Microseconds, [new Target('≤', 0.5, Runtime::Swoole)])],
     );
     foreach ([
         'subscribed' => 'a message to 10,000 WebSockets',

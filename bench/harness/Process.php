@@ -110,11 +110,14 @@ final class Process
 
     public function waitUntilIdle(): void
     {
-        $this->waitUntil(function (): bool {
-            $before = $this->cpu();
-            usleep(50_000);
-            return ($this->cpu() - $before) < 2e6; // Some runtimes have timers that never rest.
-        }, 'come to rest');
+        $this->waitUntil(
+            function (): bool {
+                $before = $this->cpu();
+                usleep(50_000);
+                return ($this->cpu() - $before) < 2e6; // Some runtimes have timers that never rest.
+            },
+            'come to rest',
+        );
     }
 
     private function readLine(): ?string

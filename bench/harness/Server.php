@@ -31,7 +31,11 @@ final class Server
         $before = $this->process->cpu();
         // wrk sends on every connection before it reads a reply.
         $load = $this->load($wrk, max($seconds, $connections / 10_000));
-        return ['ns' => ($this->process->cpu() - $before) / $load['sent'], 'rate' => $load['rate'], 'p99' => $load['p99']];
+        return [
+            'ns' => ($this->process->cpu() - $before) / $load['sent'],
+            'rate' => $load['rate'],
+            'p99' => $load['p99'],
+        ];
     }
 
     /** The same for each of so many requests from h2load. */

@@ -90,7 +90,7 @@ foreach ([[TARGET], array_fill(0, (int) $connections, $connections > 100 ? '/rea
     }
 }
 // Each connection is to have a warm process, or a booted application.
-start_wrk($server->url . TARGET, min(100, (int) $connections), $connections < 100 ? 1 : 3)->finish();
+start_wrk($server->url . TARGET, min(100, (int) $connections), $connections < 100 ? 2 : 4)->finish();
 $cpu = static fn(): float => total($parent, cpu(...)) + ($database === null ? 0 : total($database->id, cpu(...)));
 $before = $cpu();
 $wrk = start_wrk($server->url . $wait, (int) $connections, (int) $seconds);
@@ -106,4 +106,11 @@ foreach ([[$mode === 'fpm' || $mode === 'preload' ? null : $server->program, SIG
     $program?->signal($signal);
     $program?->finish();
 }
-echo json_encode(['ns' => $used / $count, 'bytes' => $peak, 'each' => ($peak - $idle) / $connections, ...Load::ofWrk($wrk->said)]);
+echo
+    json_encode([
+        'ns' => $used / $count,
+        'bytes' => $peak,
+        'each' => ($peak - $idle) / $connections,
+        ...Load::ofWrk($wrk->said),
+    ])
+;

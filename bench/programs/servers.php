@@ -46,7 +46,15 @@ function check(string $url, string $target, string $text): void
 function load(string $url, int $count, int $connections): array
 {
     return Load::ofH2load(static function (string $log) use ($url, $count, $connections): void {
-        $load = new Program(['h2load', '--h1', "-n{$count}", "-c{$connections}", '-H:authority: localhost', $log, $url]);
+        $load = new Program([
+            'h2load',
+            '--h1',
+            "-n{$count}",
+            "-c{$connections}",
+            '-H:authority: localhost',
+            $log,
+            $url,
+        ]);
         $load->finish();
         if (!str_contains($load->said, "status codes: {$count} 2xx")) {
             throw new \RuntimeException("Wrong replies: {$load->said}");

@@ -137,12 +137,16 @@ final class Pool
      */
     public function with(Closure $fn, ?float $timeout = PHP_FLOAT_MAX): mixed
     {
-        $timeout = Argument::timeout($timeout);
-        $this->requireOpen();
+        // A call costs as much as the rest of a loan, so the usual case is tested here.
+        $timeout = $timeout === \PHP_FLOAT_MAX ? null : Argument::timeout($timeout);
+        $idle = $this->idle;
+        if ($this->closed || $idle->process !== Forks::mark()) {
+            $this->requireOpen();
+        }
         $permits = $this->permits;
         $ticket = $permits->take($timeout);
         try {
-            [$item, $madeAt] = $this->obtain();
+            [$item, $madeAt] = ($this->validate === null ? $idle->take() : null) ?? $this->obtain();
             ++$this->loans;
             try {
                 $result = $fn($item);
@@ -150,7 +154,17 @@ final class Pool
                 $this->takeBack($item, $madeAt, $permits, $error);
                 throw $error;
             }
-            $this->takeBack($item, $madeAt, $permits, null);
+            if (
+                $this->reset === null
+                && !$this->closed
+                && $permits === $this->permits
+                && $idle->process === Forks::mark()
+                && !Loop::$core->current?->mustStop()
+            ) {
+                $idle->put($item, $madeAt);
+            } else {
+                $this->takeBack($item, $madeAt, $permits, null);
+            }
             return $result;
         } finally {
             $item = null; // Before another can be made in its place.
@@ -232,10 +246,6 @@ final class Pool
         $this->noticeFork();
         if ($permits !== $this->permits) {
             self::$inherited[] = $item;
-            return;
-        }
-        if ($error === null && $this->reset === null && !$this->closed && !self::isCancelled()) {
-            $this->idle->put($item, $madeAt);
             return;
         }
         $isUsable = function (mixed $item) use ($error): bool {

@@ -6,18 +6,23 @@
 pub struct Fields<'a>(pub &'a [u8]);
 
 impl<'a> Fields<'a> {
-    pub fn iter(self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+    fn lines(self) -> impl Iterator<Item = &'a [u8]> {
         let mut rest = self.0;
         std::iter::from_fn(move || {
             let (line, after) = rest.split_at(memchr::memchr(b'\n', rest)? + 1);
             rest = after;
-            let colon = memchr::memchr(b':', line)?;
-            Some((&line[..colon], line[colon + 1..].trim_ascii()))
+            Some(line)
         })
     }
 
+    pub fn iter(self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+        self.lines().map_while(split)
+    }
+
     pub fn all(self, name: &'a str) -> impl Iterator<Item = &'a [u8]> {
-        self.iter().filter(move |field| is(field.0, name)).map(|field| field.1)
+        // One byte rules out most lines.
+        let candidates = self.lines().filter(move |line| line.get(name.len()) == Some(&b':'));
+        candidates.filter_map(split).filter(move |field| is(field.0, name)).map(|field| field.1)
     }
 
     pub fn get(self, name: &'a str) -> Option<&'a [u8]> {
@@ -32,6 +37,11 @@ impl<'a> Fields<'a> {
     pub fn has_item(self, name: &'a str, item: &str) -> bool {
         self.items(name).any(|found| is(found, item))
     }
+}
+
+fn split(line: &[u8]) -> Option<(&[u8], &[u8])> {
+    let colon = memchr::memchr(b':', line)?;
+    Some((&line[..colon], line[colon + 1..].trim_ascii()))
 }
 
 pub fn items(value: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -1,10 +1,9 @@
 //! Compression of a reply, where the client asks for it and the type gains by it.
 
-use std::io::Write;
+use std::cell::Cell;
 use std::rc::Rc;
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
+use flate2::{Compress, Compression, FlushCompress, Status};
 
 use super::fields::{Fields, is};
 use super::reply::Reply;
@@ -13,14 +12,16 @@ use super::reply::Reply;
 const MIN_LENGTH: u64 = 1024;
 /// An encoder takes 300 KiB for as long as its client reads. Past this many, replies go out as they are.
 const MAX_ENCODERS: usize = 128;
+const WINDOW_BITS: u8 = 15;
 
-/// Each encoder holds a reference, and so is counted.
+/// Each encoder holds a reference, and so is counted. The last to finish leaves its memory here for the next.
 #[derive(Default, Clone)]
-pub struct Encoders(Rc<()>);
+pub struct Encoders(Rc<Cell<Option<Compress>>>);
 
 pub struct Gzip {
-    encoder: GzEncoder<Vec<u8>>,
-    _counted: Encoders,
+    /// None once the body has ended.
+    stream: Option<Compress>,
+    encoders: Encoders,
 }
 
 /// Returns true if the reply's encoding depends on what the request accepts. `length` is the body's, if it is known.
@@ -82,16 +83,55 @@ impl Encoders {
     }
 
     pub fn open(&self) -> Gzip {
-        Gzip { encoder: GzEncoder::new(Vec::new(), Compression::new(2)), _counted: self.clone() }
+        let stream = self.0.take().unwrap_or_else(|| Compress::new_gzip(Compression::new(2), WINDOW_BITS));
+        Gzip { stream: Some(stream), encoders: self.clone() }
     }
 }
 
 impl Gzip {
     /// Bytes from which the client can decode all of `data` at once.
-    pub fn encode(&mut self, data: &[u8], end: bool) -> Vec<u8> {
-        // Writing to a Vec cannot fail.
-        _ = self.encoder.write_all(data);
-        _ = if end { self.encoder.try_finish() } else { self.encoder.flush() };
-        std::mem::take(self.encoder.get_mut())
+    pub fn encode(&mut self, mut data: &[u8], end: bool) -> Vec<u8> {
+        let mut encoded = Vec::new();
+        let Some(stream) = &mut self.stream else { return encoded };
+        let flush = if end { FlushCompress::Finish } else { FlushCompress::Sync };
+        loop {
+            encoded.reserve(data.len() / 2 + 64);
+            let before = stream.total_in();
+            let status = stream.compress_vec(data, &mut encoded, flush);
+            data = &data[(stream.total_in() - before) as usize..];
+            // zlib stops short of filling the buffer only when it has nothing more to write.
+            if encoded.len() < encoded.capacity() || matches!(status, Ok(Status::StreamEnd) | Err(_)) {
+                break;
+            }
+        }
+        if end {
+            stream.reset();
+            self.encoders.0.set(self.stream.take());
+        }
+        encoded
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use flate2::write::GzDecoder;
+
+    use super::Encoders;
+
+    #[test]
+    fn each_piece_decodes_at_once_whatever_the_encoder_held_before() {
+        let noise: Vec<u8> =
+            (0..200_000_u64).map(|n| (n.wrapping_mul(n).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8).collect();
+        let encoders = Encoders::default();
+        for length in (1..400).chain([70_000, 200_000, 1]) {
+            let (mut gzip, mut decoder) = (encoders.open(), GzDecoder::new(Vec::new()));
+            for (piece, end) in [(&noise[..length], false), (&vec![b'x'; length], false), (&noise[1..length], true)] {
+                decoder.write_all(&gzip.encode(piece, end)).and_then(|()| decoder.flush()).unwrap();
+                assert_eq!(std::mem::take(decoder.get_mut()), piece, "{length} bytes");
+            }
+            decoder.finish().unwrap();
+        }
     }
 }

@@ -15,11 +15,6 @@ pub struct Address {
 }
 
 impl Address {
-    /// Returns None for an end of a Unix socket.
-    pub fn to_socket_address(self) -> Option<SocketAddr> {
-        Some(SocketAddr::new(ip(self.ip)?, self.port))
-    }
-
     pub fn of(address: Option<SocketAddr>) -> Self {
         address.map_or_else(Self::default, |address| Self { ip: mapped(address.ip()), port: address.port() })
     }

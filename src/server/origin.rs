@@ -8,7 +8,7 @@ use ext_php_rs::types::Zval;
 
 use crate::engine::data::string;
 use crate::engine::exception::{Kind, throw};
-use crate::engine::{Call, Native, Object, Php, Result, handler, module, value};
+use crate::engine::{Call, Native, Object, Php, Result, handler, module};
 use crate::http::{Address, RequestView, ip_text};
 
 /// The default is that of a request over a Unix socket.
@@ -88,16 +88,18 @@ fn client(php: &mut Php, call: Call) -> Result<Zval> {
     Ok(ip_text(Origin::inside(call.this()).client).map_or_else(Zval::new, |text| string(php, [&text])))
 }
 
-fn peer(_: &mut Php, call: Call) -> Result<Zval> {
-    Ok(text_of(Origin::inside(call.this()).peer))
+fn peer(php: &mut Php, call: Call) -> Result<Zval> {
+    Ok(text_of(php, Origin::inside(call.this()).peer))
 }
 
-fn local(_: &mut Php, call: Call) -> Result<Zval> {
-    Ok(text_of(Origin::inside(call.this()).local))
+fn local(php: &mut Php, call: Call) -> Result<Zval> {
+    Ok(text_of(php, Origin::inside(call.this()).local))
 }
 
-fn text_of(address: Address) -> Zval {
-    address.to_socket_address().map_or_else(Zval::new, |address| value::text(&address.to_string()))
+fn text_of(php: &Php, address: Address) -> Zval {
+    let Some(ip) = ip_text(address.ip) else { return Zval::new() };
+    let (open, close): (&[u8], &[u8]) = if ip.contains(&b':') { (b"[", b"]:") } else { (b"", b":") };
+    string(php, [open, &ip, close, itoa::Buffer::new().format(address.port).as_bytes()])
 }
 
 fn is_proxied(_: &mut Php, call: Call) -> Result<bool> {

@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use ext_php_rs::types::Zval;
+use simdutf8::basic::from_utf8;
 
 use super::arguments::{self, bytes, id, int};
 use super::cases::IoStatus;
@@ -121,7 +122,7 @@ pub fn send(php: &mut Php, call: Call) -> Result<Zval> {
     let (id, message) = (id(php, call)?, bytes(php, call, 2)?);
     let binary = match Data::argument(php, call, 3) {
         Data::Bool(true) => true,
-        _ if str::from_utf8(message).is_ok() => false,
+        _ if from_utf8(message).is_ok() => false,
         Data::Bool(false) => return Err(throw(php, Kind::Value, "A text message must be UTF-8")),
         _ => true,
     };
@@ -143,7 +144,7 @@ pub fn broadcast(php: &mut Php, call: Call) -> Result {
     let (ids, message) = (arguments::array(php, call, 1)?, bytes(php, call, 2)?);
     let ids = ids.filter_map(|(_, id)| if let Data::Int(id) = id { Some(id as Id) } else { None }).collect();
     with(php, call, |state| {
-        state.server.broadcast(ids, message, str::from_utf8(message).is_err());
+        state.server.broadcast(ids, message, from_utf8(message).is_err());
         Ok(())
     })
 }

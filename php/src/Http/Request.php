@@ -80,10 +80,12 @@ final class Request
     public function headers(): array
     {
         $headers = [];
-        foreach (array_slice(explode("\n", rtrim($this->head, "\r\n")), 1) as $line) {
-            [$name, $value] = explode(':', $line, 2);
-            $headers[] = [$name, trim($value, " \t\r")];
+        foreach (\array_slice(\explode("\n", \rtrim($this->head, "\r\n")), 1) as $line) {
+            $header = \explode(':', $line, 2);
+            $header[1] = \trim($header[1], " \t\r");
+            $headers[] = $header;
         }
+        /** @var list<array{string, string}> */
         return $headers;
     }
 

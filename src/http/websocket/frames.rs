@@ -3,6 +3,7 @@
 use std::io::Cursor;
 use std::mem;
 
+use simdutf8::basic::from_utf8;
 use tungstenite::protocol::frame::FrameHeader;
 use tungstenite::protocol::frame::coding::{CloseCode, Control, Data, OpCode};
 
@@ -72,7 +73,7 @@ impl Decoder {
                 let message = self.fragments.get_or_insert(Message { data: Vec::new(), binary: kind == Data::Binary });
                 message.data = unmasked(mem::take(&mut message.data));
                 match self.fragments.take_if(|_| header.is_final) {
-                    Some(message) if !message.binary && str::from_utf8(&message.data).is_err() => return Err(NOT_UTF8),
+                    Some(message) if !message.binary && from_utf8(&message.data).is_err() => return Err(NOT_UTF8),
                     Some(message) => Received::Message(message),
                     None => Received::Other,
                 }
@@ -95,7 +96,7 @@ fn unmask(data: &mut [u8], mask: [u8; 4]) {
 fn close_code(payload: &[u8]) -> Result<u16, u16> {
     match payload.split_first_chunk() {
         None if payload.is_empty() => Ok(NO_STATUS),
-        Some((_, reason)) if str::from_utf8(reason).is_err() => Err(NOT_UTF8),
+        Some((_, reason)) if from_utf8(reason).is_err() => Err(NOT_UTF8),
         Some((&code, _)) if is_close_code(u16::from_be_bytes(code)) => Ok(u16::from_be_bytes(code)),
         _ => Err(PROTOCOL_ERROR),
     }

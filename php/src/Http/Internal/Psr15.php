@@ -87,17 +87,22 @@ final class Psr15
             $headers[$key][] = $value;
             $names[$key] ??= $name;
         }
-        $host = $headers['host'][0] ?? $request->local() ?? 'localhost';
-        $server = self::serverParameters($request, $host);
+        $local = $request->local();
+        $host = $headers['host'][0] ?? $local ?? 'localhost';
+        $server = self::serverParameters($request, $host, $local ?? '');
         $uri = "{$server['REQUEST_SCHEME']}://{$host}" . ($request->path === '*' ? '' : $server['REQUEST_URI']);
         $converted = $this->requests
             ->createServerRequest($request->method, $uri, $server)
             ->withProtocolVersion(substr((string) $server['SERVER_PROTOCOL'], 5))
-            ->withQueryParams($request->parameters())
             ->withCookieParams(Form::cookies(implode('; ', $headers['cookie'] ?? [])));
+        if ($request->query !== '') {
+            $converted = $converted->withQueryParams($request->parameters());
+        }
         // Some factories fill in headers from the process's own $_SERVER.
-        foreach (array_keys($converted->getHeaders()) as $name) {
-            $converted = $converted->withoutHeader((string) $name);
+        foreach ($converted->getHeaders() as $name => $_) {
+            if (!isset($headers[strtolower((string) $name)])) {
+                $converted = $converted->withoutHeader((string) $name);
+            }
         }
         foreach ($headers as $key => $values) {
             $converted = $converted->withHeader($names[$key], \count($values) === 1 ? $values[0] : $values);
@@ -111,11 +116,14 @@ final class Psr15
                 ->withUploadedFiles($request->parsedForm()->inputs($this->file(...)));
         }
         $arrived = $isMultipart ? '' : $request->arrivedBody();
+        if ($arrived === '') {
+            return $converted; // A new request's body is empty, and most libraries open its stream only on demand.
+        }
         return $converted->withBody($this->body($arrived === null ? $request->stream() : [$arrived]));
     }
 
     /** @return array<string, string|int|float> */
-    private static function serverParameters(Request $request, string $host): array
+    private static function serverParameters(Request $request, string $host, string $local): array
     {
         $server = [
             'REQUEST_METHOD' => $request->method,
@@ -123,7 +131,7 @@ final class Psr15
             'QUERY_STRING' => $request->query,
             'SERVER_PROTOCOL' => $request->protocol(),
             'SERVER_NAME' => (string) preg_replace('/:\d*$/D', '', $host),
-            'SERVER_PORT' => substr((string) strrchr($request->local() ?? '', ':'), 1),
+            'SERVER_PORT' => substr((string) strrchr($local, ':'), 1),
             'REMOTE_ADDR' => $request->ip() ?? '',
             'REMOTE_PORT' => substr((string) strrchr($request->peer() ?? '', ':'), 1),
             'REQUEST_SCHEME' => $scheme = $request->scheme(),

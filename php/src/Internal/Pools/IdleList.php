@@ -38,7 +38,7 @@ final class IdleList
 
     public function put(mixed $item, int $madeAt): void
     {
-        $expiry = PHP_INT_MAX;
+        $expiry = \PHP_INT_MAX;
         if ($this->maxIdle !== null || $this->maxAge !== null) {
             $expiry = min(self::after((int) hrtime(true), $this->maxIdle), self::after($madeAt, $this->maxAge));
             $this->sweepAt($expiry);
@@ -49,8 +49,8 @@ final class IdleList
     /** @return ?array{mixed, int, int} */
     public function take(): ?array
     {
-        while (($entry = array_pop($this->items)) !== null) {
-            if ($entry[2] === PHP_INT_MAX || $entry[2] > (int) hrtime(true)) {
+        while (($entry = \array_pop($this->items)) !== null) {
+            if ($entry[2] === \PHP_INT_MAX || $entry[2] > (int) hrtime(true)) {
                 return $entry;
             }
             ++$this->expired;

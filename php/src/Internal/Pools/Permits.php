@@ -52,7 +52,7 @@ final class Permits
         } else {
             $this->wait($timeout);
         }
-        $id = $caller === null ? 0 : spl_object_id($caller);
+        $id = $caller === null ? 0 : \spl_object_id($caller);
         $this->held[$id] = ($this->held[$id] ?? 0) + 1;
         return $id;
     }
@@ -63,7 +63,7 @@ final class Permits
             unset($this->held[$ticket]);
         }
         // The permit goes straight to the next waiter, so that a newcomer cannot take it first.
-        if ($this->waiters->wakeOne() === null) {
+        if ($this->waiting === 0 || $this->waiters->wakeOne() === null) {
             --$this->taken;
         }
     }

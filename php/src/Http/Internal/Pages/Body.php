@@ -38,6 +38,7 @@ final class Body
         ) {
             return new self('', 0, $request);
         }
+        $request->arrivedBody(); // One that has come with its head then needs no Exchange.
         [$text, $file, $length] = ['', null, 0];
         foreach ($request->stream() as $piece) {
             $length += \strlen($piece);
