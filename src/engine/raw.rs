@@ -28,13 +28,6 @@ unsafe extern "C" {
     pub static module_registry: HashTable;
     fn zend_string_hash_func(string: *mut zend_string) -> u64;
     pub static mut zend_resolve_path: Resolve;
-    pub fn zend_alter_ini_entry_ex(
-        name: *mut zend_string,
-        value: *mut zend_string,
-        by: c_int,
-        stage: c_int,
-        force: bool,
-    ) -> c_int;
 }
 
 /// Only PHP's thread may use what this points to.

@@ -9,6 +9,7 @@ use std::cell::{Cell, RefCell};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::raw::cycles::{self, Collections, Counts, Fence};
+use super::raw::diversions::{self, Diverter};
 use super::statics::Id;
 use super::world::{self, OUTSIDE, World, inside};
 use crate::coroutine;
@@ -81,7 +82,8 @@ fn lift(php: &Php, world: &mut World, fence: Fence) {
 }
 
 fn divert(php: &Php, root: Id, objects: impl Iterator<Item = (Handle, Id)>) {
-    let diverted = objects.filter(|(handle, id)| *id != root && cycles::divert::<Collector>(php, *handle));
+    let diverted =
+        objects.filter(|(handle, id)| *id != root && diversions::divert_destructor::<Collector>(php, *handle));
     DIVERTED.borrow_mut(php).extend(diverted);
 }
 
@@ -107,7 +109,7 @@ fn collect_own(php: &mut Php, root: Id, collect: &mut dyn FnMut(&mut Php)) -> bo
             }
         });
         for handle in DIVERTED.take(php).into_keys() {
-            cycles::undivert(php, handle);
+            diversions::undivert(php, handle);
         }
         IS_COLLECTING.set(php, false);
     };
@@ -168,8 +170,10 @@ impl Collections for Collector {
         });
         was_mostly_fenced
     }
+}
 
-    fn destroy(php: &mut Php, object: Handle, destroy: &mut dyn FnMut(&mut Php)) {
+impl Diverter for Collector {
+    fn run(php: &mut Php, object: Handle, destroy: &mut dyn FnMut(&mut Php)) {
         let (owner, root) = (DIVERTED.borrow(php).get(&object).copied(), world::root(php));
         let owner = owner.filter(|id| world::with(php, |world| world.has(*id)) == Some(true)).unwrap_or(root);
         // A request has the number of its isolate.

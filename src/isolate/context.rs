@@ -79,24 +79,24 @@ impl Context {
     }
 
     /// What an isolate starts from. None unless this one is saved.
-    pub fn copy(&self) -> Option<Self> {
-        let (variables, defaults) = (self.variables.copy(), self.defaults.copy()?);
+    pub fn copy(&self, php: &Php) -> Option<Self> {
+        let (variables, defaults) = (self.variables.copy(php), self.defaults.copy(php)?);
         Some(Self::with(variables, self.settings.clone(), defaults, self.autoloaders.clone(), self.umask))
     }
 
     /// Returns a context with the same settings, and no globals or autoloaders.
-    pub fn copy_settings(&self) -> Option<Self> {
-        Some(Self::with(Variables::empty(), self.settings.clone(), self.defaults.copy()?, None, self.umask))
+    pub fn copy_settings(&self, php: &Php) -> Option<Self> {
+        Some(Self::with(Variables::empty(), self.settings.clone(), self.defaults.copy(php)?, None, self.umask))
     }
 
     /// Returns a context with the same settings and autoloaders, and no globals.
-    pub fn copy_without_globals(&self) -> Option<Self> {
-        Some(Self { autoloaders: self.autoloaders.clone(), ..self.copy_settings()? })
+    pub fn copy_without_globals(&self, php: &Php) -> Option<Self> {
+        Some(Self { autoloaders: self.autoloaders.clone(), ..self.copy_settings(php)? })
     }
 
     /// Returns a context with the same settings, and nothing that names a function or a class.
-    pub fn copy_for_realm(&self) -> Option<Self> {
-        Some(Self::with(Variables::empty(), self.settings.clone(), self.defaults.copy_plain()?, None, self.umask))
+    pub fn copy_for_realm(&self, php: &Php) -> Option<Self> {
+        Some(Self::with(Variables::empty(), self.settings.clone(), self.defaults.copy_plain(php)?, None, self.umask))
     }
 
     /// Call it on a saved context, before the globals of a realm's modules leave the engine or enter it.

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::raw::cycles::{self, Releases};
+use super::raw::diversions::{self, Diverter};
 use super::statics::Id;
 use super::world::{self, OUTSIDE};
 use crate::coroutine;
@@ -64,14 +64,14 @@ fn follow(php: &Php, switch: &Switch) {
 fn keep_outcome_in_realm(php: &Php, fiber: Handle, id: Id) {
     if world::with(php, |world| world.root_of(id) != OUTSIDE) == Some(true) {
         ENDED.borrow_mut(php).insert(fiber, id);
-        cycles::divert_release::<Outcomes>(php, fiber);
+        diversions::divert_release::<Outcomes>(php, fiber);
     }
 }
 
 struct Outcomes;
 
-impl Releases for Outcomes {
-    fn release(php: &mut Php, fiber: Handle, release: &mut dyn FnMut(&mut Php)) {
+impl Diverter for Outcomes {
+    fn run(php: &mut Php, fiber: Handle, release: &mut dyn FnMut(&mut Php)) {
         let id = ENDED.borrow_mut(php).remove(&fiber).unwrap_or(OUTSIDE);
         let realm = world::with(php, |world| world.root_of(id)).unwrap_or(OUTSIDE);
         if realm == OUTSIDE || realm == world::root(php) {

@@ -285,10 +285,10 @@ impl World {
     fn start(&mut self, php: &Php, start: Start) -> Option<Id> {
         let (id, root) = (LAST_ID.get(php) + 1, root(php));
         let isolate = match start {
-            Start::Copy => Isolate::new(self.isolates.get(&root)?.context.copy()?, id, root),
-            Start::Realm => Isolate::new(self.isolates.get(&OUTSIDE)?.context.copy_for_realm()?, id, id),
+            Start::Copy => Isolate::new(self.isolates.get(&root)?.context.copy(php)?, id, root),
+            Start::Realm => Isolate::new(self.isolates.get(&OUTSIDE)?.context.copy_for_realm(php)?, id, id),
             Start::Settings => {
-                Isolate::new(self.isolates.get(&current(php))?.context.copy_settings()?, host(php), root)
+                Isolate::new(self.isolates.get(&current(php))?.context.copy_settings(php)?, host(php), root)
             }
         };
         if start == Start::Copy {
@@ -305,13 +305,13 @@ impl World {
     }
 
     /// Starts one afresh.
-    pub fn restart(&mut self, id: Id) -> Option<Remains> {
+    pub fn restart(&mut self, php: &Php, id: Id) -> Option<Remains> {
         let (isolate, root) = (self.isolates.get(&id)?, self.root_of(id));
         let (source, is_host) = (&self.isolates.get(&root)?.context, isolate.host == id);
         let fresh = match isolate.is_requests {
-            true if root == id => source.copy_for_realm(),
-            true => source.copy_without_globals(),
-            false => source.copy(),
+            true if root == id => source.copy_for_realm(php),
+            true => source.copy_without_globals(php),
+            false => source.copy(php),
         };
         let context = std::mem::replace(&mut self.isolates.get_mut(&id)?.context, fresh?);
         let statics = self.statics_of(root).filter(|_| is_host && root != id);
@@ -319,15 +319,15 @@ impl World {
     }
 
     /// Gives it the settings that the code outside has now, and returns what it had.
-    pub fn renew_realm(&mut self, id: Id) -> Option<Context> {
-        let fresh = self.isolates.get(&OUTSIDE)?.context.copy_for_realm()?;
+    pub fn renew_realm(&mut self, php: &Php, id: Id) -> Option<Context> {
+        let fresh = self.isolates.get(&OUTSIDE)?.context.copy_for_realm(php)?;
         Some(std::mem::replace(&mut self.isolates.get_mut(&id)?.context, fresh))
     }
 
     /// Starts one from what isolate `source` has. Gives its number.
     pub fn start_as(&mut self, php: &Php, source: Id) -> Option<Id> {
         let model = self.isolates.get(&source).filter(|it| it.root == root(php) && it.root != source)?;
-        let mut context = model.context.copy()?;
+        let mut context = model.context.copy(php)?;
         context.errors = model.context.errors.clone();
         let id = self.start(php, Start::Copy)?;
         self.isolates.get_mut(&id)?.context = context;

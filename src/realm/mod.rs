@@ -5,7 +5,7 @@
 //! settings and autoloaders. Beside what is built in or preloaded, only the library's code is in every realm.
 //!
 //! `library` says which code that is. `switch` starts a realm and puts it in the engine, `ending` empties it, and
-//! `remains` frees its code once no object needs that.
+//! `raw/remains.rs` frees its code once no object needs that.
 
 mod ending;
 mod functions;
@@ -15,7 +15,6 @@ mod opcache;
 mod process_wide;
 #[allow(unsafe_code)]
 mod raw;
-mod remains;
 mod resources;
 mod rollback;
 mod switch;

@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use ext_php_rs::types::Zval;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::raw::functions::Builtin;
+use super::raw::functions::call_built_in;
 use super::raw::gettext::{self, Domains};
 use crate::engine::record::View;
 use crate::engine::value::{self, Value};
@@ -94,7 +94,7 @@ fn autoload(php: &mut Php, wrapped: Wrapped) {
     let root = isolate::root(php);
     if OF_SPL.replace(php, root) != root {
         let own = with_own(php, |own| own.autoload_extensions.as_deref().map(copies));
-        Builtin::call(php, "spl_autoload_extensions", &mut own.unwrap_or_else(|| vec![value::text(".inc,.php")]));
+        call_built_in(php, "spl_autoload_extensions", &mut own.unwrap_or_else(|| vec![value::text(".inc,.php")]));
     }
     wrapped.proceed(php);
     if wrapped.call.frame().name() != b"spl_autoload" && !wrapped.call.is_null(1) && exception::check().is_ok() {
@@ -106,7 +106,7 @@ fn log(php: &mut Php, wrapped: Wrapped) {
     let (root, name) = (isolate::root(php), wrapped.call.frame().name());
     if OF_SYSLOG.replace(php, root) != root && name == b"syslog" {
         let own = with_own(php, |own| own.log.as_deref().map(copies));
-        Builtin::call(php, if own.is_some() { "openlog" } else { "closelog" }, &mut own.unwrap_or_default());
+        call_built_in(php, if own.is_some() { "openlog" } else { "closelog" }, &mut own.unwrap_or_default());
     }
     wrapped.proceed(php);
     if name != b"syslog" && exception::check().is_ok() {

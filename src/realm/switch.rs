@@ -6,10 +6,11 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::library::{self, Base};
-use super::raw::engine::Engine;
+use super::raw::engine::{Arena, Engine};
+use super::raw::map::Map;
 use super::raw::modules::Instances;
 use super::raw::resources::Resources;
-use super::raw::tables::{Storage, Tables};
+use super::raw::tables::{Entries, Storage, Tables};
 use crate::engine::{Php, switch};
 use crate::isolate::{self, Id, OUTSIDE, Start};
 use crate::runtime::{on, state};
@@ -29,8 +30,8 @@ state! {
 on!(AfterRequest, |php| std::mem::forget(REALMS.replace(php, Realms::new())));
 
 pub struct Realm {
-    pub tables: Tables,
-    pub engine: Engine,
+    tables: Tables,
+    engine: Engine,
     pub modules: Instances,
     pub resources: Resources,
     /// The first rank of the objects that its script has made.
@@ -47,7 +48,7 @@ struct Realms {
     last_tried: Id,
     /// The last to be given back is the first to be used again, since the processor still has it.
     spare_storage: Vec<Storage>,
-    spare_engines: Vec<Engine>,
+    spare_maps: Vec<Map>,
     /// Never dropped: not every module can free one set of its globals while it goes on with another.
     spare_modules: Vec<Instances>,
 }
@@ -59,7 +60,7 @@ impl Realms {
             holders: BTreeSet::new(),
             last_tried: OUTSIDE,
             spare_storage: Vec::new(),
-            spare_engines: Vec::new(),
+            spare_maps: Vec::new(),
             spare_modules: Vec::new(),
         }
     }
@@ -127,8 +128,7 @@ pub fn enter_new(php: &Php) -> Option<Id> {
     let base = library::get(php).filter(|_| isolate::root(php) == OUTSIDE)?;
     let id = isolate::enter_for_request(php, Start::Realm, |id| {
         let mut realms = REALMS.borrow_mut(php);
-        let mut engine = realms.spare_engines.pop().unwrap_or_else(Engine::new);
-        engine.start(php);
+        let engine = Engine::new(php, realms.spare_maps.pop().unwrap_or_default(), &base.code.map);
         let modules = base.modules.instances(realms.spare_modules.pop());
         let (tables, resources) = (Tables::new(), Resources::default());
         realms.all.insert(
@@ -144,7 +144,7 @@ pub fn enter_new(php: &Php) -> Option<Id> {
 pub fn enter_kept(php: &Php, id: Id) -> Option<Id> {
     let base = library::get(php).filter(|_| isolate::root(php) == OUTSIDE)?;
     base.modules.renew(&mut REALMS.borrow_mut(php).all.get_mut(&id)?.modules);
-    drop(isolate::between(php, |world| (id, world.renew_realm(id))));
+    drop(isolate::between(php, |world| (id, world.renew_realm(php, id))));
     with_running(php, |realm| realm.has_been_kept = true);
     Some(id)
 }
@@ -164,19 +164,19 @@ pub fn before_script(php: &Php) {
     with_running(php, |realm| realm.first_rank = rank.unwrap_or(0));
 }
 
-/// For one that has left the engine for good. `empty` is to take its code.
-pub fn remove<T>(php: &Php, id: Id, empty: impl FnOnce(&mut Realm) -> T) -> Option<T> {
+/// For one that has left the engine for good. Returns its code.
+pub fn remove(php: &Php, id: Id) -> Option<(Entries, Arena)> {
     let (base, mut realms) = (library::get(php)?, REALMS.borrow_mut(php));
     let mut realm = realms.all.remove(&id)?;
     realms.holders.remove(&id);
     let storage = realm.tables.give_up(php, &base.code.base);
-    let result = empty(&mut realm);
+    let (map, arena) = realm.engine.end(php);
     if realms.spare_storage.len() < MAX_SPARE {
         realms.spare_storage.extend(storage);
     }
-    if realms.spare_engines.len() < MAX_SPARE {
-        realms.spare_engines.push(realm.engine);
+    if realms.spare_maps.len() < MAX_SPARE {
+        realms.spare_maps.push(map);
     }
     realms.spare_modules.push(realm.modules);
-    Some(result)
+    Some((realm.tables.take_entries(), arena))
 }

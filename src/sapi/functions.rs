@@ -7,9 +7,9 @@ use ext_php_rs::flags::DataType::{self, Array, Bool, Long, Mixed, String, Void};
 use ext_php_rs::types::Zval;
 
 use super::failure::Failures;
-use super::raw::{fatal, request};
+use super::raw::{fatal, heap, request, server};
 use super::record::{self, Phase, Request, Stop};
-use super::setup::{self, Setup};
+use super::setup;
 use super::stopping::{self, Exits};
 use super::{console, lifetime, limits, page, variables};
 use crate::coroutine::output;
@@ -66,12 +66,12 @@ pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {
 }
 
 fn rename(php: &mut Php, _: Call) -> Result {
-    request::rename(php);
+    server::rename(php);
     Ok(())
 }
 
 fn memory_of_process(php: &mut Php, _: Call) -> Result<i64> {
-    Ok(fatal::memory_in_use(php) as i64)
+    Ok(heap::in_use(php) as i64)
 }
 
 fn configure(php: &mut Php, call: Call) -> Result {
@@ -90,16 +90,12 @@ fn configure(php: &mut Php, call: Call) -> Result {
     Ok(())
 }
 
-fn configured(php: &Php) -> Result<Rc<Setup>> {
-    setup::get(php).ok_or_else(|| throw(php, Kind::Logic, "Requests are not configured"))
-}
-
 fn running(php: &Php) -> Result<Rc<Request>> {
     record::current(php).ok_or_else(|| throw(php, Kind::Logic, "No page is running"))
 }
 
 fn begin(php: &mut Php, call: Call) -> Result<i64> {
-    let setup = configured(php)?;
+    let setup = setup::get(php).ok_or_else(|| throw(php, Kind::Logic, "Requests are not configured"))?;
     if record::current(php).is_some() || output::is_half_way(php) {
         return Err(throw(php, Kind::Logic, "A page cannot be run from inside another, or from an output handler"));
     }
@@ -122,11 +118,11 @@ fn begin(php: &mut Php, call: Call) -> Result<i64> {
 
 /// Runs a closure, a script or, for null, the shutdown functions. Says whether that has stopped the request.
 fn run(php: &mut Php, call: Call) -> Result<bool> {
-    let (request, setup, code) = (running(php)?, configured(php)?, Value::of(View::argument(call, 1)));
+    let (request, code) = (running(php)?, Value::of(View::argument(call, 1)));
     request.stop.set(Stop::No);
     lifetime::step(php, &request, |php| {
         if request.phase.get() == Phase::New {
-            lifetime::start(php, &request, &setup);
+            lifetime::start(php, &request);
         }
         match (code.view().closure(), code.bytes()) {
             (Some(closure), _) => drop(closure.call(php, [])),

@@ -13,7 +13,7 @@ use super::raw::fatal::Observer;
 use super::raw::overlay::{self, Overlay};
 use super::raw::request::{self, Globals};
 use super::record::{ALL, Body, Phase, Request, Site, Stop};
-use super::setup::{self, Setup};
+use super::setup::Setup;
 use super::{console, current, failure, identity};
 use crate::engine::record::Shared;
 use crate::engine::table::Table;
@@ -150,14 +150,14 @@ pub fn guard(php: &mut Php, action: impl FnOnce(&mut Php)) {
 }
 
 /// What PHP does before the first line.
-pub fn start(php: &mut Php, request: &Request, setup: &Setup) {
+pub fn start(php: &mut Php, request: &Request) {
     request.advance(Phase::Starting);
     request.globals.start(php);
     console::start(php, request);
     request.advance(Phase::Script);
     output::write_log(php, request);
     request::start_output(php, overlay::number(php, "output_buffering"), overlay::number(php, "implicit_flush") != 0);
-    crate::hooks::as_session_start(php, |php| Overlay::start_modules(php, &setup.plan, !request.has_realm));
+    crate::hooks::as_session_start(php, |php| Overlay::start_modules(php, &request.overlay, !request.has_realm));
     if request.has_realm {
         realm::start_modules(php);
     }
@@ -192,7 +192,6 @@ pub fn close_output(php: &mut Php, request: &Request) -> Option<[Zval; 2]> {
 /// What PHP does after the shutdown functions. Gives what is left of the reply.
 pub fn end(php: &mut Php, request: Rc<Request>) -> Option<[Zval; 2]> {
     let (outer_isolate, outer_state) = request.outer.take()?;
-    let has_started = request.phase.get() > Phase::New;
     request.advance(Phase::Shutdown);
     let step = |php: &mut Php, action: &mut dyn FnMut(&mut Php)| {
         request.stop.set(Stop::No);
@@ -209,9 +208,7 @@ pub fn end(php: &mut Php, request: Rc<Request>) -> Option<[Zval; 2]> {
     let close = |php: &mut Php| {
         step(php, &mut coroutine::output::end_own);
         step(php, &mut |php| {
-            if let Some(setup) = setup::get(php).filter(|_| has_started) {
-                Overlay::stop_modules(php, &setup.plan);
-            }
+            Overlay::stop_modules(php, &request.overlay);
             realm::stop_modules(php);
         });
         step(php, &mut |php| {

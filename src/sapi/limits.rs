@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::raw::fatal;
+use super::raw::heap;
 use super::raw::overlay::Limit;
 use super::record::{self, ALL, Request, Stop, Usage};
 use crate::engine::record::{Shared, View};
@@ -41,32 +41,30 @@ fn nanoseconds(seconds: i64) -> u64 {
 }
 
 fn of_worker(php: &Php) -> usize {
-    fatal::configured_memory_limit(php).saturating_add(LOST.get(php))
+    heap::configured_limit(php).saturating_add(LOST.get(php))
 }
 
 /// The limit of the heap at which it has used all that it may.
 fn ceiling(php: &Php, usage: &Usage) -> usize {
     let room = usage.max_bytes.get().saturating_sub(usage.bytes.get()).next_multiple_of(CHUNK);
-    if usage.max_bytes.get() == 0 { usize::MAX } else { fatal::memory_held(php).saturating_add(room) }
+    if usage.max_bytes.get() == 0 { usize::MAX } else { heap::held(php).saturating_add(room) }
 }
 
 #[inline]
 pub fn begin_turn(php: &Php, request: &Request) {
-    fatal::reset_peak_memory(php);
-    request.usage.turn.set((fatal::memory_in_use(php), switch::now()));
+    heap::reset_peak(php);
+    request.usage.turn.set((heap::in_use(php), switch::now()));
     request.usage.ceiling.set(ceiling(php, &request.usage));
-    fatal::set_memory_limit(php, of_worker(php).min(request.usage.ceiling.get()));
+    heap::set_limit(php, of_worker(php).min(request.usage.ceiling.get()));
 }
 
 #[inline]
 pub fn end_turn(php: &Php, request: &Request) {
     let (usage, (bytes, time)) = (&request.usage, request.usage.turn.get());
-    usage
-        .peak_bytes
-        .set(usage.peak_bytes.get().max((usage.bytes.get() + fatal::peak_memory(php)).saturating_sub(bytes)));
-    usage.bytes.set((usage.bytes.get() + fatal::memory_in_use(php)).saturating_sub(bytes));
+    usage.peak_bytes.set(usage.peak_bytes.get().max((usage.bytes.get() + heap::peak(php)).saturating_sub(bytes)));
+    usage.bytes.set((usage.bytes.get() + heap::in_use(php)).saturating_sub(bytes));
     usage.nanoseconds.set(usage.nanoseconds.get() + (switch::now() - time));
-    fatal::set_memory_limit(php, of_worker(php));
+    heap::set_limit(php, of_worker(php));
 }
 
 /// Gives the running request the room to end in, and returns how much it had used.

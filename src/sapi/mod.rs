@@ -28,7 +28,7 @@ mod variables;
 
 pub use functions::functions;
 pub use output::describe as describe_head;
-pub use raw::request::{Head, head, rename};
+pub use raw::server::{self as web_server, Head};
 pub use stopping::declare;
 pub use variables::add as add_variables;
 

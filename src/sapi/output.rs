@@ -2,7 +2,8 @@
 
 use ext_php_rs::types::Zval;
 
-use super::raw::request::{self, Head, Server};
+use super::raw::request;
+use super::raw::server::{Head, Server};
 use super::record::{self, Request, Site};
 use super::{command, config, page, stopping};
 use crate::engine::data::string;

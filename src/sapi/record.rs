@@ -6,7 +6,8 @@ use std::rc::Rc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::raw::overlay::Overlay;
-use super::raw::request::{Globals, Head};
+use super::raw::request::Globals;
+use super::raw::server::Head;
 use crate::coroutine::cursors::Cursors;
 use crate::engine::fiber::Context;
 use crate::engine::record::Shared;

@@ -37,11 +37,11 @@ pub fn configure(php: &Php, settings: Entries) {
         plan.add_module(php, module);
     }
     for name in ["output_buffering", "html_errors", "register_argc_argv", "implicit_flush", "max_input_time"] {
-        plan.add_setting(php, name, &text(name));
+        plan.add_setting(php, name, Some(&text(name)));
     }
     plan.add_limit::<MemoryLimit>(php, "memory_limit", &text("memory_limit"));
     plan.add_limit::<TimeLimit>(php, "max_execution_time", &text("max_execution_time"));
-    plan.add_present_setting(php, "zend.enable_gc");
+    plan.add_setting(php, "zend.enable_gc", None);
     let setup = Setup {
         plan,
         limits: limits::Start { bytes: number("memory_limit"), seconds: number("max_execution_time") },

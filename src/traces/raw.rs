@@ -3,7 +3,9 @@
 use std::cell::Cell;
 use std::ptr::null_mut;
 
-use ext_php_rs::ffi::{zend_class_entry, zend_execute_data, zend_function, zend_object};
+use ext_php_rs::ffi::{
+    self, zend_ce_error_exception, zend_ce_exception, zend_class_entry, zend_execute_data, zend_function, zend_object,
+};
 
 use crate::engine::raw::{bytes, compiler_globals, globals, pointers};
 use crate::engine::{Global, Php};
@@ -12,15 +14,9 @@ use crate::runtime::library::Library;
 type Create = unsafe extern "C" fn(*mut zend_class_entry) -> *mut zend_object;
 type Choose = fn(&Php) -> Option<&'static Library>;
 
-const INTERNAL_FUNCTION: u8 = 1;
+const INTERNAL_FUNCTION: u8 = ffi::ZEND_INTERNAL_FUNCTION as u8;
 /// Each takes some 400 bytes of the C stack. The frames of runs that are nested more deeply stay.
 const MAX_STAND_INS: u32 = 16;
-
-unsafe extern "C" {
-    static zend_ce_exception: *mut zend_class_entry;
-    static zend_ce_error_exception: *mut zend_class_entry;
-    fn phasync_has_property_hooks(class: *const zend_class_entry) -> bool;
-}
 
 /// PHP's own functions: that of Exception and Error, and that of ErrorException.
 static ORIGINALS: Global<Cell<Option<[Create; 2]>>> = Global::new(Cell::new(None));
@@ -56,10 +52,10 @@ unsafe extern "C" fn create_exception<const ORIGINAL: usize>(class: *mut zend_cl
         let create = || originals[ORIGINAL](class);
         match CHOOSE.get(php)(php) {
             // A hook on `$file` or `$line` is PHP code, which must not run while frames are unlinked.
-            Some(library) if !phasync_has_property_hooks(class) => {
-                with_stand_ins(library, (*globals()).current_execute_data, MAX_STAND_INS, &create)
-            }
-            _ => create(),
+            #[cfg(php84)]
+            Some(_) if (*class).num_hooked_props > 0 => create(),
+            Some(library) => with_stand_ins(library, (*globals()).current_execute_data, MAX_STAND_INS, &create),
+            None => create(),
         }
     }
 }

@@ -23,7 +23,7 @@ pub fn restart_and_free(php: &mut Php, id: Id) -> Result<(), Garbage> {
     }
     // Closing a resource can still run its code, which then finds the isolate as it was at its start.
     let previous = world::current(php);
-    let remains = world::between(php, |world| (id, world.restart(id)));
+    let remains = world::between(php, |world| (id, world.restart(php, id)));
     // SAFETY: a change of isolate runs no PHP code, and `remains` has all of the values that were given up.
     unsafe { garbage.free(php, || drop(remains)) };
     world::enter(php, previous);

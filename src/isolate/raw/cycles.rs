@@ -5,35 +5,27 @@
 
 use std::cell::Cell;
 use std::ffi::c_int;
+use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
-use ext_php_rs::ffi::{self, zend_class_entry, zend_object, zend_object_handlers, zend_refcounted};
-use ext_php_rs::types::Zval;
+use ext_php_rs::ffi::{self, zend_object, zend_refcounted};
 use rustc_hash::FxHashMap;
 
 use crate::engine::census::{self, Handle};
 use crate::engine::frame::Frame;
-use crate::engine::raw::{direct, globals, slice, values};
+use crate::engine::raw::{borrowed, direct, globals, slice, values};
 use crate::engine::record::View;
 use crate::engine::value::Value;
 use crate::engine::{Global, Object, Php, fiber};
 
-const NOT_COLLECTABLE: u32 = 1 << 4;
-const GC_INFO_SHIFT: u32 = 10;
-pub const DESTRUCTOR_CALLED: u32 = 1 << 8;
-pub const FREE_CALLED: u32 = 1 << 9;
+const DESTRUCTOR_CALLED: u32 = ffi::IS_OBJ_DESTRUCTOR_CALLED;
+const FREE_CALLED: u32 = ffi::IS_OBJ_FREE_CALLED;
 /// The engine raises its threshold after a collection that frees less. One that has left most roots out proves nothing.
 const FRUITFUL: c_int = 100;
 
 type Destructor = unsafe extern "C" fn(*mut zend_object);
 
 unsafe extern "C" {
-    static mut gc_collect_cycles: unsafe extern "C" fn() -> c_int;
-    static zend_ce_generator: *mut zend_class_entry;
-    static zend_ce_fiber: *mut zend_class_entry;
-    fn gc_enable(enable: bool) -> bool;
-    fn gc_possible_root(counted: *mut zend_refcounted);
-    fn zend_objects_destroy_object(object: *mut zend_object);
     fn phasync_object_is_coroutine(object: *mut zend_object) -> bool;
 }
 
@@ -197,14 +189,11 @@ impl Garbage {
 
     /// A destructor can bring any of the objects back, so it is no longer known to be garbage.
     pub fn run_destructors(mut self, _: &mut Php) {
-        // SAFETY: the objects are held, and each destructor is called once, as the engine would call it.
+        // SAFETY: the objects are held.
         unsafe {
             self.objects.sort_unstable_by_key(|object| (*object.as_ptr()).handle);
-            for object in self.objects.iter().map(Object::as_ptr) {
-                if let Some(destroy) = destructor(object) {
-                    (*object).gc.u.type_info |= DESTRUCTOR_CALLED;
-                    destroy(object);
-                }
+            for object in &self.objects {
+                call_destructor(object.as_ptr());
             }
         }
     }
@@ -215,22 +204,47 @@ impl Garbage {
     /// No PHP code has run since `find`, and no code can reach the values that were given up any more.
     pub unsafe fn free(self, _: &mut Php, release: impl FnOnce()) {
         if !self.has_destructors() {
-            // SAFETY: nothing but garbage holds these. The engine frees an emptied object without emptying it again.
-            unsafe {
-                for object in self
-                    .objects
-                    .iter()
-                    .map(Object::as_ptr)
-                    .filter(|object| (**object).gc.u.type_info & FREE_CALLED == 0)
-                {
-                    (*object).gc.u.type_info |= DESTRUCTOR_CALLED | FREE_CALLED;
-                    if let Some(empty) = (*(*object).handlers).free_obj {
-                        empty(object);
-                    }
-                }
+            for object in &self.objects {
+                // SAFETY: nothing but garbage holds it.
+                unsafe { empty(object.as_ptr()) };
             }
         }
         release();
+    }
+}
+
+#[inline]
+pub fn is_emptied(object: &zend_object) -> bool {
+    // SAFETY: every variant of the union is plain data.
+    unsafe { object.gc.u.type_info & FREE_CALLED != 0 }
+}
+
+/// Frees its content without its destructor, unless that has been done. The engine does not empty it again.
+///
+/// # Safety
+/// `object` is held, and no code uses it afterwards, but to release it.
+#[inline]
+pub unsafe fn empty(object: *mut zend_object) {
+    // SAFETY: the caller vouches for the object.
+    unsafe {
+        if !is_emptied(&*object) {
+            (*object).gc.u.type_info |= DESTRUCTOR_CALLED | FREE_CALLED;
+            if let Some(free) = (*(*object).handlers).free_obj {
+                free(object);
+            }
+        }
+    }
+}
+
+/// # Safety
+/// `object` is held.
+unsafe fn call_destructor(object: *mut zend_object) {
+    // SAFETY: the caller vouches for the object. It is called once, as the engine would call it.
+    unsafe {
+        if let Some(destroy) = destructor(object) {
+            (*object).gc.u.type_info |= DESTRUCTOR_CALLED;
+            destroy(object);
+        }
     }
 }
 
@@ -240,7 +254,7 @@ unsafe fn destructor(object: *mut zend_object) -> Option<Destructor> {
     // SAFETY: the caller vouches for the object.
     unsafe {
         let destroy = (*(*object).handlers).dtor_obj.filter(|_| (*object).gc.u.type_info & DESTRUCTOR_CALLED == 0)?;
-        let is_standard = destroy as usize == zend_objects_destroy_object as Destructor as usize;
+        let is_standard = destroy as usize == ffi::zend_objects_destroy_object as Destructor as usize;
         (!is_standard || !(*(*object).ce).destructor.is_null()).then_some(destroy)
     }
 }
@@ -269,12 +283,9 @@ pub fn run_destructor(_: &mut Php, handle: Handle) {
     let Some(object) = census::object(handle) else { return };
     // SAFETY: the object is live, and is held meanwhile. As in the engine, giving that reference up frees nothing.
     unsafe {
-        if let Some(destroy) = destructor(object) {
-            (*object).gc.u.type_info |= DESTRUCTOR_CALLED;
-            (*object).gc.refcount += 1;
-            destroy(object);
-            (*object).gc.refcount -= 1;
-        }
+        (*object).gc.refcount += 1;
+        call_destructor(object);
+        (*object).gc.refcount -= 1;
     }
 }
 
@@ -290,7 +301,7 @@ impl Fence {
             // SAFETY: the object is live.
             unsafe {
                 (**object).gc.refcount += 1;
-                if (**object).gc.u.type_info >> GC_INFO_SHIFT != 0 {
+                if (**object).gc.u.type_info >> ffi::GC_INFO_SHIFT != 0 {
                     was_root((**object).handle);
                 }
             }
@@ -307,8 +318,7 @@ impl Fence {
                 if (*object).gc.refcount > 1 {
                     (*object).gc.refcount -= 1;
                 } else {
-                    let mut value = Zval::new();
-                    (value.value.obj, value.u1.type_info) = (object, ffi::IS_OBJECT_EX);
+                    let value = ManuallyDrop::into_inner(borrowed(ffi::IS_OBJECT_EX, object));
                     orphans.push(((*object).handle, Value::new(value)));
                 }
             }
@@ -321,44 +331,13 @@ impl Fence {
 pub fn add_roots(_: &Php, objects: impl Iterator<Item = Handle>) {
     // SAFETY: the objects are live, and the collector is off meanwhile. Only one that is in no buffer is added.
     unsafe {
-        let was_enabled = gc_enable(false);
+        let was_enabled = ffi::gc_enable(false);
         for object in objects.filter_map(census::object) {
-            if (*object).gc.u.type_info & (!0 << GC_INFO_SHIFT | NOT_COLLECTABLE) == 0 {
-                gc_possible_root(object.cast());
+            if (*object).gc.u.type_info & (!0 << ffi::GC_INFO_SHIFT | ffi::GC_NOT_COLLECTABLE) == 0 {
+                ffi::gc_possible_root(object.cast());
             }
         }
-        gc_enable(was_enabled);
-    }
-}
-
-/// Gets the emptying of a Fiber, to run where it sees fit.
-pub trait Releases {
-    fn release(php: &mut Php, fiber: Handle, release: &mut dyn FnMut(&mut Php));
-}
-
-/// Has the Fiber with that handle freed through `R`, which is the same for all.
-pub fn divert_release<R: Releases>(php: &Php, fiber: Handle) {
-    static DIVERSION: Global<Cell<*mut Diversion>> = Global::new(Cell::new(std::ptr::null_mut()));
-    unsafe extern "C" fn release<R: Releases>(fiber: *mut zend_object) {
-        // SAFETY: the engine calls this on its thread, for a live object that has a `Diversion` as its handlers.
-        unsafe {
-            (*fiber).handlers = (*(*fiber).handlers.cast::<Diversion>()).original;
-            R::release(&mut Php::assume(), (*fiber).handle, &mut |_| {
-                if let Some(empty) = (*(*fiber).handlers).free_obj {
-                    empty(fiber);
-                }
-            });
-        }
-    }
-    // SAFETY: the object is live. The engine tells a Fiber by its class, and all have the same handlers.
-    unsafe {
-        let Some(object) = census::object(fiber).filter(|object| (**object).ce == zend_ce_fiber) else { return };
-        if DIVERSION.get(php).is_null() {
-            let original = (*object).handlers;
-            let handlers = zend_object_handlers { free_obj: Some(release::<R>), ..original.read() };
-            DIVERSION.set(php, Box::into_raw(Box::new(Diversion { handlers, original })));
-        }
-        (*object).handlers = DIVERSION.get(php).cast();
+        ffi::gc_enable(was_enabled);
     }
 }
 
@@ -371,20 +350,18 @@ pub struct Counts {
 }
 
 pub fn counts(_: &Php) -> Counts {
-    unsafe extern "C" {
-        fn phasync_collector_counts(runs: &mut u32, collected: &mut u32, roots: &mut u32);
+    // SAFETY: the status is plain data, and is read on PHP's thread.
+    unsafe {
+        let mut status: ffi::zend_gc_status = std::mem::zeroed();
+        ffi::zend_gc_get_status(&mut status);
+        Counts { runs: status.runs, collected: status.collected, roots: status.num_roots }
     }
-    let mut counts = Counts::default();
-    // SAFETY: read on PHP's thread.
-    unsafe { phasync_collector_counts(&mut counts.runs, &mut counts.collected, &mut counts.roots) };
-    counts
 }
 
-/// Gets the engine's collector, or an object's destructor, to run where it sees fit.
+/// Gets the engine's collector, to run where it sees fit.
 pub trait Collections {
     /// The caller is told what the first call of `collect` has freed. Returns true if most roots were fenced off.
     fn collect(php: &mut Php, collect: &mut dyn FnMut(&mut Php)) -> bool;
-    fn destroy(php: &mut Php, object: Handle, destroy: &mut dyn FnMut(&mut Php));
 }
 
 /// Call it at start-up.
@@ -404,59 +381,5 @@ pub fn observe<C: Collections>(php: &Php) {
         count.unwrap_or(0).max(least)
     }
     // SAFETY: start-up has one thread, and `collect` calls the function that it replaces.
-    ORIGINAL.set(php, Some(unsafe { (&raw mut gc_collect_cycles).replace(collect::<C>) }));
-}
-
-/// The handlers of plain objects or of generators, but for the destructor.
-#[repr(C)]
-struct Diversion {
-    handlers: zend_object_handlers,
-    original: *const zend_object_handlers,
-}
-
-static DIVERSIONS: [Global<Cell<*mut Diversion>>; 2] = [const { Global::new(Cell::new(std::ptr::null_mut())) }; 2];
-
-/// Until `undivert`, the destructor of a plain object or a generator goes through `C::destroy`. False if it has none.
-pub fn divert<C: Collections>(php: &Php, handle: Handle) -> bool {
-    unsafe extern "C" fn destroy<C: Collections>(object: *mut zend_object) {
-        // SAFETY: the engine calls this on its thread, for a live object that has a `Diversion` as its handlers.
-        unsafe {
-            (*object).handlers = (*(*object).handlers.cast::<Diversion>()).original;
-            C::destroy(&mut Php::assume(), (*object).handle, &mut |_| {
-                if let Some(destroy) = (*(*object).handlers).dtor_obj {
-                    destroy(object);
-                }
-            });
-        }
-    }
-    let Some(object) = census::object(handle) else { return false };
-    // SAFETY: the object is live. The engine tells neither of these kinds by its handlers.
-    unsafe {
-        let (original, is_generator) = ((*object).handlers, (*object).ce == zend_ce_generator);
-        let known = &DIVERSIONS[usize::from(is_generator)];
-        let is_diverted = original == known.get(php).cast();
-        if is_diverted
-            || destructor(object).is_none()
-            || !(is_generator || original == &raw const ffi::std_object_handlers)
-        {
-            return false;
-        }
-        if known.get(php).is_null() {
-            let handlers = zend_object_handlers { dtor_obj: Some(destroy::<C>), ..original.read() };
-            known.set(php, Box::into_raw(Box::new(Diversion { handlers, original })));
-        }
-        (*object).handlers = known.get(php).cast();
-    }
-    true
-}
-
-pub fn undivert(php: &Php, handle: Handle) {
-    let Some(object) = census::object(handle) else { return };
-    // SAFETY: the object is live, and a diversion is never freed.
-    unsafe {
-        let diversion = DIVERSIONS.iter().map(|known| known.get(php)).find(|known| (*object).handlers == known.cast());
-        if let Some(diversion) = diversion {
-            (*object).handlers = (*diversion).original;
-        }
-    }
+    ORIGINAL.set(php, unsafe { (&raw mut ffi::gc_collect_cycles).replace(Some(collect::<C>)) });
 }

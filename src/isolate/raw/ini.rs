@@ -4,19 +4,15 @@ use std::cell::RefCell;
 use std::ffi::c_int;
 use std::rc::Rc;
 
-use ext_php_rs::ffi::{zend_ini_entry, zend_string};
+use ext_php_rs::ffi::{self, zend_alter_ini_entry_ex, zend_ini_entry, zend_restore_ini_entry, zend_string};
 
-use crate::engine::raw::{bytes, globals, values, zend_alter_ini_entry_ex};
+use crate::engine::raw::{bytes, globals, values};
 use crate::engine::value::Value;
 use crate::engine::{Global, Php, quietly};
 
 /// The stage at which the engine puts settings back, and at which they take any value that they have had.
-const DEACTIVATE: c_int = 1 << 3;
-const SYSTEM: c_int = 1 << 2;
-
-unsafe extern "C" {
-    fn zend_restore_ini_entry(name: *mut zend_string, stage: c_int) -> c_int;
-}
+const DEACTIVATE: c_int = ffi::ZEND_INI_STAGE_DEACTIVATE as c_int;
+const SYSTEM: c_int = ffi::ZEND_INI_SYSTEM as c_int;
 
 /// The numbers of the modules whose globals each realm has for itself.
 pub static MODULES_OF_REALMS: Global<RefCell<Vec<c_int>>> = Global::new(RefCell::new(Vec::new()));

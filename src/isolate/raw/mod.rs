@@ -2,6 +2,7 @@
 
 pub mod cycles;
 pub mod defaults;
+pub mod diversions;
 pub mod ini;
 pub mod slots;
 pub mod static_tables;

@@ -8,15 +8,14 @@ use std::mem::ManuallyDrop;
 use ext_php_rs::ffi::{self, HashTable, zend_op_array, zend_property_info, zend_reference, zend_string};
 use ext_php_rs::types::Zval;
 
-use crate::engine::raw::{bytes, compiler_globals, kind};
+use crate::engine::members::{is_typed, note_holder};
+use crate::engine::raw::{bytes, kind};
 use crate::engine::record::View;
 use crate::engine::value::{self, Value};
-use crate::engine::{Php, quietly};
+use crate::engine::{Php, hash, quietly};
 
 unsafe extern "C" {
-    fn phasync_evaluate_default(value: *mut Zval, property: *mut zend_property_info);
     fn phasync_new_reference(reference: *mut Zval, value: *const Zval);
-    fn phasync_note_holder(reference: *mut zend_reference, property: *mut zend_property_info, holds: bool);
 }
 
 /// Where the engine keeps the address of a table: an odd offset into this request's map, or an address.
@@ -36,7 +35,7 @@ impl Cell {
     pub fn table(self) -> *mut c_void {
         // SAFETY: `of` was given a field that is still there, and the map has each offset that a field has.
         unsafe {
-            let base = if self.0 & 1 == 1 { compiler_globals.map_ptr_base.expose_provenance() } else { 0 };
+            let base = if self.0 & 1 == 1 { ffi::compiler_globals.map_ptr_base.expose_provenance() } else { 0 };
             std::ptr::with_exposed_provenance::<*mut c_void>(base.wrapping_add(self.0)).read()
         }
     }
@@ -115,12 +114,8 @@ impl Slot {
 
     #[inline]
     pub fn exchange(&self, kept: &mut Kept) {
-        // SAFETY: the place is live. Its last word belongs to its table.
-        unsafe {
-            let other = kept.0.zval_mut();
-            std::mem::swap(&mut (*self.place).value, &mut other.value);
-            std::mem::swap(&mut (*self.place).u1, &mut other.u1);
-        }
+        // SAFETY: the place is live.
+        hash::swap_values(unsafe { &mut *self.place }, kept.0.zval_mut());
     }
 
     /// Takes out what is in it, and puts the base back. That must be no reference.
@@ -133,10 +128,8 @@ impl Slot {
 
     /// Like `restore`, for a base that may be a reference, which the slot then shares again.
     pub fn roll_back(&mut self) -> Kept {
-        if self.has_reference_as_base() {
-            // SAFETY: the base is a reference, and is about to be in the property.
-            unsafe { phasync_note_holder(self.base.zval().value.ref_, self.origin.property, true) };
-        }
+        // SAFETY: the base is about to be in the property.
+        unsafe { note_holder(self.base.zval(), self.origin.property, true) };
         self.restore()
     }
 
@@ -181,7 +174,7 @@ impl Slot {
                     aliases.0.push((value.value.ref_, copy.value.ref_));
                 }
             }
-            phasync_note_holder(copy.value.ref_, property, true);
+            note_holder(&copy, property, true);
         }
         Kept(Value::new(copy), property)
     }
@@ -193,8 +186,26 @@ impl Slot {
         unsafe {
             let is_due = kind(self.base.zval()) == ffi::IS_CONSTANT_AST && kind(&*self.place) != ffi::IS_CONSTANT_AST;
             if is_due && !property.is_null() {
-                quietly(&Php::assume(), || phasync_evaluate_default(self.base.zval_mut(), property));
+                quietly(&Php::assume(), || evaluate(&mut self.base, property));
             }
+        }
+    }
+}
+
+/// Evaluates the default of a property as the engine does. If that fails, the property is left without a value.
+///
+/// # Safety
+/// `property` is live.
+unsafe fn evaluate(default: &mut Value, property: *mut zend_property_info) {
+    // SAFETY: the caller vouches for the property. The engine replaces the value in place.
+    unsafe {
+        let is_typed = is_typed(&*property);
+        if ffi::zval_update_constant_ex(default.zval_mut(), (*property).ce) != ffi::ZEND_RESULT_CODE_SUCCESS
+            || is_typed && !ffi::zend_verify_property_type(property, default.zval_mut(), true)
+        {
+            let mut nothing = Zval::new();
+            nothing.u1.type_info = if is_typed { ffi::IS_UNDEF } else { ffi::IS_NULL };
+            drop(std::mem::replace(default, Value::new(nothing)).unless_shared());
         }
     }
 }
@@ -206,10 +217,8 @@ impl Kept {
 
     /// Returns a copy for the same slot of another isolate.
     pub fn share(&self) -> Self {
-        if kind(self.0.zval()) == ffi::IS_REFERENCE {
-            // SAFETY: it is a reference, and dropping the copy takes the holder out again.
-            unsafe { phasync_note_holder(self.0.zval().value.ref_, self.1, true) };
-        }
+        // SAFETY: dropping the copy takes the holder out again.
+        unsafe { note_holder(self.0.zval(), self.1, true) };
         Self(Value::exact_copy(self.0.zval()), self.1)
     }
 
@@ -223,7 +232,7 @@ impl Kept {
     fn leave_reference(&self) {
         if kind(self.0.zval()) == ffi::IS_REFERENCE && value::may_release() {
             // SAFETY: a reference that has been in the property, or was made for it, has it as a holder.
-            unsafe { phasync_note_holder(self.0.zval().value.ref_, self.1, false) };
+            unsafe { note_holder(self.0.zval(), self.1, false) };
         }
     }
 }

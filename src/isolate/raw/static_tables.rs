@@ -2,26 +2,19 @@
 //!
 //! The engine makes each table on first use and tells nobody, so those that it has yet to make are polled.
 
-use std::ffi::c_void;
-
 use ext_php_rs::ffi::{self, Bucket, HashTable, zend_class_entry, zend_function, zend_op_array, zend_property_info};
 use ext_php_rs::types::Zval;
 use rustc_hash::FxHashSet;
 
 use super::slots::{Cell, Origin, Slot};
 use crate::engine::Php;
-use crate::engine::raw::{bytes, globals, pointers, slice};
+use crate::engine::hash::{self, pointer};
+use crate::engine::members::{has_statics, is_user_class, methods};
+use crate::engine::raw::{bytes, globals};
 use crate::runtime::library;
-
-const USER_CODE: u8 = 2;
 
 unsafe extern "C" {
     fn phasync_has_attribute(attributes: *mut HashTable, lowercase: *const u8, length: usize) -> bool;
-    fn phasync_each_hook(
-        property: *mut zend_property_info,
-        found: unsafe extern "C" fn(*mut c_void, *mut zend_function),
-        argument: *mut c_void,
-    );
 }
 
 #[derive(Clone, Copy)]
@@ -42,8 +35,8 @@ impl Cursor {
     /// `table` is live.
     #[inline]
     unsafe fn advance<'a>(&mut self, table: *const HashTable) -> (usize, &'a [Bucket]) {
-        // SAFETY: the table has that many buckets.
-        let buckets = unsafe { slice((*table).__bindgen_anon_1.arData, (*table).nNumUsed as usize) };
+        // SAFETY: the caller vouches for the table.
+        let buckets = unsafe { hash::buckets(table) };
         let last = (self.count as usize).checked_sub(1).and_then(|index| buckets.get(index));
         let start = if last.is_some_and(|last| last.h == self.last_hash) { self.count as usize } else { 0 };
         *self = Self { count: buckets.len() as u32, last_hash: buckets.last().map_or(0, |last| last.h) };
@@ -83,14 +76,9 @@ pub unsafe fn is_shared(attributes: *mut HashTable) -> bool {
 pub unsafe fn is_shared_class(class: *const zend_class_entry) -> bool {
     // SAFETY: the caller vouches for the class.
     unsafe {
-        (*class).type_ as u8 == USER_CODE && library::has_file(&Php::assume(), bytes((*class).info.user.filename))
+        is_user_class(&*class) && library::has_file(&Php::assume(), bytes((*class).info.user.filename))
             || is_shared((*class).attributes)
     }
-}
-
-fn entry<T>(bucket: &Bucket) -> Option<*mut T> {
-    // SAFETY: a bucket of these tables is undefined or a pointer.
-    unsafe { (bucket.val.u1.type_info != ffi::IS_UNDEF).then(|| bucket.val.value.ptr.cast()) }
 }
 
 impl Finder {
@@ -116,12 +104,12 @@ impl Finder {
         unsafe {
             let (start, classes) = self.classes.advance((*globals()).class_table);
             let is_linked = |class: *mut zend_class_entry| (*class).ce_flags & ffi::ZEND_ACC_LINKED != 0;
-            let has_changed = |at: &usize| classes.get(*at).and_then(entry).is_none_or(is_linked);
+            let has_changed = |at: &usize| classes.get(*at).and_then(pointer).is_none_or(is_linked);
             if start < classes.len() || self.unlinked.iter().any(has_changed) {
                 self.read_classes(start, classes);
             }
             let (start, functions) = self.functions.advance((*globals()).function_table);
-            for function in functions[start..].iter().filter_map(entry) {
+            for function in functions[start..].iter().filter_map(pointer) {
                 self.add_function(function);
             }
             if self.unmade.iter().fold(0, |all, cell| all | cell.table().addr()) != 0 {
@@ -136,16 +124,15 @@ impl Finder {
     unsafe fn read_classes(&mut self, start: usize, classes: &[Bucket]) {
         let earlier = std::mem::take(&mut self.unlinked).into_iter().filter(|at| *at < start);
         for at in earlier.chain(start..classes.len()) {
-            let Some(class) = entry::<zend_class_entry>(&classes[at]) else { continue };
+            let Some(class) = pointer::<zend_class_entry>(&classes[at]) else { continue };
             // SAFETY: the table holds the class, and one that is linked lasts the request.
             unsafe {
-                if (*class).type_ as u8 != USER_CODE {
+                if !is_user_class(&*class) {
                     continue;
                 }
-                let functions = functions_with_statics(class);
                 let has_own = (*class).default_static_members_count > 0;
                 if (*class).ce_flags & ffi::ZEND_ACC_LINKED == 0 {
-                    if has_own || !functions.is_empty() || (*class).num_traits > 0 {
+                    if has_own || methods(class).any(|method| has_statics(&*method)) || (*class).num_traits > 0 {
                         self.unlinked.push(at);
                     }
                     continue;
@@ -153,7 +140,7 @@ impl Finder {
                 if has_own && !self.spares(class, std::ptr::null_mut()) {
                     self.add(Cell::of(&raw const (*class).static_members_table__ptr), Owner::Class(class));
                 }
-                for function in functions {
+                for function in methods(class) {
                     self.add_function(function);
                 }
             }
@@ -166,7 +153,7 @@ impl Finder {
         // SAFETY: the caller vouches for the function, and its type is checked first.
         unsafe {
             let code = &raw mut (*function).op_array;
-            if has_statics(function) && !self.spares((*code).scope, (*code).attributes) {
+            if has_statics(&*function) && !self.spares((*code).scope, (*code).attributes) {
                 self.add(Cell::of(&raw const (*code).static_variables_ptr__ptr), Owner::Function(code));
             }
         }
@@ -212,13 +199,6 @@ impl Finder {
     }
 }
 
-/// # Safety
-/// `function` is live.
-unsafe fn has_statics(function: *mut zend_function) -> bool {
-    // SAFETY: the caller vouches for the function, and its type is checked first.
-    unsafe { (*function).type_ == USER_CODE && !(*function).op_array.static_variables.is_null() }
-}
-
 /// The engine frees the table of a function that is declared under a condition, when the file or function around it ends.
 ///
 /// # Safety
@@ -229,31 +209,12 @@ unsafe fn is_fragile(code: *mut zend_op_array) -> bool {
 }
 
 /// # Safety
-/// `class` is live.
-unsafe fn functions_with_statics(class: *mut zend_class_entry) -> Vec<*mut zend_function> {
-    unsafe extern "C" fn collect(all: *mut c_void, hook: *mut zend_function) {
-        // SAFETY: the shim passes back the vector below.
-        unsafe { (*all.cast::<Vec<*mut zend_function>>()).push(hook) };
-    }
-    // SAFETY: the caller vouches for the class, which holds its methods and properties.
-    unsafe {
-        let mut all: Vec<*mut zend_function> =
-            pointers(&raw const (*class).function_table).into_iter().map(|method| method.as_ptr()).collect();
-        for property in pointers::<zend_property_info>(&raw const (*class).properties_info) {
-            phasync_each_hook(property.as_ptr(), collect, (&raw mut all).cast());
-        }
-        all.retain(|function| has_statics(*function));
-        all
-    }
-}
-
-/// # Safety
 /// `table` is that of the static properties of `class`.
 unsafe fn properties(finder: &Finder, class: *mut zend_class_entry, table: *mut Zval, found: &mut impl FnMut(Slot)) {
     // SAFETY: a static property has its index in both tables as its offset.
     unsafe {
-        for property in pointers::<zend_property_info>(&raw const (*class).properties_info) {
-            let (property, index) = (property.as_ptr(), (*property.as_ptr()).offset as usize);
+        for property in hash::each::<zend_property_info>(&raw const (*class).properties_info) {
+            let index = (*property).offset as usize;
             let is_static = (*property).flags & ffi::ZEND_ACC_STATIC != 0;
             if is_static
                 && !(*table.add(index)).is_indirect()

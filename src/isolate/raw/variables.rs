@@ -1,59 +1,58 @@
 //! A table of global variables. The engine's own is part of its globals, so the content of another is moved into it.
 
-use std::mem::MaybeUninit;
-
 use ext_php_rs::ffi::{self, HashTable};
 use ext_php_rs::types::Zval;
 
-use crate::engine::raw::{bytes, globals, values};
+use crate::engine::raw::{bytes, direct, entries, globals, kind, referent, values};
 use crate::engine::record::View;
-use crate::engine::{Php, value};
+use crate::engine::{Php, hash, value};
 use crate::runtime::library;
-
-unsafe extern "C" {
-    fn phasync_copy_globals(copy: *mut HashTable, source: *const HashTable, keep: extern "C" fn(&Zval) -> bool);
-    fn phasync_make_superglobals();
-    fn zend_hash_graceful_reverse_destroy(table: *mut HashTable);
-}
 
 pub struct Variables(HashTable);
 
-/// Has the engine make `$_SERVER` and its kin now, and not in whichever isolate first compiles a use of one.
+/// Has the engine make `$_SERVER` and its kin now. The compiler would, in whichever isolate first compiles a use of one.
 pub fn make_superglobals(_: &Php) {
-    // SAFETY: it fills arrays, and runs no PHP code.
-    unsafe { phasync_make_superglobals() };
+    // SAFETY: the table has names as its keys. The engine fills arrays, and runs no PHP code.
+    unsafe {
+        for (key, _) in entries(ffi::compiler_globals.auto_globals) {
+            ffi::zend_is_auto_global(key.name);
+        }
+    }
 }
 
 /// An isolate that held itself, or the ones beside it, could never end.
-extern "C" fn holds_no_isolate(value: &Zval) -> bool {
-    // SAFETY: the shim calls this on PHP's thread. An object has a class, and an array holds its values.
+fn holds_isolate(php: &Php, value: &Zval) -> bool {
+    let Some(library) = library::get(php) else { return false };
+    // SAFETY: an object has a class, and an array holds its values.
     unsafe {
-        let Some(library) = library::get(&Php::assume()) else { return true };
         let is_isolate = |value: &Zval| {
             value.u1.type_info == ffi::IS_OBJECT_EX && bytes((*(*value.value.obj).ce).name) == library.isolate
         };
         let is_array = value.u1.type_info == ffi::IS_ARRAY_EX;
-        !(is_isolate(value) || (is_array && values(value.value.arr).next().is_some_and(is_isolate)))
+        is_isolate(value) || (is_array && values(value.value.arr).next().is_some_and(is_isolate))
     }
 }
 
 impl Variables {
     pub fn empty() -> Self {
-        Self::copy_of(std::ptr::null())
+        Self(hash::new(0, Some(ffi::zval_ptr_dtor), false))
     }
 
     /// Returns a copy with the value of each reference, and with no `phasync\Isolate` or array that starts with one.
-    pub fn copy(&self) -> Self {
-        Self::copy_of(&self.0)
-    }
-
-    fn copy_of(source: *const HashTable) -> Self {
-        let mut copy = MaybeUninit::uninit();
-        // SAFETY: `source` is null or live, and the shim initialises the copy.
+    pub fn copy(&self, php: &Php) -> Self {
+        let mut copy = hash::new(self.0.nNumOfElements, Some(ffi::zval_ptr_dtor), false);
+        // SAFETY: the table is live. The copy is new, and takes over a reference to each value.
         unsafe {
-            phasync_copy_globals(copy.as_mut_ptr(), source, holds_no_isolate);
-            Self(copy.assume_init())
+            ffi::zend_hash_real_init_mixed(&mut copy);
+            for (key, value) in entries(&self.0) {
+                let value = referent(direct(value));
+                if !key.name.is_null() && kind(value) != ffi::IS_UNDEF && !holds_isolate(php, value) {
+                    let mut value = std::mem::ManuallyDrop::new(View::new(value).copy());
+                    ffi::zend_hash_add_new(&mut copy, key.name, &mut *value);
+                }
+            }
         }
+        Self(copy)
     }
 
     /// The header stays, since the collector may know it by its address.
@@ -77,7 +76,7 @@ impl Drop for Variables {
     fn drop(&mut self) {
         if value::may_release() {
             // SAFETY: it is not used again. The struct has no `Drop` of its own that would free it.
-            unsafe { zend_hash_graceful_reverse_destroy(&mut self.0) };
+            unsafe { ffi::zend_hash_graceful_reverse_destroy(&mut self.0) };
         }
     }
 }

@@ -4,6 +4,7 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::marker::PhantomData;
 use std::ptr::null_mut;
 
 use ext_php_rs::ffi::{self, core_globals, sapi_globals, sapi_module, sapi_module_struct};
@@ -14,9 +15,9 @@ use ext_php_rs::zend::{ExecuteData, FunctionEntry};
 
 use crate::engine::autoload::{self, zend_autoload};
 use crate::engine::module::function;
-use crate::engine::raw::{bytes, c_text, globals, slice, zend_compile_file};
+use crate::engine::raw::{bytes, c_text, globals, zend_compile_file};
 use crate::engine::{Call, Global, Php, Result, bailout, exception, handler};
-use crate::sapi::{self, Head};
+use crate::sapi::{Head, web_server};
 use crate::sys::Errno;
 
 type Import = unsafe extern "C" fn(*mut Zval);
@@ -26,10 +27,7 @@ unsafe extern "C" {
     fn phasync_pool_keep_patterns();
     fn php_request_startup() -> c_int;
     pub fn php_request_shutdown(nothing: *mut c_void);
-    fn php_handle_auth_data(header: *const c_char) -> c_int;
     fn php_handle_aborted_connection();
-    fn php_check_open_basedir_ex(path: *const c_char, warn: c_int) -> c_int;
-    fn zend_stream_open(file: *mut zend_file_handle) -> c_int;
     fn add_assoc_string_ex(array: *mut Zval, key: *const u8, length: usize, value: *const c_char);
     // The type of these two results differs between versions, and neither is needed.
     fn php_execute_script(file: *mut zend_file_handle);
@@ -102,13 +100,14 @@ unsafe extern "C" fn read_cookies() -> *mut c_char {
 }
 
 unsafe extern "C" fn register_variables(array: *mut Zval) {
-    const PARSE_SERVER: c_int = 5;
     // SAFETY: PHP calls this on its thread, with an array. Its filter is called as PHP-FPM calls it.
     unsafe {
         for Variable { name, value, .. } in variables(&Php::assume()) {
             let (mut text, mut length, filter) =
                 (value.as_ptr().cast_mut(), value.count_bytes(), sapi_module.input_filter);
-            if filter.is_none_or(|filter| filter(PARSE_SERVER, name.as_ptr(), &mut text, length, &mut length) != 0) {
+            if filter.is_none_or(|filter| {
+                filter(ffi::PARSE_SERVER as c_int, name.as_ptr(), &mut text, length, &mut length) != 0
+            }) {
                 ffi::php_register_variable_safe(name.as_ptr(), text, length, array);
             }
         }
@@ -129,63 +128,47 @@ unsafe extern "C" fn import_variables(array: *mut Zval) {
     }
 }
 
-unsafe extern "C" fn activate<S: Server>() -> c_int {
-    // SAFETY: PHP calls this on its thread. The texts are null or the request's, which outlives the call.
-    unsafe {
-        let php = &mut Php::assume();
+/// Keeps PHP's calls between requests from `S`, and ends a request whose client has left.
+struct DuringRequests<S>(PhantomData<S>);
+
+impl<S: Server> web_server::Server for DuringRequests<S> {
+    fn activate(php: &mut Php) {
+        // SAFETY: the texts are null or the request's, which outlives the call.
         let [script, root, host] =
-            [c"SCRIPT_FILENAME", c"DOCUMENT_ROOT", c"SERVER_NAME"].map(|it| c_text(value_of(php, it)));
+            [c"SCRIPT_FILENAME", c"DOCUMENT_ROOT", c"SERVER_NAME"].map(|it| unsafe { c_text(value_of(php, it)) });
         let settings = request(php).map_or_else(Vec::new, |request| request.settings.to_vec());
         S::configure(php, script, root, host, &settings);
     }
-    ffi::ZEND_RESULT_CODE_SUCCESS
-}
 
-unsafe extern "C" fn read<S: Server>(room: *mut c_char, size: usize) -> usize {
-    // SAFETY: PHP's thread passes that much room, which is initialised first.
-    unsafe {
-        room.write_bytes(0, size);
-        S::read(&Php::assume(), std::slice::from_raw_parts_mut(room.cast(), size))
+    fn read(php: &mut Php, buffer: &mut [u8]) -> usize {
+        S::read(php, buffer)
     }
-}
 
-unsafe extern "C" fn send_headers<S: Server>(_: *mut ffi::sapi_headers_struct) -> c_int {
-    const SENT: c_int = 1;
-    // SAFETY: PHP calls this on its thread.
-    let php = &unsafe { Php::assume() };
-    if request(php).is_some() {
-        S::send_head(php, sapi::head(php));
-    }
-    SENT
-}
-
-unsafe extern "C" fn write<S: Server>(data: *const c_char, length: usize) -> usize {
-    // SAFETY: PHP's thread passes that many bytes. The jump leaves nothing to drop.
-    unsafe {
-        let php = &Php::assume();
-        if request(php).is_some() && !S::write(php, slice(data.cast(), length)) {
-            php_handle_aborted_connection();
+    fn send_head(php: &Php, head: Head) {
+        if request(php).is_some() {
+            S::send_head(php, head);
         }
     }
-    length
-}
 
-unsafe extern "C" fn flush<S: Server>(_: *mut c_void) {
-    // SAFETY: PHP calls this on its thread. The jump leaves nothing to drop.
-    unsafe {
-        let php = &Php::assume();
+    fn write(php: &mut Php, data: &[u8]) {
+        if request(php).is_some() && !S::write(php, data) {
+            // SAFETY: a request is running. The jump leaves nothing to drop.
+            unsafe { php_handle_aborted_connection() };
+        }
+    }
+
+    fn flush(php: &mut Php) {
         if request(php).is_some() && !S::flush(php) {
-            php_handle_aborted_connection();
+            // SAFETY: as above.
+            unsafe { php_handle_aborted_connection() };
         }
     }
-}
 
-unsafe extern "C" fn log<S: Server>(message: *const c_char, _: c_int) {
-    // SAFETY: PHP's thread passes a C string.
-    let (php, message) = unsafe { (&Php::assume(), c_text(message)) };
-    match request(php) {
-        Some(_) => S::log(php, message),
-        None => _ = std::io::Write::write_all(&mut std::io::stderr(), &[message, b"\n"].concat()),
+    fn log(php: &mut Php, message: &[u8]) {
+        match request(php) {
+            Some(_) => S::log(php, message),
+            None => _ = std::io::Write::write_all(&mut std::io::stderr(), &[message, b"\n"].concat()),
+        }
     }
 }
 
@@ -249,7 +232,6 @@ fn top_namespace(class: &[u8]) -> Option<&[u8]> {
 
 /// A page in a worker sees the library without loading it, so one here does too. Its own autoloaders come first.
 unsafe extern "C" fn load_library(name: *mut zend_string, lowercase: *mut zend_string) -> *mut zend_class_entry {
-    const REQUIRE: c_int = 1 << 3;
     // SAFETY: the engine calls this on its thread with two live strings, and the previous one as it would have. The
     // script is compiled, run and freed as `require` does that.
     unsafe {
@@ -262,7 +244,7 @@ unsafe extern "C" fn load_library(name: *mut zend_string, lowercase: *mut zend_s
             || top_namespace(key) != top_namespace(first_class)
             || exception::check().is_err()
             || autoload::is_declared(first_class)
-            || php_check_open_basedir_ex(library.as_ptr(), 0) != 0
+            || ffi::php_check_open_basedir_ex(library.as_ptr(), 0) != 0
         {
             return found;
         }
@@ -270,7 +252,7 @@ unsafe extern "C" fn load_library(name: *mut zend_string, lowercase: *mut zend_s
         ffi::zend_hash_del((*globals()).in_autoload, lowercase);
         let mut file: zend_file_handle = std::mem::zeroed();
         ffi::zend_stream_init_filename(&mut file, library.as_ptr());
-        let script = zend_compile_file(&mut file, REQUIRE);
+        let script = zend_compile_file(&mut file, ffi::ZEND_REQUIRE as c_int);
         ffi::zend_destroy_file_handle(&mut file);
         if !script.is_null() {
             ffi::zend_execute(script, null_mut());
@@ -287,8 +269,7 @@ unsafe extern "C" fn load_library(name: *mut zend_string, lowercase: *mut zend_s
 
 /// Replaces the command line's SAPI. For between requests, once.
 pub fn install<S: Server>(php: &mut Php, library: CString, first_class: Vec<u8>) {
-    const NO_CHDIR: c_int = 1;
-    sapi::rename(php);
+    web_server::rename(php);
     // SAFETY: no request is running, and each hook calls the one that it replaces. The names are never freed.
     unsafe {
         let installed = Installed {
@@ -299,44 +280,15 @@ pub fn install<S: Server>(php: &mut Php, library: CString, first_class: Vec<u8>)
         };
         INSTALLED.set(php, Some(installed));
         sapi_module = sapi_module_struct {
-            name: c"phasync".as_ptr().cast_mut(),
             pretty_name: c"phasync".as_ptr().cast_mut(),
-            phpinfo_as_text: 0,
-            activate: Some(activate::<S>),
-            deactivate: None,
-            ub_write: Some(write::<S>),
-            flush: Some(flush::<S>),
             getenv: Some(get_variable),
-            header_handler: None,
-            send_headers: Some(send_headers::<S>),
             send_header: None,
-            read_post: Some(read::<S>),
             read_cookies: Some(read_cookies),
             register_server_variables: Some(register_variables),
-            log_message: Some(log::<S>),
-            ..sapi_module
+            ..web_server::with_callbacks::<DuringRequests<S>>(sapi_module)
         };
-        sapi_globals.options &= !NO_CHDIR;
+        sapi_globals.options &= !(ffi::SAPI_OPTION_NO_CHDIR as c_int);
         (sapi_globals.request_info.argc, sapi_globals.request_info.argv) = (0, null_mut());
-    }
-}
-
-/// Tells PHP of the request. Returns false if it names no script.
-fn describe_request(php: &mut Php) -> bool {
-    // SAFETY: each text is null or the request's, which lasts until PHP has shut it down.
-    unsafe {
-        let info = &raw mut sapi_globals.request_info;
-        (*info).request_method = value_of(php, c"REQUEST_METHOD");
-        (*info).query_string = value_of(php, c"QUERY_STRING");
-        // With PATH_INFO, which is where Phar::webPhar() looks for it.
-        (*info).request_uri = value_of(php, c"PHP_SELF");
-        (*info).path_translated = value_of(php, c"SCRIPT_FILENAME");
-        (*info).content_type = value_of(php, c"CONTENT_TYPE");
-        let length = str::from_utf8(c_text(value_of(php, c"CONTENT_LENGTH"))).ok().and_then(|text| text.parse().ok());
-        (*info).content_length = length.unwrap_or(0);
-        sapi_globals.sapi_headers.http_response_code = 200;
-        php_handle_auth_data(value_of(php, c"HTTP_AUTHORIZATION"));
-        !(*info).path_translated.is_null()
     }
 }
 
@@ -348,7 +300,7 @@ fn run_script(_: &mut Php) {
         ffi::zend_stream_init_filename(&mut file, sapi_globals.request_info.path_translated);
         file.primary_script = true;
         let display_errors = (&raw mut core_globals.display_errors).replace(0);
-        let error = (zend_stream_open(&mut file) != 0).then(Errno::last);
+        let error = (ffi::zend_stream_open(&mut file) != 0).then(Errno::last);
         core_globals.display_errors = display_errors;
         if let Some(Errno(error)) = error {
             let (status, text) = match error {
@@ -375,7 +327,11 @@ pub fn run_request(php: &mut Php, variables: &[Variable], settings: &[u8]) -> bo
         // The place that the command line has set is of a request that has ended.
         (*globals()).bailout = null_mut();
         let has_ended = bailout::attempt(php, |php| {
-            if !describe_request(php) || php_request_startup() != ffi::ZEND_RESULT_CODE_SUCCESS {
+            // With PATH_INFO, which is where Phar::webPhar() looks for it.
+            web_server::describe_request(c"PHP_SELF", |name| value_of(php, name));
+            if sapi_globals.request_info.path_translated.is_null()
+                || php_request_startup() != ffi::ZEND_RESULT_CODE_SUCCESS
+            {
                 return false;
             }
             (*globals()).exit_status = 0;

@@ -43,11 +43,6 @@ const SHARED: [&str; 24] = [
 ];
 /// In libxml's globals, the entity loader follows the context, the unfinished message and the list of errors.
 const LIBXML_LOADER: usize = 40;
-const STARTUP: c_int = 1;
-
-unsafe extern "C" {
-    static module_registry: ffi::HashTable;
-}
 
 /// Bytes of a module's globals.
 #[derive(Clone)]
@@ -88,21 +83,27 @@ impl Pristine {
             ["ffi.preload", "opcache.preload"].iter().any(|name| settings::get(name).is_some_and(|it| !it.is_empty()));
         // SAFETY: the table holds pointers to modules, which last as long as the process, and have globals of that size.
         unsafe {
-            let parts = pointers::<zend_module_entry>(&raw const module_registry).into_iter().filter_map(|pointer| {
-                let module = pointer.as_ref();
-                let name = CStr::from_ptr(module.name).to_string_lossy().to_ascii_lowercase();
-                let has_request_state = module.request_startup_func.is_some()
-                    || module.request_shutdown_func.is_some()
-                    || module.post_deactivate_func.is_some();
-                let is_own = has_request_state && !SHARED.contains(&&*name) && !(name == "ffi" && has_preloaded);
-                // APCu declares no globals. All that it does for a request is to forget the time.
-                if name == "apcu" && module.globals_size == 0 {
-                    return Some(Part::new(NonNull::dangling(), 0, Some(pointer), true));
-                }
-                let place = NonNull::new(module.globals_ptr.cast::<u8>()).filter(|_| is_own)?;
-                let start = if name == "libxml" { LIBXML_LOADER } else { 0 };
-                Some(Part::new(place.add(start), module.globals_size.checked_sub(start)?, Some(pointer), start == 0))
-            });
+            let parts =
+                pointers::<zend_module_entry>(&raw const ffi::module_registry).into_iter().filter_map(|pointer| {
+                    let module = pointer.as_ref();
+                    let name = CStr::from_ptr(module.name).to_string_lossy().to_ascii_lowercase();
+                    let has_request_state = module.request_startup_func.is_some()
+                        || module.request_shutdown_func.is_some()
+                        || module.post_deactivate_func.is_some();
+                    let is_own = has_request_state && !SHARED.contains(&&*name) && !(name == "ffi" && has_preloaded);
+                    // APCu declares no globals. All that it does for a request is to forget the time.
+                    if name == "apcu" && module.globals_size == 0 {
+                        return Some(Part::new(NonNull::dangling(), 0, Some(pointer), true));
+                    }
+                    let place = NonNull::new(module.globals_ptr.cast::<u8>()).filter(|_| is_own)?;
+                    let start = if name == "libxml" { LIBXML_LOADER } else { 0 };
+                    Some(Part::new(
+                        place.add(start),
+                        module.globals_size.checked_sub(start)?,
+                        Some(pointer),
+                        start == 0,
+                    ))
+                });
             Self(parts.collect())
         }
     }
@@ -200,6 +201,7 @@ impl Instances {
         if std::mem::replace(&mut self.is_constructed, true) {
             return;
         }
+        let stage = ffi::ZEND_INI_STAGE_STARTUP as c_int;
         // SAFETY: as the engine starts a thread: the constructor, and then each handler with its setting's value.
         quietly(php, || unsafe {
             let settings = pointers::<zend_ini_entry>((*globals()).ini_directives);
@@ -208,7 +210,7 @@ impl Instances {
                 construct(module.globals_ptr);
                 for entry in settings.iter().filter(|entry| entry.as_ref().module_number == module.module_number) {
                     let zend_ini_entry { on_modify, value, mh_arg1, mh_arg2, mh_arg3, .. } = *entry.as_ptr();
-                    on_modify.map(|on_modify| on_modify(entry.as_ptr(), value, mh_arg1, mh_arg2, mh_arg3, STARTUP));
+                    on_modify.map(|on_modify| on_modify(entry.as_ptr(), value, mh_arg1, mh_arg2, mh_arg3, stage));
                 }
             }
         });

@@ -1,31 +1,23 @@
 //! What the end of a realm asks about an object.
 
-use std::ffi::CStr;
+use std::mem::ManuallyDrop;
 
-use ext_php_rs::ffi::{self, zend_class_entry, zend_function, zend_object};
+use ext_php_rs::ffi::{self, zend_object, zend_standard_class_def};
 use ext_php_rs::types::Zval;
 
-use crate::engine::Php;
+use super::code::{zend_ce_closure, zend_get_closure_method_def};
 use crate::engine::census::{self, Handle};
-use crate::engine::raw::{bytes, globals, phasync_is_instance};
+use crate::engine::members::is_user_class;
+use crate::engine::raw::{borrowed, bytes, c_text, phasync_is_instance};
 use crate::engine::record::View;
 use crate::engine::value::Value;
-use crate::isolate;
-use crate::isolate::cycles::{DESTRUCTOR_CALLED, FREE_CALLED};
-
-const INTERNAL: u8 = 1;
-
-unsafe extern "C" {
-    static zend_ce_fiber: *mut zend_class_entry;
-    static zend_ce_closure: *mut zend_class_entry;
-    static zend_standard_class_def: *mut zend_class_entry;
-    fn zend_get_closure_method_def(closure: *mut zend_object) -> *const zend_function;
-}
+use crate::engine::{Php, autoload};
+use crate::isolate::{self, cycles};
 
 /// Takes a class as the census numbers it.
 pub fn is_fiber(class: u32) -> bool {
     // SAFETY: the engine sets it at start-up.
-    class == census::class_number(unsafe { zend_ce_fiber })
+    class == census::class_number(unsafe { ffi::zend_ce_fiber })
 }
 
 /// That of the object, or for a closure that in which it was written, as the census numbers them.
@@ -51,31 +43,23 @@ pub fn value(php: &Php, object: Handle) -> Option<Value> {
 #[derive(Default)]
 pub struct Held(Vec<Zval>);
 
-/// One of those.
-pub struct Object<'a>(&'a zend_object);
-
-impl Object<'_> {
-    /// Whether the library makes or keeps objects of its kind: exceptions, and the engine's own.
-    pub fn may_be_librarys(&self) -> bool {
-        // SAFETY: an object has a class, and a built-in class has a module.
-        unsafe {
-            let class = self.0.ce;
-            let module =
-                ((*class).type_ as u8 == INTERNAL).then(|| CStr::from_ptr((*(*class).info.internal.module).name));
-            matches!(module.map(CStr::to_bytes), Some(b"Core" | b"SPL"))
-                || phasync_is_instance(std::ptr::from_ref(self.0).cast_mut(), ffi::zend_ce_throwable)
-        }
-    }
+/// Returns true if the library makes or keeps objects of its kind: exceptions, and the engine's own.
+pub fn may_be_librarys(_: &Php, handle: Handle) -> bool {
+    // SAFETY: the object is live, and a built-in class has a module. The class of an iterator's wrapper is of no type.
+    census::object(handle).is_some_and(|object| unsafe {
+        let class = &*(*object).ce;
+        class.type_ as u32 == ffi::ZEND_INTERNAL_CLASS
+            && matches!(c_text((*class.info.internal.module).name), b"Core" | b"SPL")
+            || phasync_is_instance(object, ffi::zend_ce_throwable)
+    })
 }
 
 impl Held {
     pub fn new(_: &Php, objects: impl Iterator<Item = Handle>) -> Self {
-        let hold = |object: *mut zend_object| {
-            let mut value = Zval::new();
-            // SAFETY: the object is live, and the value gets a reference of its own.
-            unsafe { (*object).gc.refcount += 1 };
-            (value.value.obj, value.u1.type_info) = (object, ffi::IS_OBJECT_EX);
-            value
+        // SAFETY: the object is live, and the value gets a reference of its own.
+        let hold = |object: *mut zend_object| unsafe {
+            (*object).gc.refcount += 1;
+            ManuallyDrop::into_inner(borrowed(ffi::IS_OBJECT_EX, object))
         };
         Self(objects.filter_map(census::object).map(hold).collect())
     }
@@ -101,22 +85,20 @@ impl Held {
     }
 
     /// Frees the content of those that `is_meant` picks, the newest first, as PHP does at the end of a request.
-    /// No code may use one afterwards. Whatever still holds one has a bare `stdClass`, which needs no code of the realm.
-    pub fn empty(&mut self, _: &mut Php, is_meant: impl Fn(Object) -> bool) {
+    /// Whatever still holds one has a bare `stdClass`, which needs no code of the realm.
+    ///
+    /// # Safety
+    /// No code uses one of those afterwards, but to release it.
+    pub unsafe fn empty(&mut self, php: &mut Php, is_meant: impl Fn(&Php, Handle) -> bool) {
         // SAFETY: each is held. The engine frees an emptied object without a look at its class or its content.
         unsafe {
             let objects = || self.0.iter().map(|value| value.value.obj);
             for object in objects().rev() {
-                if (*object).gc.u.type_info & FREE_CALLED == 0 && is_meant(Object(&*object)) {
-                    (*object).gc.u.type_info |= DESTRUCTOR_CALLED | FREE_CALLED;
-                    if let Some(empty) = (*(*object).handlers).free_obj {
-                        empty(object);
-                    }
+                if !cycles::is_emptied(&*object) && is_meant(php, (*object).handle) {
+                    cycles::empty(object);
                 }
             }
-            for object in
-                objects().filter(|object| (**object).gc.u.type_info & FREE_CALLED != 0 && (**object).gc.refcount > 1)
-            {
+            for object in objects().filter(|object| cycles::is_emptied(&**object) && (**object).gc.refcount > 1) {
                 ((*object).ce, (*object).properties) = (zend_standard_class_def, std::ptr::null_mut());
             }
         }
@@ -125,11 +107,10 @@ impl Held {
 
 /// Whether its class is one of PHP code, and is the one that has its name in the running realm.
 pub fn is_of_declared_class(_: &Php, handle: Handle) -> bool {
-    // SAFETY: the object is live, and the table holds classes.
+    // SAFETY: the object is live, and so is its class.
     census::object(handle).is_some_and(|object| unsafe {
-        let (class, name) = ((*object).ce, bytes((*(*object).ce).name).to_ascii_lowercase());
-        let declared = ffi::zend_hash_str_find((*globals()).class_table, name.as_ptr().cast(), name.len()).as_ref();
-        (*class).type_ as u8 != INTERNAL && declared.is_some_and(|declared| declared.value.ce == class)
+        let class = (*object).ce;
+        is_user_class(&*class) && autoload::class(&bytes((*class).name).to_ascii_lowercase()) == class
     })
 }
 

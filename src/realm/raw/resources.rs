@@ -1,20 +1,13 @@
 //! The resources that a realm has made. The engine numbers them in order, and uses no number twice.
 
-use std::ffi::{CStr, c_char};
 use std::ops::Range;
 
 use ext_php_rs::ffi::{self, php_stream, zend_resource};
 
-use crate::engine::raw::{globals, pointers};
-use crate::engine::{Php, bailout};
+use crate::engine::raw::{c_text, globals};
+use crate::engine::{Php, bailout, hash};
 
-const IN_RESOURCE_SHUTDOWN: u8 = 1 << 3;
-
-unsafe extern "C" {
-    fn zend_list_close(resource: *mut zend_resource);
-    fn zend_rsrc_list_get_rsrc_type(resource: *mut zend_resource) -> *const c_char;
-    safe fn php_file_le_stream() -> i32;
-}
+const IN_RESOURCE_SHUTDOWN: u8 = ffi::EG_FLAGS_IN_RESOURCE_SHUTDOWN as u8;
 
 #[derive(Default)]
 pub struct Resources {
@@ -71,8 +64,7 @@ impl Resources {
         for resource in all_but(php, &own).into_iter().filter_map(|number| open(php, number)) {
             // SAFETY: the resource is live, and a type's name is static. Only its own realm can free it, which does not run.
             unsafe {
-                let name = zend_rsrc_list_get_rsrc_type(resource);
-                if !name.is_null() && CStr::from_ptr(name).to_bytes().starts_with(kind.as_bytes()) {
+                if c_text(ffi::zend_rsrc_list_get_rsrc_type(resource)).starts_with(kind.as_bytes()) {
                     self.hidden.push((resource, std::mem::replace(&mut (*resource).type_, -1)));
                 }
             }
@@ -90,16 +82,14 @@ impl Resources {
 
 /// Returns the numbers of all resources but `own`, which is as `made` gives it.
 pub fn all_but(_: &Php, own: &[i64]) -> Vec<i64> {
-    // SAFETY: the list holds resources.
-    let all = unsafe { pointers::<zend_resource>(&raw const (*globals()).regular_list) };
-    // SAFETY: each is live.
-    let numbers = all.into_iter().map(|resource| unsafe { resource.as_ref().handle });
+    // SAFETY: the list holds live resources.
+    let numbers = unsafe { hash::each::<zend_resource>(&raw const (*globals()).regular_list).map(|it| (*it).handle) };
     numbers.filter(|number| own.binary_search_by(|other| number.cmp(other)).is_err()).collect()
 }
 
 fn stream(php: &Php, number: i64) -> Option<*mut zend_resource> {
     // SAFETY: the resource is live.
-    open(php, number).filter(|resource| unsafe { (**resource).type_ } == php_file_le_stream())
+    open(php, number).filter(|resource| unsafe { (**resource).type_ == ffi::php_file_le_stream() })
 }
 
 /// Whether closing it may run PHP code.
@@ -107,7 +97,7 @@ fn is_users(php: &Php, number: i64) -> bool {
     // SAFETY: a resource of that type has a stream, whose operations have a static label.
     stream(php, number).is_some_and(|resource| unsafe {
         let stream = &*(*resource).ptr.cast::<php_stream>();
-        CStr::from_ptr((*stream.ops).label).to_bytes().starts_with(b"user-space")
+        c_text((*stream.ops).label).starts_with(b"user-space")
             || !stream.writefilters.head.is_null()
             || !stream.readfilters.head.is_null()
     })
@@ -125,9 +115,14 @@ pub fn with_streams_closed(php: &mut Php, numbers: &[i64], must_close: bool, rel
         // SAFETY: as above. Each resource is looked up anew, since closing one may free others.
         unsafe {
             (*globals()).flags |= IN_RESOURCE_SHUTDOWN;
+            // The request's body is among them, and the request must not close it again.
+            let body = ffi::sapi_globals.request_info.request_body;
+            if body.as_ref().is_some_and(|body| numbers.contains(&(*body.res).handle)) {
+                ffi::sapi_globals.request_info.request_body = std::ptr::null_mut();
+            }
             for number in numbers {
                 if let Some(resource) = stream(php, *number) {
-                    zend_list_close(resource);
+                    ffi::zend_list_close(resource);
                 }
             }
         }

@@ -3,43 +3,24 @@
 //! A hit in a cache skips making the callee's own cache. So all of the library's are made beforehand, and each realm's
 //! map starts with them. What one of them learns of an application's class is forgotten at each switch.
 
-use std::ffi::c_void;
-
-use ext_php_rs::ffi::{self, Bucket, zend_class_entry, zend_function, zend_string};
+use ext_php_rs::ffi::{self, Bucket, zend_class_entry, zend_function};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::tables::{self, Base, CLASSES, Entry, FUNCTIONS, buckets, entry, pointer};
-use crate::engine::raw::{bytes, globals, pointers};
+use super::code::{Code, Instruction};
+use super::map::Template;
+use super::mentions;
+use super::tables::{self, Base, CLASSES, Entry, FUNCTIONS, entry};
+use crate::engine::hash::{buckets, pointer};
+use crate::engine::members::{has_statics, is_user_class, is_user_function, mapped, methods};
+use crate::engine::raw::{bytes, globals, permanent_string};
 use crate::engine::{Php, census, exception, unwind};
 
 /// The library's files, each with whether it calls methods that an application may have written.
 pub type Files = FxHashMap<Vec<u8>, bool>;
 
-const USER: u8 = 2;
-
-/// As in shared.c.
-#[repr(C)]
-struct Pinning<'a> {
-    is_shared: extern "C" fn(&Pinning, *const zend_string) -> bool,
-    add_cache: extern "C" fn(&mut Pinning, *mut usize, usize),
-    add_site: extern "C" fn(&mut Pinning, *mut usize),
-    names: &'a FxHashSet<&'a [u8]>,
-    caches: Vec<*mut [usize]>,
-    sites: Vec<*mut usize>,
-}
-
-unsafe extern "C" {
-    fn phasync_pin_class(class: *mut zend_class_entry);
-    fn phasync_pin_code(code: *mut zend_function, calls_application: bool, pinning: *mut c_void);
-    fn phasync_begin_template();
-    fn phasync_keep_class(class: *mut zend_class_entry);
-    fn phasync_keep_code(code: *mut zend_function);
-    fn phasync_class_has_values(class: *mut zend_class_entry) -> bool;
-    fn phasync_hidden_key(key: *mut zend_string) -> *mut zend_string;
-}
-
 pub struct SharedCode {
     pub base: Base,
+    pub map: Template,
     /// The built-in and preloaded ones of which each realm has its own statics or constants.
     pub functions: Vec<*mut zend_function>,
     pub classes: Vec<*mut zend_class_entry>,
@@ -48,7 +29,12 @@ pub struct SharedCode {
     names: FxHashSet<Vec<u8>>,
     /// The library's, as the census numbers them.
     numbers: FxHashSet<u32>,
-    caches: Vec<*mut [usize]>,
+    caches: Caches,
+}
+
+#[derive(Default)]
+struct Caches {
+    all: Vec<*mut [usize]>,
     /// The words of those caches that may have a class of an application.
     sites: Vec<*mut usize>,
 }
@@ -60,21 +46,21 @@ unsafe fn file_of<'a>(table: usize, bucket: &Bucket) -> Option<&'a [u8]> {
     unsafe {
         match table {
             FUNCTIONS => pointer::<zend_function>(bucket)
-                .filter(|it| (**it).type_ == USER)
+                .filter(|it| is_user_function(&**it))
                 .map(|it| bytes((*it).op_array.filename)),
             CLASSES => pointer::<zend_class_entry>(bucket)
-                .filter(|it| (**it).type_ as u8 == USER)
+                .filter(|it| is_user_class(&**it))
                 .map(|it| bytes((*it).info.user.filename)),
             _ => None,
         }
     }
 }
 
-/// # Safety
-/// `class` is live.
-unsafe fn methods(class: *mut zend_class_entry) -> impl Iterator<Item = *mut zend_function> {
-    // SAFETY: the table holds pointers to functions.
-    unsafe { pointers(&raw const (*class).function_table) }.into_iter().map(|method| method.as_ptr())
+/// Returns true if the class has statics or constants that each request has for itself.
+fn has_values(class: &zend_class_entry) -> bool {
+    class.default_static_members_count > 0
+        || !class.mutable_data__ptr.is_null()
+        || class.ce_flags & ffi::ZEND_HAS_STATIC_IN_METHODS != 0
 }
 
 impl SharedCode {
@@ -111,25 +97,24 @@ impl SharedCode {
             code.dedup();
 
             let names = entries[CLASSES].iter().map(|entry| bytes(entry.key)).collect();
-            let (caches, sites) = pin(php, &own_classes, &code, files, &names);
-            phasync_begin_template();
+            let caches = pin(php, &own_classes, &code, files, &names);
+            let mut map = Template::new(php);
             for class in &own_classes {
-                phasync_keep_class(*class);
+                map.keep_class(*class);
             }
             // An observer has a cache for each built-in function too.
             let others = other_classes.iter().flat_map(|class| methods(*class)).chain(other_functions.iter().copied());
-            for function in others.filter(|function| (**function).type_ != USER).chain(code) {
-                phasync_keep_code(function);
+            for function in others.filter(|function| !is_user_function(&**function)).chain(code) {
+                map.keep_code(function);
             }
 
-            other_functions
-                .retain(|function| (**function).type_ == USER && !(**function).op_array.static_variables.is_null());
-            other_classes.retain(|class| phasync_class_has_values(*class));
+            other_functions.retain(|function| has_statics(&**function));
+            other_classes.retain(|class| has_values(&**class));
             for entry in &mut entries[FUNCTIONS] {
-                if file_of(FUNCTIONS, entry).is_none()
-                    && disabled.iter().any(|name| name.as_bytes() == bytes(entry.key))
-                {
-                    entry.key = phasync_hidden_key(entry.key);
+                let name = bytes(entry.key);
+                if file_of(FUNCTIONS, entry).is_none() && disabled.iter().any(|one| one.as_bytes() == name) {
+                    // No name finds such a key, and no list shows it.
+                    entry.key = permanent_string(&[b"\0", name].concat());
                     entry.h = (*entry.key).h;
                 }
             }
@@ -140,8 +125,8 @@ impl SharedCode {
                 files: files.keys().cloned().collect(),
                 names: own_names,
                 numbers: own_classes.into_iter().map(census::class_number).collect(),
+                map,
                 caches,
-                sites,
             }
         }
     }
@@ -163,7 +148,7 @@ impl SharedCode {
 
     #[inline]
     pub fn forget_application(&self, _: &Php) {
-        for site in &self.sites {
+        for site in &self.caches.sites {
             // SAFETY: it is a word of a cache that lasts, and null is a miss.
             unsafe { site.write(0) };
         }
@@ -171,7 +156,7 @@ impl SharedCode {
 
     /// Has every cache forget the classes at the addresses that `is_gone` picks.
     pub fn forget_classes(&self, _: &Php, is_gone: impl Fn(usize) -> bool) {
-        for cache in &self.caches {
+        for cache in &self.caches.all {
             // SAFETY: the cache lasts, no PHP code is running, and null is a miss.
             for word in unsafe { &mut **cache }.iter_mut().filter(|word| **word != 0 && is_gone(**word)) {
                 *word = 0;
@@ -180,7 +165,7 @@ impl SharedCode {
     }
 }
 
-/// Makes their statics, constants and caches. Gives the caches, and the sites in those.
+/// Makes their statics, constants and caches. `names` are those of the classes that every realm has, in lower case.
 ///
 /// # Safety
 /// The classes and functions last as long as PHP's request.
@@ -190,33 +175,84 @@ unsafe fn pin(
     code: &[*mut zend_function],
     files: &Files,
     names: &FxHashSet<&[u8]>,
-) -> (Vec<*mut [usize]>, Vec<*mut usize>) {
-    extern "C" fn is_shared(pinning: &Pinning, name: *const zend_string) -> bool {
-        // SAFETY: the code that is being pinned owns the name.
-        pinning.names.contains(unsafe { bytes(name) })
-    }
-    extern "C" fn add_cache(pinning: &mut Pinning, first: *mut usize, count: usize) {
-        pinning.caches.push(std::ptr::slice_from_raw_parts_mut(first, count));
-    }
-    extern "C" fn add_site(pinning: &mut Pinning, site: *mut usize) {
-        pinning.sites.push(site);
-    }
-    let mut pinning = Pinning { is_shared, add_cache, add_site, names, caches: Vec::new(), sites: Vec::new() };
-    // SAFETY: the caller vouches for them, and the shim passes `pinning` back.
+) -> Caches {
+    let mut caches = Caches::default();
+    // SAFETY: the caller vouches for them.
     unsafe {
-        for class in classes.iter().filter(|class| (***class).ce_flags & ffi::ZEND_ACC_LINKED != 0) {
+        for &class in classes.iter().filter(|class| (***class).ce_flags & ffi::ZEND_ACC_LINKED != 0) {
             // A constant of an extension that is not loaded fails here, and again wherever it is used.
             exception::aside(php, |_| {
-                phasync_pin_class(*class);
+                ffi::zend_update_class_constants(class);
+                ffi::zend_clear_exception();
                 Ok(())
             });
+            let statics = *mapped(&raw const (*class).static_members_table__ptr);
+            if (*class).default_static_members_count > 0 && statics.is_null() {
+                ffi::zend_class_init_statics(class);
+            }
         }
-        for function in code.iter().filter(|function| (***function).type_ == USER) {
-            let calls_application = files.get(bytes((**function).op_array.filename)) == Some(&true);
-            phasync_pin_code(*function, calls_application, (&raw mut pinning).cast());
+        for &function in code.iter().filter(|function| is_user_function(&***function)) {
+            let calls_application = files.get(bytes((*function).op_array.filename)) == Some(&true);
+            caches.add(function.cast(), calls_application, names);
         }
     }
-    pinning.sites.sort_unstable();
-    pinning.sites.dedup();
-    (pinning.caches, pinning.sites)
+    caches.sites.sort_unstable();
+    caches.sites.dedup();
+    caches
+}
+
+impl Caches {
+    /// Its calls of built-in functions are looked up now, so that a page's `disable_functions` does not reach them.
+    ///
+    /// # Safety
+    /// `code` lasts as long as PHP's request.
+    unsafe fn add(&mut self, code: *mut ffi::zend_op_array, calls_application: bool, names: &FxHashSet<&[u8]>) {
+        // SAFETY: the caller vouches for the code. The result of an instruction that starts a call is an offset in the cache.
+        unsafe {
+            ffi::zend_init_func_run_time_cache(code);
+            let statics = mapped(&raw mut (*code).static_variables_ptr__ptr);
+            if has_statics(&*code.cast()) && (*code).fn_flags & ffi::ZEND_ACC_CLOSURE == 0 && (*statics).is_null() {
+                *statics = ffi::zend_array_dup((*code).static_variables);
+            }
+            let code = Code(&*code);
+            let cache = code.cache();
+            self.all.push(std::ptr::slice_from_raw_parts_mut(cache, code.0.cache_size as usize / size_of::<usize>()));
+            mentions::each(code, |mention| {
+                let name = &mention.name().to_ascii_lowercase()[..];
+                if !names.contains(name) && !matches!(name, b"self" | b"parent") {
+                    self.sites.extend(mention.words());
+                }
+            });
+            for instruction in code.instructions() {
+                let (op, word) = (instruction.0, cache.wrapping_byte_add(instruction.0.result.num as usize));
+                let calls_method = u32::from(op.opcode) == ffi::ZEND_INIT_METHOD_CALL
+                    && u32::from(op.op1_type) != ffi::IS_UNUSED
+                    && u32::from(op.op2_type) == ffi::IS_CONST;
+                if let Some(callee) = built_in_callee(instruction) {
+                    word.cast::<*mut zend_function>().write(callee);
+                } else if calls_application && calls_method {
+                    self.sites.push(word);
+                }
+            }
+            for inner in code.inner() {
+                self.add(inner.as_ptr().cast_mut(), calls_application, names);
+            }
+        }
+    }
+}
+
+fn built_in_callee(instruction: Instruction) -> Option<*mut zend_function> {
+    // The name as it is written is followed by its lower case, and in a namespace by that of the global function.
+    let keys = match instruction.0.opcode.into() {
+        ffi::ZEND_INIT_FCALL => 0..1,
+        ffi::ZEND_INIT_FCALL_BY_NAME => 1..2,
+        ffi::ZEND_INIT_NS_FCALL_BY_NAME => 1..3,
+        _ => return None,
+    };
+    let name = std::ptr::from_ref(instruction.literal(instruction.0.op2_type, instruction.0.op2)?);
+    // SAFETY: those literals are strings, and the table holds pointers to functions.
+    unsafe {
+        let find = |index| ffi::zend_hash_find((*globals()).function_table, (*name.add(index)).value.str_).as_ref();
+        Some(keys.into_iter().find_map(find)?.value.func).filter(|callee| !is_user_function(&**callee))
+    }
 }

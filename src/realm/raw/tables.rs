@@ -3,48 +3,27 @@
 //! Each starts with the entries that all realms share, in the same places as in the worker's, since compiled code may
 //! name a built-in function by its place. The realm's own follow, and can be moved to another such set of tables.
 
-use std::ffi::c_void;
+use std::cell::Cell;
 use std::mem::{swap, zeroed};
-use std::ptr::null;
 
-use ext_php_rs::ffi::{self, Bucket, HashTable, zend_class_entry, zend_string};
+use ext_php_rs::ffi::{self, Bucket, HashTable, compiler_globals, zend_class_entry};
 
 use super::engine::Arena;
 use crate::engine::Php;
-use crate::engine::raw::{compiler_globals, globals, slice};
+use crate::engine::hash::{self, buckets, pointer};
+use crate::engine::presence::{Presence, Seat};
+use crate::engine::raw::globals;
 
 pub const FUNCTIONS: usize = 0;
 pub const CLASSES: usize = 1;
 pub const CONSTANTS: usize = 2;
 
-unsafe extern "C" {
-    fn _zend_hash_init(table: *mut HashTable, size: u32, destructor: *const c_void, persistent: bool);
-    fn zend_hash_real_init_mixed(table: *mut HashTable);
-    fn zend_hash_extend(table: *mut HashTable, size: u32, is_packed: bool);
-    fn zend_hash_discard(table: *mut HashTable, count: u32);
-    fn zend_hash_destroy(table: *mut HashTable);
-    fn phasync_release_string(string: *mut zend_string);
-}
+static SEAT: Seat = Seat::new(Cell::new(false));
 
 /// The three that the engine has.
 pub fn running(_: &Php) -> [*mut HashTable; 3] {
     // SAFETY: read on PHP's thread.
     unsafe { [(*globals()).function_table, (*globals()).class_table, (*globals()).zend_constants] }
-}
-
-/// With its holes.
-///
-/// # Safety
-/// `table` is live and not packed, and is not changed while the result is used.
-pub unsafe fn buckets<'a>(table: *const HashTable) -> &'a [Bucket] {
-    // SAFETY: the table has that many buckets.
-    unsafe { slice((*table).__bindgen_anon_1.arData, (*table).nNumUsed as usize) }
-}
-
-/// None for a hole.
-pub fn pointer<T>(bucket: &Bucket) -> Option<*mut T> {
-    // SAFETY: a bucket of these tables is undefined or a pointer.
-    unsafe { (bucket.val.u1.type_info != ffi::IS_UNDEF).then(|| bucket.val.value.ptr.cast()) }
 }
 
 /// A bucket whose key and value are only borrowed, or only moved. `Bucket` itself would release its value.
@@ -62,7 +41,7 @@ pub fn entry(bucket: &Bucket) -> Entry {
 unsafe fn append(table: &mut HashTable, entries: &[Entry]) {
     // SAFETY: the table has room once it is extended. Its hash lies below its buckets, where the mask's sign leads.
     unsafe {
-        zend_hash_extend(table, table.nNumUsed + entries.len() as u32, false);
+        ffi::zend_hash_extend(table, table.nNumUsed + entries.len() as u32, false);
         let first = table.__bindgen_anon_1.arData;
         for entry in entries {
             let bucket = first.add(table.nNumUsed as usize);
@@ -78,9 +57,7 @@ unsafe fn append(table: &mut HashTable, entries: &[Entry]) {
 }
 
 /// Tables that have only the shared entries.
-pub struct Storage([Table; 3]);
-
-type Table = std::mem::ManuallyDrop<HashTable>;
+pub struct Storage([HashTable; 3]);
 
 impl Drop for Storage {
     fn drop(&mut self) {
@@ -88,7 +65,7 @@ impl Drop for Storage {
             // SAFETY: it is not used again. Once it is empty, destroying it releases no entry.
             unsafe {
                 (table.nNumUsed, table.nNumOfElements) = (0, 0);
-                zend_hash_destroy(&mut **table);
+                ffi::zend_hash_destroy(table);
             }
         }
     }
@@ -112,10 +89,9 @@ impl Base {
         let models = running(php);
         // SAFETY: the engine initialises each table, and `new` was promised what `append` needs.
         Storage(std::array::from_fn(|index| unsafe {
-            let (mut table, entries) = (Table::new(zeroed()), &self.0[index]);
-            let destructor = (*models[index]).pDestructor.map_or(null(), |destructor| destructor as *const c_void);
-            _zend_hash_init(&mut *table, entries.len() as u32 + 256, destructor, true);
-            zend_hash_real_init_mixed(&mut *table);
+            let entries = &self.0[index];
+            let mut table = hash::new(entries.len() as u32 + 256, (*models[index]).pDestructor, true);
+            ffi::zend_hash_real_init_mixed(&mut table);
             table.nNextFreeElement = 0;
             append(&mut table, entries);
             table
@@ -125,17 +101,20 @@ impl Base {
 
 pub struct Tables {
     /// They stay at one address, since C code that waits may have it.
-    headers: Box<[Table; 3]>,
+    headers: Box<[HashTable; 3]>,
     /// The realm's own, while the headers have no content.
     entries: Option<[Vec<Entry>; 3]>,
-    /// The worker's, while these are in the engine.
-    displaced: Option<[*mut HashTable; 3]>,
+    /// What the next exchange gives the engine: the headers, or else the worker's.
+    next: [*mut HashTable; 3],
+    presence: Presence,
 }
 
 impl Tables {
     pub fn new() -> Self {
         // SAFETY: a header is plain data, and these are not used until `take`.
-        Self { headers: Box::new(unsafe { zeroed() }), entries: Some(Default::default()), displaced: None }
+        let mut headers: Box<[HashTable; 3]> = Box::new(unsafe { zeroed() });
+        let next = headers.each_mut().map(std::ptr::from_mut);
+        Self { headers, entries: Some(Default::default()), next, presence: Presence::default() }
     }
 
     #[inline]
@@ -145,7 +124,7 @@ impl Tables {
 
     /// For one that is whole.
     pub fn count_own(&self, base: &Base) -> usize {
-        let own = |(index, table): (usize, &Table)| (table.nNumUsed as usize).saturating_sub(base.count(index));
+        let own = |(index, table): (usize, &HashTable)| (table.nNumUsed as usize).saturating_sub(base.count(index));
         self.headers.iter().enumerate().map(own).sum()
     }
 
@@ -162,15 +141,15 @@ impl Tables {
 
     /// None while they are in the engine, or are not whole.
     pub fn give_up(&mut self, _: &Php, base: &Base) -> Option<Storage> {
-        if !self.are_whole() || self.displaced.is_some() {
+        if !self.are_whole() || self.presence.is_in() {
             return None;
         }
         // SAFETY: each table starts with the shared entries, and the header that is left behind is not used.
         unsafe {
             self.entries = Some(std::array::from_fn(|index| {
-                let table = &mut *self.headers[index];
+                let table = &mut self.headers[index];
                 let own = buckets(table)[base.count(index)..].iter().map(entry).collect();
-                zend_hash_discard(table, base.count(index) as u32);
+                ffi::zend_hash_discard(table, base.count(index) as u32);
                 own
             }));
             let mut tables = zeroed();
@@ -183,11 +162,9 @@ impl Tables {
     #[inline]
     pub fn exchange(&mut self, php: &Php) {
         assert!(self.are_whole());
-        let [functions, classes, constants] = self.displaced.take().unwrap_or_else(|| {
-            self.displaced = Some(running(php));
-            self.headers.each_mut().map(|table| &raw mut **table)
-        });
-        // SAFETY: the tables are live until the next exchange, since these cannot be given up meanwhile.
+        self.presence.toggle(php, &SEAT);
+        let [functions, classes, constants] = std::mem::replace(&mut self.next, running(php));
+        // SAFETY: the tables are live until the next exchange, since these cannot be given up or dropped meanwhile.
         unsafe {
             ((*globals()).function_table, compiler_globals.function_table) = (functions, functions);
             ((*globals()).class_table, compiler_globals.class_table) = (classes, classes);
@@ -198,6 +175,12 @@ impl Tables {
     /// After `give_up`, for a realm that has ended.
     pub fn take_entries(&mut self) -> Entries {
         Entries(self.entries.take().unwrap_or_default())
+    }
+}
+
+impl Drop for Tables {
+    fn drop(&mut self) {
+        assert!(!self.presence.is_in());
     }
 }
 
@@ -212,8 +195,9 @@ impl Entries {
         classes.any(|class| unsafe { (*class).ce_flags } & ffi::ZEND_ACC_IMMUTABLE == 0)
     }
 
-    /// No object may need them. `arena` is that of the same realm.
-    pub fn free(self, php: &mut Php, arena: Arena) {
+    /// # Safety
+    /// No object needs them, and the realm's values have been released. `arena` is that of the same realm.
+    pub unsafe fn free(self, php: &mut Php, arena: Arena) {
         for (table, mut entries) in running(php).into_iter().zip(self.0) {
             for entry in entries.iter_mut().rev().filter(|entry| pointer::<()>(entry).is_some()) {
                 // SAFETY: as the engine empties such a table. The realm's values are gone, so no PHP code runs.
@@ -222,11 +206,12 @@ impl Entries {
                         destructor(&mut entry.val);
                     }
                     if !entry.key.is_null() {
-                        phasync_release_string(entry.key);
+                        ffi::ext_php_rs_zend_string_release(entry.key);
                     }
                 }
             }
         }
-        arena.free(php);
+        // SAFETY: the code in it has just been freed.
+        unsafe { arena.free() };
     }
 }

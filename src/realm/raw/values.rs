@@ -1,30 +1,28 @@
 //! The values that a realm's functions, classes and constants hold.
 
-use std::ffi::c_void;
+use std::ptr::null_mut;
 
 use ext_php_rs::ffi::{self, HashTable, zend_class_entry, zend_function};
 use ext_php_rs::types::Zval;
 
+use super::code::Code;
 use super::shared::SharedCode;
-use super::tables::{self, CLASSES, CONSTANTS, FUNCTIONS, buckets, pointer};
+use super::tables::{self, CLASSES, CONSTANTS, FUNCTIONS};
 use crate::engine::Php;
+use crate::engine::hash::{self, buckets, pointer};
+use crate::engine::members::{has_statics, is_user_class, mapped, methods};
 use crate::engine::raw::{slice, values};
 use crate::engine::record::View;
 
-type Found = extern "C" fn(*mut c_void, *mut HashTable);
-
 unsafe extern "C" {
-    fn phasync_function_statics(function: *mut zend_function, is_taking: bool, found: Found, argument: *mut c_void);
-    fn phasync_method_statics(class: *mut zend_class_entry, is_taking: bool, found: Found, argument: *mut c_void);
-    fn phasync_static_properties(class: *mut zend_class_entry) -> *const Zval;
-    fn phasync_release_class_values(class: *mut zend_class_entry);
+    fn phasync_release_table(table: *mut HashTable);
 }
 
 /// The running realm's own entries of a table, the newest first. An alias is another entry's.
 ///
 /// # Safety
 /// The table holds pointers to `T`, and is not changed while the result is used.
-pub unsafe fn own<T>(php: &Php, code: &SharedCode, table: usize) -> impl Iterator<Item = *mut T> {
+unsafe fn own<T>(php: &Php, code: &SharedCode, table: usize) -> impl Iterator<Item = *mut T> {
     // SAFETY: the caller vouches for the table.
     unsafe {
         let own = buckets(tables::running(php)[table]).get(code.base.count(table)..).unwrap_or_default();
@@ -37,25 +35,46 @@ fn classes(php: &Php, code: &SharedCode) -> Vec<*mut zend_class_entry> {
     unsafe { own(php, code, CLASSES) }.chain(code.classes.iter().copied()).collect()
 }
 
-/// Those of static variables. A copy of an inherited method can have the same as the original.
-fn static_tables(
+fn functions(php: &Php, code: &SharedCode) -> impl Iterator<Item = *mut zend_function> {
+    // SAFETY: the table holds functions, and no PHP code runs while `php` is borrowed.
+    unsafe { own(php, code, FUNCTIONS) }.chain(code.functions.iter().copied())
+}
+
+/// The running realm's functions and methods that have been called.
+pub fn all_run<'a>(php: &'a Php, code: &SharedCode) -> Vec<Code<'a>> {
+    // SAFETY: the classes and functions are live, and no PHP code runs while `php` is borrowed.
+    unsafe {
+        let all = functions(php, code).chain(classes(php, code).into_iter().flat_map(|class| methods(class)));
+        all.filter_map(|function| Code::of(function)).filter(|code| code.has_run()).collect()
+    }
+}
+
+/// Those of static variables, as `take` gets each from its place. A copy of an inherited method can have the original's.
+///
+/// # Safety
+/// `classes` are live.
+unsafe fn static_tables(
     php: &Php,
     code: &SharedCode,
     classes: &[*mut zend_class_entry],
-    is_taking: bool,
+    take: impl Fn(*mut *mut HashTable) -> *mut HashTable,
 ) -> Vec<*mut HashTable> {
-    extern "C" fn add(all: *mut c_void, table: *mut HashTable) {
-        // SAFETY: the shim passes back the vector below.
-        unsafe { (*all.cast::<Vec<*mut HashTable>>()).push(table) };
-    }
     let mut all = Vec::new();
     // SAFETY: the functions and classes are live, and the realm's map is in the engine.
     unsafe {
-        for function in own(php, code, FUNCTIONS).chain(code.functions.iter().copied()) {
-            phasync_function_statics(function, is_taking, add, (&raw mut all).cast());
+        let mut add = |function: *mut zend_function| {
+            if has_statics(&*function) {
+                let place = mapped(&raw mut (*function).op_array.static_variables_ptr__ptr);
+                all.extend((!(*place).is_null()).then(|| take(place)));
+            }
+        };
+        for function in functions(php, code) {
+            add(function);
         }
-        for class in classes {
-            phasync_method_statics(*class, is_taking, add, (&raw mut all).cast());
+        for class in classes.iter().filter(|class| (***class).ce_flags & ffi::ZEND_HAS_STATIC_IN_METHODS != 0) {
+            for method in methods(*class) {
+                add(method);
+            }
         }
     }
     all.sort_unstable();
@@ -68,9 +87,9 @@ pub fn statics<'a>(php: &'a Php, code: &SharedCode) -> impl Iterator<Item = View
     let classes = classes(php, code);
     // SAFETY: no PHP code runs while `php` is borrowed. A class has that many, and a constant starts with its value.
     unsafe {
-        let variables = static_tables(php, code, &classes, false).into_iter().flat_map(|table| values(table));
+        let variables = static_tables(php, code, &classes, |place| *place).into_iter().flat_map(|table| values(table));
         let properties = classes.into_iter().flat_map(|class| {
-            let first = phasync_static_properties(class);
+            let first = *mapped(&raw const (*class).static_members_table__ptr);
             slice(first, if first.is_null() { 0 } else { (*class).default_static_members_count as usize })
         });
         let constants: Vec<_> = own::<Zval>(php, code, CONSTANTS).map(|constant| &*constant).collect();
@@ -78,24 +97,50 @@ pub fn statics<'a>(php: &'a Php, code: &SharedCode) -> impl Iterator<Item = View
     }
 }
 
-/// Those, and what else its classes hold. No PHP code may run in it, or in the realm afterwards.
-pub fn release(php: &mut Php, code: &SharedCode) {
+/// Those, and what else its classes hold.
+///
+/// # Safety
+/// No PHP code runs in it, or in the realm afterwards.
+pub unsafe fn release(php: &mut Php, code: &SharedCode) {
     let classes = classes(php, code);
     // SAFETY: as PHP does at the end of a request. Each table has been taken from its function.
     unsafe {
-        for constant in
-            own::<Zval>(php, code, CONSTANTS).filter(|constant| (**constant).u1.type_info != ffi::IS_STRING_EX)
-        {
-            // The rest of its last word has the constant's flags.
-            let mut value = Zval::new();
-            std::mem::swap(&mut value.value, &mut (*constant).value);
-            std::mem::swap(&mut value.u1, &mut (*constant).u1);
+        for constant in own::<Zval>(php, code, CONSTANTS).filter(|it| (**it).u1.type_info != ffi::IS_STRING_EX) {
+            hash::swap_values(&mut Zval::new(), &mut *constant);
         }
-        for table in static_tables(php, code, &classes, true) {
+        for table in static_tables(php, code, &classes, |place| place.replace(null_mut())) {
             ffi::zend_array_destroy(table);
         }
         for class in classes {
-            phasync_release_class_values(class);
+            release_class(class);
+        }
+    }
+}
+
+/// Its static properties, and the constants and defaults that may have become objects.
+///
+/// # Safety
+/// `class` is live, and none of its code runs again in this realm.
+unsafe fn release_class(class: *mut zend_class_entry) {
+    // SAFETY: as PHP does at the end of a request. A class that is not OPcache's has these values in itself.
+    unsafe {
+        if (*class).default_static_members_count > 0 {
+            ffi::zend_cleanup_internal_class_data(class);
+        }
+        if !(*class).mutable_data__ptr.is_null() {
+            ffi::zend_cleanup_mutable_class_data(class);
+        } else if is_user_class(&*class) && (*class).ce_flags & ffi::ZEND_ACC_IMMUTABLE == 0 {
+            let constants = hash::each::<ffi::zend_class_constant>(&raw const (*class).constants_table);
+            for constant in constants.filter(|constant| (**constant).ce == class) {
+                hash::release(&raw mut (*constant).value);
+            }
+            let defaults = (*class).default_properties_table;
+            for index in 0..if defaults.is_null() { 0 } else { (*class).default_properties_count } {
+                hash::release(defaults.add(index as usize));
+            }
+        }
+        if is_user_class(&*class) && !(*class).backed_enum_table.is_null() {
+            phasync_release_table((&raw mut (*class).backed_enum_table).replace(null_mut()));
         }
     }
 }

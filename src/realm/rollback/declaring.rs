@@ -2,15 +2,15 @@
 
 use std::rc::Rc;
 
-use super::raw::classes::{self, Name};
-use super::raw::code::Code;
+use super::raw::classes;
 use super::raw::symbols::{self, Mark};
 use super::staying::{Alias, Origin, text};
 use super::{kept, purity, watch};
 use crate::engine::includes::{self, Script};
 use crate::engine::record::View;
 use crate::engine::wrap::{Wrapped, wrap_each};
-use crate::engine::{Php, exception, fiber};
+use crate::engine::{Php, Text, exception, fiber};
+use crate::realm::raw::code::Code;
 
 pub fn install(php: &Php) {
     includes::intercept(php, includes::Interceptor { is_on: kept::is_running, substitute, compiled });
@@ -35,7 +35,7 @@ fn substitute(php: &mut Php, file: &[u8]) -> Option<Vec<u8>> {
     has_stayed.then(|| b"return 1;".into())
 }
 
-fn reveal(php: &mut Php, name: &Name, lowercase: &[u8]) -> bool {
+fn reveal(php: &mut Php, name: &Text, lowercase: &[u8]) -> bool {
     let Some(kept) = kept::running(php) else { return false };
     let Some(unit) = kept.staying.hiding.named(lowercase) else { return false };
     unit.note_spelling(name);
@@ -88,7 +88,7 @@ fn alias(php: &mut Php, mut wrapped: Wrapped) {
     let target = Mark::now(php).last_class().class(php).and_then(|class| class.file());
     let mut trusted = kept.staying.trusted.borrow_mut();
     let alias = match trusted.running.last() {
-        Some(file) if target.is_some_and(|target| target.bytes() == file) => Alias::Attached,
+        Some(file) if target.is_some_and(|target| *target == **file) => Alias::Attached,
         None if origin == Origin::Autoloaded => Alias::Attached,
         file => {
             kept.staying.pinned_files.borrow_mut().extend(file.cloned());

@@ -5,7 +5,6 @@ use ext_php_rs::flags::DataType::{Array, Bool, Long, Mixed, String, Void};
 use ext_php_rs::types::Zval;
 
 use super::loaders::Loaders;
-use super::raw::code::Code;
 use super::staying::Rules;
 use super::{booted, kept, purity, watch};
 use crate::engine::callable::Callable;
@@ -17,6 +16,7 @@ use crate::engine::value::{self, Value};
 use crate::engine::{Call, Php, Result, handler};
 use crate::isolate::{self, Id, OUTSIDE};
 use crate::realm::library;
+use crate::realm::raw::code::Code;
 use crate::realm::raw::engine;
 
 pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {

@@ -8,9 +8,10 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::raw::classes::{self, Caches, Entry, Name, Place};
+use super::raw::classes::{self, Caches, Entry, Place};
 use super::raw::lasting::Closures;
-use crate::engine::{Php, exception};
+use crate::engine::{Php, Text, exception};
+use crate::realm::raw::engine;
 use crate::realm::raw::shared::SharedCode;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,10 +24,10 @@ enum Sight {
 
 /// A class that an autoloader has loaded, with its aliases. `instanceof` does not load an alias, so that comes with the class.
 pub struct Unit {
-    file: Name,
+    file: Text,
     entries: RefCell<Vec<Entry>>,
     /// The units that it cannot be declared without.
-    needs: RefCell<Vec<(Name, Rc<Unit>)>>,
+    needs: RefCell<Vec<(Text, Rc<Unit>)>>,
     sight: Cell<Sight>,
     caches: RefCell<Caches>,
 }
@@ -56,7 +57,7 @@ pub struct Hiding {
 }
 
 impl Unit {
-    pub fn note_spelling(&self, name: &Name) {
+    pub fn note_spelling(&self, name: &Text) {
         self.caches.borrow_mut().add_name(name);
     }
 
@@ -66,7 +67,7 @@ impl Unit {
                 entry.set_hidden(php, false);
             }
         }
-        self.file.mark_included(php);
+        classes::mark_included(php, &self.file);
     }
 
     fn pin(&self, php: &Php) {
@@ -97,7 +98,7 @@ impl Hiding {
     pub fn reveal(&self, php: &mut Php, unit: &Rc<Unit>, has_boots_loaders: bool) -> bool {
         for (name, needed) in unit.needs.borrow().iter() {
             if needed.sight.get() == Sight::Hidden && !(has_boots_loaders && self.reveal(php, needed, true)) {
-                name.load(php);
+                classes::load(php, name);
             }
             if needed.sight.get() == Sight::Hidden || exception::check().is_err() {
                 return false;
@@ -120,12 +121,12 @@ impl Hiding {
 
     fn add_entry(&self, php: &Php, unit: &Rc<Unit>, place: Place) {
         let entry = Entry::new(php, place);
-        self.by_name.borrow_mut().insert(entry.key.bytes().into(), unit.clone());
+        self.by_name.borrow_mut().insert(entry.key[..].into(), unit.clone());
         unit.entries.borrow_mut().push(entry);
         self.note_new_code();
     }
 
-    fn add_unit(&self, php: &Php, place: Place, file: Name) -> Rc<Unit> {
+    fn add_unit(&self, php: &Php, place: Place, file: Text) -> Rc<Unit> {
         let unit = Rc::new(Unit {
             file,
             entries: RefCell::default(),
@@ -134,7 +135,7 @@ impl Hiding {
             caches: RefCell::default(),
         });
         self.add_entry(php, &unit, place);
-        self.by_file.borrow_mut().insert(unit.file.bytes().into(), unit.clone());
+        self.by_file.borrow_mut().insert(unit.file[..].into(), unit.clone());
         self.loaded.borrow_mut().push(unit.clone());
         unit
     }
@@ -153,13 +154,12 @@ impl Hiding {
             new.push((unit, class.ancestors()));
         }
         for (place, class) in linked(declared.aliases) {
-            if let Some(unit) = self.spelt(class.name().bytes()) {
+            if let Some(unit) = self.spelt(&class.name()) {
                 self.add_entry(php, &unit, place);
             }
         }
         for (unit, names) in new {
-            unit.needs
-                .replace(names.into_iter().filter_map(|name| self.spelt(name.bytes()).map(|it| (name, it))).collect());
+            unit.needs.replace(names.into_iter().filter_map(|name| self.spelt(&name).map(|it| (name, it))).collect());
         }
         for unit in enums {
             unit.pin(php);
@@ -168,7 +168,7 @@ impl Hiding {
         unlinked.extend(declared.pinned);
         unlinked.retain(|place| {
             let Some(class) = place.class(php) else { return true };
-            for unit in class.ancestors().into_iter().chain([class.name()]).filter_map(|it| self.spelt(it.bytes())) {
+            for unit in class.ancestors().into_iter().chain([class.name()]).filter_map(|it| self.spelt(&it)) {
                 unit.pin(php);
             }
             false
@@ -177,7 +177,7 @@ impl Hiding {
 
     /// For the end of a request, after which no PHP code runs in the realm.
     pub fn hide(&self, php: &Php, shared: &SharedCode, closures: &Closures) {
-        let top = classes::arena_top(php);
+        let top = engine::arena_top(php);
         if self.arena_top.replace(top) != top && !self.by_name.borrow().is_empty() {
             self.find_caches(php, shared, closures);
         }

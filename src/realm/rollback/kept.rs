@@ -6,7 +6,6 @@ use std::rc::Rc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::frozen::Frozen;
-use super::raw::code::Code;
 use super::raw::lasting::Closures;
 use super::raw::symbols;
 use super::staying::{Rules, Staying};
@@ -18,7 +17,7 @@ use crate::isolate::slots::Slot;
 use crate::isolate::static_tables::Finder;
 use crate::isolate::{self, Id, cycles};
 use crate::realm::library::Base;
-use crate::realm::raw::{objects, values};
+use crate::realm::raw::{engine, objects, values};
 use crate::realm::switch::{self, with_running};
 use crate::runtime::{on, state};
 
@@ -85,7 +84,7 @@ impl Statics {
 /// Keeps the running realm as it is now. Gives a text or a value that stands in the way.
 pub fn freeze(php: &mut Php, base: Rc<Base>, root: Value, save: &Callable, rules: Rules) -> Result<Option<Value>> {
     let id = isolate::root(php);
-    if let Some(finding) = watch::stop(php, &Code::all_run(php, &base.code)) {
+    if let Some(finding) = watch::stop(php, &values::all_run(php, &base.code)) {
         return Ok(Some(Value::exact_copy(&value::text(&finding))));
     }
     let destructible = isolate::with(php, |world| {
@@ -118,7 +117,7 @@ pub fn freeze(php: &mut Php, base: Rc<Base>, root: Value, save: &Callable, rules
         statics: RefCell::new(statics),
         staying: Staying::new(php, rules),
         first_rank: with_running(php, |realm| realm.first_rank).unwrap_or(0),
-        arena_size: symbols::arena_size(php),
+        arena_size: engine::arena_size(php),
         added_files: Cell::new(symbols::included(php).map(<[u8]>::to_vec).collect()),
     };
     KEPT.borrow_mut(php).insert(id, Rc::new(kept));
@@ -152,7 +151,7 @@ impl Kept {
     /// For the end of a request: what keeps the realm from serving another, or an empty text if it is only worn.
     pub fn obstacle(&self, php: &mut Php) -> Option<String> {
         let rank = with_running(php, |realm| realm.first_rank).unwrap_or(0);
-        if symbols::arena_size(php) > self.arena_size + MAX_GROWTH || rank > MAX_RANK {
+        if engine::arena_size(php) > self.arena_size + MAX_GROWTH || rank > MAX_RANK {
             return Some(String::new());
         }
         let added =

@@ -1,7 +1,7 @@
 //! Which built-in functions and which compiled code depend on nothing but their arguments. Each list allows.
 
-use super::raw::code::{Code, Instruction};
 use crate::engine::wrap::Function;
+use crate::realm::raw::code::{Code, Instruction};
 
 /// What the library's `getallheaders()` is made of.
 pub const READS_REQUEST: &[u8] = b"phasync\\ext\\request_page";
@@ -47,8 +47,12 @@ const LOADING: &str = "RECV BIND_STATIC BIND_INIT_STATIC_OR_JMP ASSIGN ASSIGN_OP
 const OF_LOADING: &str = "strtolower strlen strpos strncmp substr str_starts_with str_replace strtr ltrim dirname sprintf \
     array_key_exists is_file file_exists";
 
+/// Returns true if `name` is one of the words of `list`.
 fn has(list: &str, name: &[u8]) -> bool {
-    list.split(' ').any(|one| one.as_bytes() == name)
+    let list = list.as_bytes();
+    let is_edge = |at: usize| list.get(at).is_none_or(|byte| *byte == b' ');
+    memchr::memmem::find_iter(list, name).any(|at| is_edge(at.wrapping_sub(1)) && is_edge(at + name.len()))
+        && !name.contains(&b' ')
 }
 
 pub fn is_pure(function: &Function) -> bool {

@@ -184,7 +184,7 @@ impl Staying {
 
     /// Only a file that an autoloader has included, and that declares one class, can be hidden and put back as a whole.
     fn pin_files(&self, php: &Php, trusted: &Trusted, declared: &mut Declared) {
-        let file_of = |place: &Place| Some(place.class(php)?.file()?.bytes().to_vec());
+        let file_of = |place: &Place| Some(place.class(php)?.file()?.to_vec());
         let (mut pinned, mut seen) = (self.pinned_files.borrow_mut(), FxHashSet::default());
         for file in declared.classes.iter().filter_map(file_of) {
             if !seen.insert(file.clone()) {

@@ -6,13 +6,13 @@ use std::rc::Rc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::purity;
-use super::raw::code::Code;
 use crate::engine::callable::Callable;
 use crate::engine::record::View;
 use crate::engine::wrap::{self, Function};
 use crate::engine::{Call, Php, data, directory, value};
 use crate::isolate::{self, Id};
 use crate::realm::library;
+use crate::realm::raw::code::Code;
 use crate::runtime::state;
 
 struct Watch {

@@ -1,39 +1,16 @@
 //! The engine's settings and its INI parser.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
 
-use ext_php_rs::ffi::{self, core_globals, sapi_globals, zend_file_handle, zend_ini_entry, zend_string};
+use ext_php_rs::ffi::{self, core_globals, sapi_globals, zend_file_handle, zend_ini_entry};
 use ext_php_rs::types::Zval;
 
 use crate::engine::Php;
-use crate::engine::raw::{self, bytes, c_string, c_text, find, globals, module_registry, zend_alter_ini_entry_ex};
+use crate::engine::raw::{self, bytes, c_string, c_text, find, globals};
 
 const BY_DIRECTORY: c_int = ffi::PHP_INI_PERDIR as c_int;
-const STAGE_STARTUP: c_int = 1 << 0;
-const STAGE_ACTIVATE: c_int = 1 << 2;
-const STAGE_HTACCESS: c_int = 1 << 5;
-
-type Found = unsafe extern "C" fn(*const Zval, *const Zval, *const Zval, c_int, *mut c_void);
 
 unsafe extern "C" {
-    fn phasync_config_activate_sections(host: *const u8, host_length: usize, path: *const u8, path_length: usize);
-    fn php_check_open_basedir_ex(path: *const c_char, warn: c_int) -> c_int;
-    fn php_log_err_with_severity(message: *const c_char, severity: c_int);
-    fn cfg_get_entry(name: *const c_char, length: usize) -> *const c_void;
-    fn zend_parse_ini_file(
-        file: *mut zend_file_handle,
-        unbuffered: bool,
-        mode: c_int,
-        found: Found,
-        all: *mut c_void,
-    ) -> c_int;
-    fn zend_alter_ini_entry_chars(
-        name: *mut zend_string,
-        value: *const u8,
-        length: usize,
-        by: c_int,
-        stage: c_int,
-    ) -> c_int;
     fn realpath_cache_clean();
 }
 
@@ -44,24 +21,20 @@ pub struct Directive {
 
 /// The plain entries of an INI text, and whether it has no syntax error. `name` is for PHP's message.
 pub fn parse_ini(php: &mut Php, name: &[u8], text: &[u8]) -> (Vec<Directive>, bool) {
-    const ENTRY: c_int = 1;
-    const SECTION: c_int = 2;
-    /// The scanner reads this far past the end.
-    const READ_AHEAD: usize = 32;
     #[derive(Default)]
     struct Parsed {
         directives: Vec<Directive>,
         /// True after a `[PATH=]` or a `[HOST=]`. As in php.ini, nothing after those is for all scripts.
         is_in_section: bool,
     }
-    unsafe extern "C" fn found(name: *const Zval, value: *const Zval, _: *const Zval, kind: c_int, all: *mut c_void) {
+    unsafe extern "C" fn found(name: *mut Zval, value: *mut Zval, _: *mut Zval, kind: c_int, all: *mut c_void) {
         // SAFETY: the parser passes back the record below, with a string for the name, and null or one for the value.
         unsafe {
             let (all, name) = (&mut *all.cast::<Parsed>(), bytes((*name).value.str_));
-            if kind == SECTION {
+            if kind == ffi::ZEND_INI_PARSER_SECTION as c_int {
                 let starts_with = |word: &[u8; 4]| name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case(word));
                 all.is_in_section |= starts_with(b"PATH") || starts_with(b"HOST");
-            } else if kind == ENTRY && !value.is_null() && !all.is_in_section {
+            } else if kind == ffi::ZEND_INI_PARSER_ENTRY as c_int && !value.is_null() && !all.is_in_section {
                 all.directives.push(Directive { name: name.into(), value: bytes((*value).value.str_).into() });
             }
         }
@@ -71,9 +44,10 @@ pub fn parse_ini(php: &mut Php, name: &[u8], text: &[u8]) -> (Vec<Directive>, bo
     unsafe {
         let mut file: zend_file_handle = std::mem::zeroed();
         ffi::zend_stream_init_filename(&mut file, name.as_ptr());
-        (file.buf, file.len) = (raw::allocate(php, text.len() + READ_AHEAD), text.len());
+        // The scanner reads that far past the end.
+        (file.buf, file.len) = (raw::allocate(php, text.len() + ffi::ZEND_MMAP_AHEAD as usize), text.len());
         file.buf.copy_from(text.as_ptr().cast(), text.len());
-        let is_whole = zend_parse_ini_file(&mut file, true, 0, found, (&raw mut all).cast()) == 0;
+        let is_whole = ffi::zend_parse_ini_file(&mut file, true, 0, Some(found), (&raw mut all).cast()) == 0;
         ffi::zend_destroy_file_handle(&mut file);
         (all.directives, is_whole)
     }
@@ -97,7 +71,7 @@ pub fn setting<'a>(_: &'a Php, name: &CStr) -> &'a [u8] {
 /// Returns true if php.ini or `-d` names it.
 pub fn is_configured(_: &Php, name: &CStr) -> bool {
     // SAFETY: the name outlives the call.
-    !unsafe { cfg_get_entry(name.as_ptr(), name.count_bytes()) }.is_null()
+    !unsafe { ffi::cfg_get_entry(name.as_ptr(), name.count_bytes()) }.is_null()
 }
 
 pub fn user_file_seconds(_: &Php) -> u64 {
@@ -106,26 +80,42 @@ pub fn user_file_seconds(_: &Php) -> u64 {
 }
 
 pub fn activate_sections(_: &mut Php, host: &[u8], directory: &[u8]) {
-    // SAFETY: the shim copies both.
-    unsafe { phasync_config_activate_sections(host.as_ptr(), host.len(), directory.as_ptr(), directory.len()) }
+    // SAFETY: each text ends with a zero, and outlives the call. PHP writes to the path as it walks down that.
+    unsafe {
+        if i64::from(ffi::php_ini_has_per_host_config()) != 0 && !host.starts_with(b"/") {
+            let name = [&host.to_ascii_lowercase()[..], b"\0"].concat();
+            // PHP would take a setting that has the host's name for a section, and read its string as an array.
+            let section = ffi::cfg_get_entry(name.as_ptr().cast(), host.len()).as_ref().and_then(Zval::array);
+            if section.is_some_and(|section| section.u.flags & ffi::HASH_FLAG_PACKED == 0) {
+                ffi::php_ini_activate_per_host_config(name.as_ptr().cast(), host.len());
+            }
+        }
+        if i64::from(ffi::php_ini_has_per_dir_config()) != 0 {
+            let mut path = [directory, b"/\0"].concat();
+            ffi::php_ini_activate_per_dir_config(path.as_mut_ptr().cast(), directory.len() + 1);
+        }
+    }
 }
 
 /// PHP ignores it unless a directory may change that setting.
 pub fn set_for_directory(_: &mut Php, Directive { name, value }: &Directive) {
     if let Some(entry) = entry(name) {
+        let stage = ffi::ZEND_INI_STAGE_HTACCESS as c_int;
         // SAFETY: the entry is live, and the engine copies the value.
-        unsafe { zend_alter_ini_entry_chars((*entry).name, value.as_ptr(), value.len(), BY_DIRECTORY, STAGE_HTACCESS) };
+        unsafe {
+            ffi::zend_alter_ini_entry_chars((*entry).name, value.as_ptr().cast(), value.len(), BY_DIRECTORY, stage)
+        };
     }
 }
 
 /// Changes the value that each request starts with. For a setting that no request has modified.
 pub fn set_for_process(_: &mut Php, name: &CStr, value: &[u8]) {
     if let Some(entry) = entry(name.to_bytes()) {
-        let value = raw::permanent_string(value);
+        let (value, stage) = (raw::permanent_string(value), ffi::ZEND_INI_STAGE_STARTUP as c_int);
         // SAFETY: the entry is live, and its handler is called as the engine would call it.
         unsafe {
             let zend_ini_entry { on_modify, mh_arg1, mh_arg2, mh_arg3, .. } = *entry;
-            if on_modify.is_none_or(|apply| apply(entry, value, mh_arg1, mh_arg2, mh_arg3, STAGE_STARTUP) == 0) {
+            if on_modify.is_none_or(|apply| apply(entry, value, mh_arg1, mh_arg2, mh_arg3, stage) == 0) {
                 (*entry).value = value;
             }
         }
@@ -139,7 +129,7 @@ pub fn copy_for_request(_: &mut Php, from: &CStr, to: &CStr) {
         if let Some(value) = entry(from.to_bytes()).map(|from| (*from).value).filter(|value| !bytes(*value).is_empty())
             && let Some(to) = entry(to.to_bytes())
         {
-            zend_alter_ini_entry_ex((*to).name, value, BY_DIRECTORY, STAGE_ACTIVATE, true);
+            ffi::zend_alter_ini_entry_ex((*to).name, value, BY_DIRECTORY, ffi::ZEND_INI_STAGE_ACTIVATE as c_int, true);
         }
     }
 }
@@ -168,7 +158,7 @@ pub fn restrict_ffi(_: &mut Php) {
     }
     // SAFETY: the table holds pointers to modules.
     unsafe {
-        if let Some(module) = find::<ffi::zend_module_entry>(&raw const module_registry, "ffi") {
+        if let Some(module) = find::<ffi::zend_module_entry>(&raw const ffi::module_registry, "ffi") {
             (*module.as_ref().globals_ptr.cast::<Globals>()).is_cli = false;
         }
     }
@@ -197,11 +187,11 @@ pub fn has_function(_: &Php, name: &str) -> bool {
 
 pub fn is_within_basedir(_: &Php, path: &[u8]) -> bool {
     // SAFETY: the path outlives the call.
-    CString::new(path).map_or(true, |path| unsafe { php_check_open_basedir_ex(path.as_ptr(), 0) } == 0)
+    CString::new(path).map_or(true, |path| unsafe { ffi::php_check_open_basedir_ex(path.as_ptr(), 0) } == 0)
 }
 
 /// Writes to the error log of the running request.
 pub fn log(_: &mut Php, message: &str) {
     // SAFETY: the message outlives the call.
-    unsafe { php_log_err_with_severity(c_string(message).as_ptr(), libc::LOG_WARNING) }
+    unsafe { ffi::php_log_err_with_severity(c_string(message).as_ptr(), libc::LOG_WARNING) }
 }

@@ -1,37 +1,34 @@
-//! Fatal errors that end less than the whole process, and the memory limit that is behind most of them.
+//! Fatal errors that end less than the whole process.
 
-use std::ffi::{c_int, c_void};
+use std::cell::Cell;
+use std::ffi::c_int;
 use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 
 use ext_php_rs::ffi::{self, zend_execute_data, zend_string};
-
 use ext_php_rs::types::Zval;
 
 use crate::coroutine;
 use crate::engine::frame::Frame;
-use crate::engine::raw::{Callback, borrowed, bytes, kind, through_c};
+use crate::engine::raw::{borrowed, bytes, direct, globals, kind, values};
 use crate::engine::record::View;
 use crate::engine::unwind::{self, Step};
 use crate::engine::value::Value;
-use crate::engine::{Object, Php, Text};
+use crate::engine::{Global, Object, Php, Text, bailout, data};
 use crate::sys::crash;
 
-type Take = extern "C" fn(c_int, *mut zend_string, u32, *mut zend_string) -> bool;
+type Report = unsafe extern "C" fn(c_int, *mut zend_string, u32, *mut zend_string);
 
 unsafe extern "C" {
-    fn phasync_take_fatal_errors(take: Take, has_taken: extern "C" fn() -> bool, end: extern "C" fn());
-    fn phasync_report_fatal_error(level: c_int, file: *mut zend_string, line: u32, text: *const u8, length: usize);
-    fn phasync_survive(action: Callback, argument: *mut c_void, has_own_globals: bool) -> bool;
+    static mut phasync_survives: Option<unsafe extern "C" fn(*mut zend_execute_data) -> bool>;
     fn phasync_end_exhaustion() -> bool;
-    fn phasync_jump(reason: c_int) -> !;
-    safe fn phasync_is_overflow(address: usize, reach: usize) -> bool;
-    safe fn zend_memory_usage(real: bool) -> usize;
-    safe fn zend_memory_peak_usage(real: bool) -> usize;
-    safe fn zend_memory_reset_peak_usage();
-    fn zend_set_memory_limit(limit: usize) -> c_int;
     fn phasync_forget_generator(frame: *mut zend_execute_data);
+    fn phasync_reset_engine(frame: *mut zend_execute_data);
+    fn phasync_jump(reason: c_int) -> !;
 }
+
+/// What the engine called for each error before `observe`.
+static REPORT: Global<Cell<Option<Report>>> = Global::new(Cell::new(None));
 
 pub struct Error<'a> {
     level: c_int,
@@ -70,10 +67,18 @@ impl<'a> Error<'a> {
         self.level == ffi::E_USER_ERROR as c_int
     }
 
-    /// Shows and logs it as PHP does, with this text, and goes on.
-    pub fn report(&self, _: &mut Php, text: &[u8]) {
-        // SAFETY: the file is null or the engine's, and the text outlives the call.
-        unsafe { phasync_report_fatal_error(self.level, self.file, self.line, text.as_ptr(), text.len()) };
+    /// Shows and logs it as PHP does, with this text, and goes on. Without a file, it is of the running line.
+    pub fn report(&self, php: &mut Php, text: &[u8]) {
+        let (Some(report), message) = (REPORT.get(php), data::string(php, [text])) else { return };
+        // SAFETY: the file is null or the engine's, and the message outlives the call. A pending exception is put back.
+        unsafe {
+            let pending = (&raw mut (*globals()).exception).replace(null_mut());
+            let running = || (ffi::zend_get_executed_filename_ex(), ffi::zend_get_executed_lineno());
+            let (file, line) = if self.file.is_null() { running() } else { (self.file, self.line) };
+            report(self.level | ffi::E_DONT_BAIL as c_int, file, line, message.value.str_);
+            ffi::zend_clear_exception();
+            (*globals()).exception = pending;
+        }
     }
 }
 
@@ -107,43 +112,105 @@ pub trait Observer {
     fn invalid_access(php: &mut Php, address: usize);
 }
 
-pub fn observe<O: Observer>(_: &Php) {
-    extern "C" fn take<O: Observer>(
+pub fn observe<O: Observer>(php: &Php) {
+    unsafe extern "C" fn on_error<O: Observer>(
         level: c_int,
         file: *mut zend_string,
         line: u32,
-        message: *mut zend_string,
-    ) -> bool {
-        // SAFETY: the engine calls this on its thread, with a live message.
-        unsafe { O::take(&mut Php::assume(), &Error { level, file, line, message: bytes(message) }) }
+        text: *mut zend_string,
+    ) {
+        let is_fatal = level as u32 & ffi::E_FATAL_ERRORS != 0 && level as u32 & ffi::E_DONT_BAIL == 0;
+        // SAFETY: the engine calls this on its thread with a live text, and the previous one as it would have.
+        unsafe {
+            let php = &mut Php::assume();
+            let is_taken = is_fatal && O::take(php, &Error { level, file, line, message: bytes(text) });
+            if let Some(report) = REPORT.get(php).filter(|_| !is_taken) {
+                report(level, file, line, text);
+            }
+        }
     }
-    extern "C" fn has_taken<O: Observer>() -> bool {
-        // SAFETY: a coroutine runs on PHP's thread.
-        O::has_taken(&unsafe { Php::assume() })
-    }
-    extern "C" fn end<O: Observer>() {
-        // SAFETY: a coroutine runs on PHP's thread.
+    unsafe extern "C" fn survives<O: Observer>(bottom: *mut zend_execute_data) -> bool {
+        // SAFETY: a coroutine runs on PHP's thread, and the jump has left all of its frames.
         let php = &mut unsafe { Php::assume() };
+        if !O::has_taken(php) {
+            return false;
+        }
+        // SAFETY: the frame at its bottom is still there.
+        unsafe { reset_engine(bottom) };
         coroutine::abandon_output(php);
         if let Some(exception) = O::end_coroutine(php) {
             exception.make_pending(php);
         }
+        true
     }
     // SAFETY: the frames that the signal has interrupted never go on: the observer jumps over them, or the process dies.
     crash::rescue_with(|address| _ = unsafe { Php::enter(|php| O::invalid_access(php, address)) });
-    // SAFETY: the library is never unloaded, so the observer stays valid.
-    unsafe { phasync_take_fatal_errors(take::<O>, has_taken::<O>, end::<O>) };
+    if REPORT.get(php).is_none() {
+        // SAFETY: the library is never unloaded, and `on_error` calls the function that it replaces.
+        unsafe {
+            REPORT.set(php, (&raw mut ffi::zend_error_cb).replace(Some(on_error::<O>)));
+            phasync_survives = Some(survives::<O>);
+        }
+    }
 }
 
-/// False if a fatal error has ended `action`. With `has_own_globals`, no frame below this one is bound to the globals.
-pub fn survive(php: &mut Php, has_own_globals: bool, action: impl FnOnce(&mut Php)) -> bool {
-    // SAFETY: the shim calls the function with its argument, once.
-    let survive = |action, argument| unsafe { phasync_survive(action, argument, has_own_globals) };
-    let (has_returned, _) = through_c(|| action(php), survive);
-    if !has_returned {
-        coroutine::abandon_output(php);
+/// Puts the engine as it is between two calls of a coroutine's.
+///
+/// # Safety
+/// A fatal error has jumped over all frames above `frame`.
+unsafe fn reset_engine(frame: *mut zend_execute_data) {
+    // SAFETY: what this forgets or empties was in use only by those frames.
+    unsafe {
+        phasync_reset_engine(frame);
+        if !(*globals()).in_autoload.is_null() {
+            ffi::zend_hash_clean((*globals()).in_autoload);
+        }
+        ffi::gc_protect(false);
+        while ffi::zend_fiber_switch_blocked() {
+            ffi::zend_fiber_switch_unblock();
+        }
     }
-    has_returned
+}
+
+/// Moves into the table the values of the globals that are in frames.
+///
+/// # Safety
+/// A fatal error has jumped over all such frames, and their memory is still there.
+unsafe fn detach_globals() {
+    // SAFETY: the table takes over the frame's reference.
+    unsafe {
+        for entry in values(&raw const (*globals()).symbol_table).filter(|entry| kind(entry) == ffi::IS_INDIRECT) {
+            let (entry, value) = (std::ptr::from_ref(entry).cast_mut(), direct(entry));
+            let type_info = if kind(value) == ffi::IS_UNDEF { ffi::IS_NULL } else { value.u1.type_info };
+            ((*entry).value, (*entry).u1.type_info) = (value.value, type_info);
+        }
+    }
+}
+
+/// False if a fatal error has ended `action`. The engine can then go on from here, though what it had in hand is lost.
+/// With `has_own_globals`, no frame below this one is bound to the globals.
+pub fn survive(php: &mut Php, has_own_globals: bool, action: impl FnOnce(&mut Php)) -> bool {
+    let state = globals();
+    // SAFETY: the frame and the page of the stack are below `action`, and outlast it. Later pages are its own.
+    unsafe {
+        let (frame, page, top) = ((*state).current_execute_data, (*state).vm_stack, (*state).vm_stack_top);
+        // A trace of the JIT that has called this finds its exits by that number.
+        let trace = (*state).jit_trace_num;
+        let has_returned = bailout::attempt(php, action).is_some();
+        if !has_returned {
+            if has_own_globals {
+                detach_globals();
+            }
+            while (*state).vm_stack != page {
+                ext_php_rs::alloc::efree((&raw mut (*state).vm_stack).replace((*(*state).vm_stack).prev).cast());
+            }
+            ((*state).vm_stack_top, (*state).vm_stack_end) = (top, (*page).end);
+            reset_engine(frame);
+            coroutine::abandon_output(php);
+        }
+        (*state).jit_trace_num = trace;
+        has_returned
+    }
 }
 
 /// Goes on with the jump that `survive` has stopped.
@@ -160,10 +227,6 @@ pub fn end_exhaustion(_: &Php) -> bool {
 
 /// Takes the variables and arguments of the frames that `leave` is about to jump over. Temporaries are lost.
 pub fn take_locals(php: &mut Php) -> Vec<Value> {
-    const FREE_EXTRA_ARGS: u32 = 1 << 19;
-    const HAS_SYMBOL_TABLE: u32 = 1 << 20;
-    const RELEASE_THIS: u32 = 1 << 21;
-    const CLOSURE: u32 = 1 << 22;
     let mut all = Vec::new();
     for frame in frames_to_leave(php) {
         // SAFETY: a frame is followed by its variables, its temporaries and its extra arguments. It is left with nulls,
@@ -188,24 +251,21 @@ pub fn take_locals(php: &mut Php) -> Vec<Value> {
                 take(slots, count);
             } else {
                 let code = &function.op_array;
-                if frame.has_flag(HAS_SYMBOL_TABLE) {
+                if frame.has_flag(ffi::ZEND_CALL_HAS_SYMBOL_TABLE) {
                     // A file that it has included may have the values now. The table leads to them.
-                    let table = (*raw).symbol_table;
-                    for bucket in
-                        (0..(*table).nNumUsed as usize).map(|index| (*table).__bindgen_anon_1.arData.add(index))
-                    {
-                        let place = &raw mut (*bucket).val;
-                        take(if kind(&*place) == ffi::IS_INDIRECT { (*place).value.zv } else { place }, 1);
+                    for value in values((*raw).symbol_table) {
+                        take(std::ptr::from_ref(direct(value)).cast_mut(), 1);
                     }
                 } else {
                     take(slots, code.last_var as usize);
                 }
-                if frame.has_flag(FREE_EXTRA_ARGS) {
+                if frame.has_flag(ffi::ZEND_CALL_FREE_EXTRA_ARGS) {
                     take(slots.add(code.last_var as usize + code.T as usize), count - code.num_args as usize);
                 }
             }
-            let closure = (*raw).func.wrapping_byte_sub(size_of::<ffi::zend_object>()).cast();
-            for (flag, object) in [(RELEASE_THIS, (*raw).This.value.obj), (CLOSURE, closure)] {
+            let (this, closure) =
+                ((*raw).This.value.obj, (*raw).func.wrapping_byte_sub(size_of::<ffi::zend_object>()).cast());
+            for (flag, object) in [(ffi::ZEND_CALL_RELEASE_THIS, this), (ffi::ZEND_CALL_CLOSURE, closure)] {
                 if frame.has_flag(flag) && !frame.is_generator() {
                     all.push(Value::new(ManuallyDrop::into_inner(borrowed(ffi::IS_OBJECT_EX, object))));
                     (*raw).This.u1.type_info &= !flag;
@@ -218,41 +278,9 @@ pub fn take_locals(php: &mut Php) -> Vec<Value> {
 
 /// Returns true if a fault at `address` is within `reach` bytes past the end of the running Fiber's stack.
 pub fn is_overflow(_: &Php, address: usize, reach: usize) -> bool {
-    phasync_is_overflow(address, reach)
-}
-
-/// The bytes of PHP's heap that are in use.
-#[inline]
-pub fn memory_in_use(_: &Php) -> usize {
-    zend_memory_usage(false)
-}
-
-/// The most of those since `reset_peak_memory`.
-#[inline]
-pub fn peak_memory(_: &Php) -> usize {
-    zend_memory_peak_usage(false)
-}
-
-#[inline]
-pub fn reset_peak_memory(_: &Php) {
-    zend_memory_reset_peak_usage();
-}
-
-/// Returns the bytes that PHP's heap has from the system, which are what its limit counts.
-#[inline]
-pub fn memory_held(_: &Php) -> usize {
-    zend_memory_usage(true)
-}
-
-/// PHP refuses less than it holds.
-#[inline]
-pub fn set_memory_limit(_: &Php, limit: usize) {
-    // SAFETY: sets a plain field, on PHP's thread.
-    unsafe { zend_set_memory_limit(limit) };
-}
-
-#[inline]
-pub fn configured_memory_limit(_: &Php) -> usize {
-    // SAFETY: read on PHP's thread.
-    unsafe { ffi::core_globals.memory_limit as usize }
+    // SAFETY: the context is null or live. The engine keeps the stack's struct to itself, and that starts with its lowest address.
+    unsafe {
+        let stack = (*globals()).current_fiber_context.as_ref().and_then(|it| it.stack.cast::<usize>().as_ref());
+        stack.is_some_and(|end| address < *end && *end - address <= reach) && !(*globals()).bailout.is_null()
+    }
 }

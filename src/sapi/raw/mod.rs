@@ -2,5 +2,8 @@
 
 pub mod config;
 pub mod fatal;
+pub mod heap;
 pub mod overlay;
 pub mod request;
+pub mod server;
+mod superglobals;

@@ -3,6 +3,7 @@
 //! A setting goes with the global that its handler writes to, so an exchange calls no handler. Those of the session
 //! module would refuse while a session is open.
 
+use std::cell::{Cell, RefCell};
 use std::ffi::{c_int, c_void};
 use std::mem::swap;
 use std::ptr::{NonNull, null_mut};
@@ -10,17 +11,18 @@ use std::ptr::{NonNull, null_mut};
 use ext_php_rs::ffi::{self, zend_ini_entry, zend_module_entry, zend_string};
 
 use crate::engine::Php;
-use crate::engine::raw::{borrowed, find, globals, module_registry, pointers};
+use crate::engine::presence::{Presence, Seat};
+use crate::engine::raw::{self, borrowed, c_text, find, globals, pointers};
 use crate::engine::value::{self, Value};
 
 type OnModify =
     unsafe extern "C" fn(*mut zend_ini_entry, *mut zend_string, *mut c_void, *mut c_void, *mut c_void, c_int) -> c_int;
 
 unsafe extern "C" {
-    fn phasync_release_string(string: *mut zend_string);
-    fn phasync_session_share(keeps_handler: bool);
-    fn zend_ini_parse_quantity(text: *mut zend_string, error: *mut *mut zend_string) -> i64;
+    fn phasync_session_share(globals: *mut c_void, keeps_handler: bool);
 }
+
+static SEAT: Seat = Seat::new(Cell::new(false));
 
 /// Hears of each value that a request gives to one setting, in the place of the setting's own handler.
 pub trait Limit {
@@ -41,7 +43,7 @@ impl Plan {
     pub fn add_module(&mut self, _: &Php, name: &str) {
         // SAFETY: the tables hold pointers to modules and to entries, which last as long as the process.
         unsafe {
-            let Some(module) = find::<zend_module_entry>(&raw const module_registry, name) else { return };
+            let Some(module) = find::<zend_module_entry>(&raw const ffi::module_registry, name) else { return };
             let all = pointers::<zend_ini_entry>((*globals()).ini_directives).into_iter();
             let own = all.filter(|entry| entry.as_ref().module_number == module.as_ref().module_number);
             self.settings.extend(own.map(|entry| (entry, None, None)));
@@ -49,18 +51,10 @@ impl Plan {
         }
     }
 
-    /// The setting's handler is not called for `value`.
-    pub fn add_setting(&mut self, _: &Php, name: &str, value: &str) {
-        // SAFETY: the table holds pointers to entries.
-        let entry = unsafe { find((*globals()).ini_directives, name) };
-        self.settings.extend(entry.map(|entry| (entry, Some(Value::new(value::text(value))), None)));
-    }
-
-    /// Each request starts from the value outside it.
-    pub fn add_present_setting(&mut self, _: &Php, name: &str) {
-        // SAFETY: the table holds pointers to entries.
-        let entry = unsafe { find((*globals()).ini_directives, name) };
-        self.settings.extend(entry.map(|entry| (entry, None, None)));
+    /// With None, each request starts from the value outside it. The setting's handler is not called for `value`.
+    pub fn add_setting(&mut self, php: &Php, name: &str, value: Option<&str>) {
+        let (entry, value) = (raw::setting(php, name).and_then(NonNull::new), value.map(value::text).map(Value::new));
+        self.settings.extend(entry.map(|entry| (entry, value, None)));
     }
 
     pub fn add_limit<L: Limit>(&mut self, php: &Php, name: &str, value: &str) {
@@ -75,7 +69,7 @@ impl Plan {
             // SAFETY: the engine passes, on its thread, null or a live string.
             if unsafe { !value.is_null() && L::set(&mut Php::assume(), parse_quantity(value)) } { 0 } else { -1 }
         }
-        self.add_setting(php, name, value);
+        self.add_setting(php, name, Some(value));
         if let Some(setting) = self.settings.last_mut() {
             setting.2 = Some(on_modify::<L>);
         }
@@ -88,7 +82,7 @@ unsafe fn parse_quantity(text: *mut zend_string) -> i64 {
     let mut error = null_mut();
     // SAFETY: the caller vouches for the text, and the error is null or a new string.
     unsafe {
-        let quantity = zend_ini_parse_quantity(text, &mut error);
+        let quantity = ffi::zend_ini_parse_quantity(text, &mut error);
         release(error);
         quantity
     }
@@ -101,10 +95,10 @@ pub fn quantity(_: &Php, text: &str) -> i64 {
 }
 
 /// Returns a setting's present value as a number.
-pub fn number(_: &Php, name: &str) -> i64 {
-    // SAFETY: the table holds pointers to entries, and each value is null or a string.
+pub fn number(php: &Php, name: &str) -> i64 {
+    // SAFETY: the entry is live, and its value is null or a string.
     unsafe {
-        let value = find::<zend_ini_entry>((*globals()).ini_directives, name).map(|entry| entry.as_ref().value);
+        let value = raw::setting(php, name).map(|entry| (*entry).value);
         value.filter(|value| !value.is_null()).map_or(0, |value| parse_quantity(value))
     }
 }
@@ -114,7 +108,7 @@ pub fn number(_: &Php, name: &str) -> i64 {
 unsafe fn release(string: *mut zend_string) {
     if !string.is_null() {
         // SAFETY: the caller vouches for it.
-        unsafe { phasync_release_string(string) };
+        unsafe { ffi::ext_php_rs_zend_string_release(string) };
     }
 }
 
@@ -143,8 +137,11 @@ struct Setting {
     was_modifiable: u8,
 }
 
-/// While it is in the engine, it holds what lies under it. It must not be dropped then.
+/// While it is in the engine, it holds what lies under it. A drop then leaks that.
 pub struct Overlay {
+    presence: Presence,
+    /// Until then, the modules' globals only borrow what those outside the request hold.
+    are_modules_started: bool,
     settings: Vec<Setting>,
     modules: Vec<(NonNull<zend_module_entry>, Box<[u8]>)>,
 }
@@ -170,12 +167,14 @@ impl Overlay {
                 Setting { entry: *entry, value, original: null_mut(), on_modify, modified: 0, was_modifiable: 0 }
             });
             let modules = plan.modules.iter().map(|module| (*module, Box::from(&*globals_of(*module))));
-            Self { settings: settings.collect(), modules: modules.collect() }
+            let (settings, modules) = (settings.collect(), modules.collect());
+            Self { presence: Presence::default(), are_modules_started: false, settings, modules }
         }
     }
 
     #[inline]
-    pub fn exchange(&mut self, _: &Php) {
+    pub fn exchange(&mut self, php: &Php) {
+        self.presence.toggle(php, &SEAT);
         // SAFETY: entries and modules last as long as the process. What points into their globals stays right.
         unsafe {
             for kept in &mut self.settings {
@@ -197,36 +196,42 @@ impl Overlay {
 
     /// What each request does first, for the one that is in the engine. May start a session.
     /// A realm cannot use the session handler that the code outside has set.
-    pub fn start_modules(php: &mut Php, plan: &Plan, keeps_handler: bool) {
-        // SAFETY: the session's globals are a fresh copy.
-        unsafe { phasync_session_share(keeps_handler) };
-        Self::tell(php, plan, |module| module.request_startup_func);
-    }
-
-    /// Writes and closes the session.
-    pub fn stop_modules(php: &mut Php, plan: &Plan) {
-        Self::tell(php, plan, |module| module.request_shutdown_func);
-    }
-
-    fn tell(
-        _: &mut Php,
-        plan: &Plan,
-        event: fn(&zend_module_entry) -> Option<unsafe extern "C" fn(c_int, c_int) -> c_int>,
-    ) {
-        for module in &plan.modules {
-            // SAFETY: called as the engine would call it, on globals that are this request's alone.
+    pub fn start_modules(_: &mut Php, overlay: &RefCell<Self>, keeps_handler: bool) {
+        assert!(!std::mem::replace(&mut overlay.borrow_mut().are_modules_started, true));
+        for module in Self::started_modules(overlay) {
+            // SAFETY: called as the engine would call it, on globals that are a fresh copy.
             unsafe {
-                if let Some(tell) = event(module.as_ref()) {
-                    tell(module.as_ref().type_.into(), module.as_ref().module_number);
+                if c_text(module.name) == b"session" {
+                    phasync_session_share(module.globals_ptr, keeps_handler);
                 }
+                module.request_startup_func.map(|start| start(module.type_.into(), module.module_number));
             }
         }
+    }
+
+    /// Writes and closes the session. Does nothing if a fatal error has kept the modules from starting.
+    pub fn stop_modules(_: &mut Php, overlay: &RefCell<Self>) {
+        for module in Self::started_modules(overlay) {
+            // SAFETY: called as the engine would call it, on globals that are this request's alone.
+            module.request_shutdown_func.map(|stop| unsafe { stop(module.type_.into(), module.module_number) });
+        }
+    }
+
+    /// It is not borrowed between two of them, since a module's code may wait.
+    fn started_modules(overlay: &RefCell<Self>) -> impl Iterator<Item = &zend_module_entry> {
+        (0..).map_while(|index| {
+            let overlay = overlay.borrow();
+            let (module, _) =
+                overlay.modules.get(index).filter(|_| overlay.are_modules_started && overlay.presence.is_in())?;
+            // SAFETY: a module lasts as long as the process.
+            Some(unsafe { module.as_ref() })
+        })
     }
 }
 
 impl Drop for Overlay {
     fn drop(&mut self) {
-        for kept in self.settings.iter().filter(|_| value::may_release()) {
+        for kept in self.settings.iter().filter(|_| value::may_release() && !self.presence.is_in()) {
             // SAFETY: it has one reference to each. An entry whose change was refused has the same in both places.
             unsafe {
                 release(kept.value);

@@ -2,95 +2,69 @@
 //!
 //! PHP's own code parses and keeps all of that, in globals. `Globals` is another set of those.
 
-use std::cell::Cell;
-use std::ffi::{CStr, c_char, c_int, c_void};
-use std::mem::ManuallyDrop;
-use std::ptr::{NonNull, null, null_mut};
+use std::cell::{Cell, UnsafeCell};
+use std::ffi::{CStr, c_char, c_int};
+use std::mem::{ManuallyDrop, zeroed};
+use std::ptr::null_mut;
 
-use ext_php_rs::ffi::{self, core_globals, php_stream, sapi_globals};
+use ext_php_rs::ffi::{
+    self, basic_globals, core_globals, php_stream, sapi_globals, sapi_globals_struct, sapi_module_struct,
+};
 use ext_php_rs::types::Zval;
 
-use crate::engine::raw::{self, c_text, globals, list_items, output_globals, slice};
+use super::server::{self, Server};
+use super::superglobals::{self, Superglobals};
+use crate::engine::presence::{Presence, Seat};
+use crate::engine::raw::{self, c_text, globals, kind, slice};
 use crate::engine::table::Table;
-use crate::engine::{Global, Php, data, module, value};
-
-const HEADERS_SENT: c_int = 1;
-
-#[repr(C)]
-struct Hooks {
-    write: unsafe extern "C" fn(*const u8, usize) -> usize,
-    flush: unsafe extern "C" fn(*mut c_void),
-    read: unsafe extern "C" fn(*mut u8, usize) -> usize,
-    send_headers: unsafe extern "C" fn(*mut c_void) -> c_int,
-    log: unsafe extern "C" fn(*const c_char, c_int),
-    activate: unsafe extern "C" fn() -> c_int,
-    getenv: unsafe extern "C" fn(*const c_char, usize) -> *mut c_char,
-}
+use crate::engine::{Global, Php, data, exception, hash, value};
 
 unsafe extern "C" {
-    fn phasync_sapi_prepare();
     fn phasync_sapi_new(
-        hooks: *const Hooks,
-        variables: *const Zval,
-        html: bool,
-        argv: bool,
-        realm: bool,
-    ) -> NonNull<c_void>;
-    fn phasync_sapi_exchange_superglobals(request: NonNull<c_void>);
-    fn phasync_sapi_exchange(request: NonNull<c_void>);
-    fn phasync_sapi_start(request: NonNull<c_void>);
-    fn phasync_sapi_free(request: NonNull<c_void>);
-    fn phasync_sapi_remove_uploads(request: NonNull<c_void>);
-    fn phasync_sapi_call_shutdown_functions();
-    fn phasync_sapi_release_objects();
-    safe fn phasync_sapi_has_shutdown_functions() -> bool;
-    fn sapi_send_headers() -> c_int;
-    fn sapi_deactivate();
-    fn php_output_start_user(handler: *const Zval, chunk_size: usize, flags: c_int) -> c_int;
-    fn php_output_set_implicit_flush(flush: c_int);
-    safe fn php_file_le_stream() -> c_int;
-    fn zend_list_close(resource: *mut ffi::zend_resource);
-    fn _php_stream_free(stream: *mut php_stream, options: c_int) -> c_int;
+        module: &sapi_module_struct,
+        html_errors: bool,
+        register_argc_argv: bool,
+    ) -> *mut sapi_globals_struct;
+    fn phasync_sapi_exchange(request: *mut sapi_globals_struct);
+    fn phasync_sapi_free(request: *mut sapi_globals_struct);
+    fn phasync_call_shutdown_function(entry: *mut ffi::php_shutdown_function_entry, result: *mut Zval);
 }
 
-/// The status line and the headers, as the script has given them.
-#[derive(Default)]
-pub struct Head {
-    pub status: i64,
-    pub status_line: Vec<u8>,
-    /// Each ends with a line feed.
-    pub lines: Vec<u8>,
+static SEAT: Seat = Seat::new(Cell::new(false));
+/// The session module's switch for the progress of uploads.
+static TRACKS_UPLOADS: Global<Cell<Option<*mut bool>>> = Global::new(Cell::new(None));
+
+/// Call it at start-up, once every module has been loaded.
+pub fn prepare(php: &Php) {
+    superglobals::prepare(php);
+    TRACKS_UPLOADS.set(php, raw::global_of_setting(php, "session.upload_progress.enabled"));
 }
 
-/// What PHP calls while a request's globals are in the engine.
-pub trait Server {
-    /// Before a form is read.
-    fn activate(php: &mut Php);
-    /// A call into PHP may free `data`.
-    fn write(php: &mut Php, data: &[u8]);
-    fn flush(php: &mut Php);
-    /// Less than a full buffer is the end of the body.
-    fn read(php: &mut Php, buffer: &mut [u8]) -> usize;
-    fn send_head(php: &Php, head: Head);
-    /// An exception may be pending.
-    fn log(php: &mut Php, message: &[u8]);
+/// What `$_SERVER` starts as. PHP adds a few entries in place. A script's own change makes a copy, so the strings stay.
+///
+/// # Safety
+/// The `Globals` that are in the engine outlast the result.
+unsafe fn given<'a>() -> &'a Zval {
+    // SAFETY: their context is their array.
+    unsafe { &*sapi_globals.server_context.cast() }
 }
 
-/// Call it at start-up.
-pub fn prepare(_: &Php) {
-    // SAFETY: start-up has one thread, and every module has been loaded.
-    unsafe { phasync_sapi_prepare() };
+/// Null if it is missing or empty.
+fn text_of(variables: &Zval, name: &CStr) -> *mut c_char {
+    // SAFETY: it is an array, and the name outlives the call.
+    let found = unsafe { ffi::zend_hash_str_find(variables.value.arr, name.as_ptr(), name.count_bytes()).as_ref() };
+    let text = found.and_then(Zval::zend_str).filter(|text| !text.is_empty());
+    text.map_or(null_mut(), |text| text.as_bytes().as_ptr().cast_mut().cast())
 }
 
-/// Makes `PHP_SAPI` say "phasync".
-pub fn rename(php: &Php) {
-    static NAME: Global<Cell<*mut ffi::zend_string>> = Global::new(Cell::new(null_mut()));
-    if NAME.get(php).is_null() {
-        NAME.set(php, raw::permanent_string(module::NAME.as_bytes()));
-    }
-    let constant = raw::constant(php, "PHP_SAPI").as_ptr();
-    // SAFETY: the constant has a string that is never freed, before and after.
-    unsafe { ((*constant).value.str_, (*constant).u1.type_info) = (NAME.get(php), ffi::IS_INTERNED_STRING_EX) };
+unsafe extern "C" fn read_cookies() -> *mut c_char {
+    // SAFETY: PHP has this callback only from `Globals` that are in the engine.
+    text_of(unsafe { given() }, c"HTTP_COOKIE")
+}
+
+unsafe extern "C" fn register_variables(array: *mut Zval) {
+    // SAFETY: as above, and PHP passes an array of its own.
+    unsafe { *array = given().shallow_clone() };
 }
 
 /// An entry of `$_SERVER` as the request began with it, or as PHP has completed it.
@@ -135,12 +109,11 @@ unsafe extern "C" fn get_variable(name: *const c_char, length: usize) -> *mut c_
 /// # Safety
 /// `body` is open, and is not used again.
 unsafe fn close_body(body: *mut php_stream, first_resource: i64) {
-    const FREE_CLOSE: c_int = 3;
     // SAFETY: the list holds resources, and the data of php://input starts with the body. A close may change the list.
     unsafe {
         let is_input = |resource: &*mut ffi::zend_resource| {
             let stream = (**resource).ptr.cast::<php_stream>();
-            (**resource).type_ == php_file_le_stream()
+            (**resource).type_ == ffi::php_file_le_stream()
                 && c_text((*(*stream).ops).label) == b"Input"
                 && *(*stream).abstract_.cast::<*mut php_stream>() == body
         };
@@ -149,98 +122,99 @@ unsafe fn close_body(body: *mut php_stream, first_resource: i64) {
             newest_first.take_while(|resource| (**resource).handle >= first_resource).find(is_input)
         };
         while let Some(input) = next_input() {
-            zend_list_close(input);
+            ffi::zend_list_close(input);
         }
-        _php_stream_free(body, FREE_CLOSE);
+        ffi::_php_stream_free(body, ffi::PHP_STREAM_FREE_CLOSE as c_int);
     }
 }
 
 /// While they are in the engine, this holds the process's own, and a drop leaks them.
 pub struct Globals {
-    kept: NonNull<c_void>,
-    is_in_engine: Cell<bool>,
+    /// The start of the struct in request.c.
+    kept: *mut sapi_globals_struct,
+    superglobals: ManuallyDrop<UnsafeCell<Superglobals>>,
+    /// The SAPI's context points to it.
+    variables: ManuallyDrop<Box<Zval>>,
+    presence: Presence,
+    has_started: Cell<bool>,
     /// No resource of the request has a lower number.
     first_resource: i64,
 }
 
 impl Globals {
     pub fn new<S: Server>(
-        _: &Php,
+        php: &Php,
         variables: Table,
         html_errors: bool,
         register_argc_argv: bool,
         has_realm: bool,
     ) -> Self {
-        unsafe extern "C" fn write<S: Server>(data: *const u8, length: usize) -> usize {
-            // SAFETY: PHP calls this on its thread, with that many bytes.
-            unsafe { S::write(&mut Php::assume(), slice(data, length)) };
-            length
-        }
-        unsafe extern "C" fn flush<S: Server>(_: *mut c_void) {
-            // SAFETY: PHP calls this on its thread.
-            S::flush(&mut unsafe { Php::assume() });
-        }
-        unsafe extern "C" fn read<S: Server>(buffer: *mut u8, length: usize) -> usize {
-            // SAFETY: PHP calls this on its thread, with room for that many bytes.
-            unsafe {
-                buffer.write_bytes(0, length);
-                S::read(&mut Php::assume(), std::slice::from_raw_parts_mut(buffer, length))
+        let mut variables = ManuallyDrop::new(Box::new(variables.into_zval()));
+        // SAFETY: a module of zeros has no callbacks, and the shim copies it.
+        unsafe {
+            let module = sapi_module_struct {
+                getenv: Some(get_variable),
+                read_cookies: Some(read_cookies),
+                register_server_variables: Some(register_variables),
+                ..server::with_callbacks::<S>(zeroed())
+            };
+            let kept = phasync_sapi_new(&module, html_errors, register_argc_argv);
+            (*kept).server_context = (&raw mut **variables).cast();
+            Self {
+                kept,
+                superglobals: ManuallyDrop::new(UnsafeCell::new(Superglobals::new(php, has_realm))),
+                variables,
+                presence: Presence::default(),
+                has_started: Cell::new(false),
+                first_resource: (*globals()).regular_list.nNextFreeElement,
             }
         }
-        unsafe extern "C" fn send_headers<S: Server>(_: *mut c_void) -> c_int {
-            // SAFETY: PHP calls this on its thread.
-            let php = &unsafe { Php::assume() };
-            S::send_head(php, head(php));
-            HEADERS_SENT
-        }
-        unsafe extern "C" fn log<S: Server>(message: *const c_char, _: c_int) {
-            // SAFETY: PHP calls this on its thread, with a C string.
-            unsafe { S::log(&mut Php::assume(), CStr::from_ptr(message).to_bytes()) };
-        }
-        unsafe extern "C" fn activate<S: Server>() -> c_int {
-            // SAFETY: PHP calls this on its thread.
-            S::activate(&mut unsafe { Php::assume() });
-            0
-        }
-        let hooks = Hooks {
-            activate: activate::<S>,
-            getenv: get_variable,
-            log: log::<S>,
-            write: write::<S>,
-            flush: flush::<S>,
-            read: read::<S>,
-            send_headers: send_headers::<S>,
-        };
-        let variables = ManuallyDrop::new(variables.into_zval());
-        // SAFETY: the shim copies the hooks, and takes over the array.
-        let kept = unsafe { phasync_sapi_new(&hooks, &*variables, html_errors, register_argc_argv, has_realm) };
-        // SAFETY: read on PHP's thread.
-        let first_resource = unsafe { (*globals()).regular_list.nNextFreeElement };
-        Self { kept, is_in_engine: Cell::new(false), first_resource }
     }
 
     #[inline]
-    pub fn exchange_superglobals(&self, _: &Php) {
-        // SAFETY: it moves values, and releases none.
-        unsafe { phasync_sapi_exchange_superglobals(self.kept) };
+    pub fn exchange_superglobals(&self, php: &Php) {
+        // SAFETY: no borrow of them lasts while PHP code runs.
+        unsafe { &mut *self.superglobals.get() }.exchange_variables(php);
     }
 
     /// All but the superglobals.
     #[inline]
-    pub fn exchange(&self, _: &Php) {
-        // SAFETY: nothing points into what is moved but while PHP reads a form, where no switch comes.
-        unsafe { phasync_sapi_exchange(self.kept) };
-        self.is_in_engine.set(!self.is_in_engine.get());
+    pub fn exchange(&self, php: &Php) {
+        self.presence.toggle(php, &SEAT);
+        // SAFETY: as above. Nothing points into what is moved but while PHP reads a form, where no switch comes.
+        unsafe {
+            phasync_sapi_exchange(self.kept);
+            (*self.superglobals.get()).exchange_arrays(php);
+        }
     }
 
     /// Once, in the engine. Reads the body if that is a form, and makes the superglobals.
-    pub fn start(&self, _: &mut Php) {
-        // SAFETY: it is in the engine.
-        unsafe { phasync_sapi_start(self.kept) };
+    pub fn start(&self, php: &mut Php) {
+        assert!(self.presence.is_in() && !self.has_started.replace(true));
+        // SAFETY: these are PHP's own steps. The variables outlast the request, and the frame is put back.
+        unsafe {
+            // What PHP reports meanwhile is of no line of code.
+            let frame = (&raw mut (*globals()).current_execute_data).replace(null_mut());
+            core_globals.during_request_startup = true;
+            // The body is whole by now, and a wait for the session's lock here would hold up the worker.
+            if let Some(tracks_uploads) = TRACKS_UPLOADS.get(php) {
+                *tracks_uploads = false;
+            }
+            server::describe_request(c"DOCUMENT_URI", |name| text_of(&self.variables, name));
+            ffi::sapi_activate();
+            if core_globals.expose_php && sapi_globals.headers_sent as u8 == 0 {
+                let header = ffi::SAPI_PHP_VERSION_HEADER;
+                ffi::sapi_add_header_ex(header.as_ptr().cast(), header.len() - 1, true, true);
+            }
+            superglobals::make(php, &self.variables, (*self.superglobals.get()).environment());
+            core_globals.during_request_startup = false;
+            (*globals()).current_execute_data = frame;
+        }
     }
 
-    /// Once, in the engine, after `start`. Removes the uploads.
+    /// In the engine, at the request's end. Removes the uploads.
     pub fn stop(&self, php: &mut Php) {
+        assert!(self.presence.is_in());
         release_objects(php);
         // SAFETY: the body is null or the request's open stream. PHP forgets it as it deactivates the request.
         unsafe {
@@ -249,44 +223,39 @@ impl Globals {
                 close_body(body, self.first_resource);
             }
             sapi_globals.post_read = 1;
-            sapi_deactivate();
+            ffi::sapi_deactivate();
         }
     }
 
     /// Removes the uploads of a request that is out of the engine, and will never be stopped.
     pub fn remove_uploads(&self, _: &Php) {
-        // SAFETY: it only reads the list.
-        unsafe { phasync_sapi_remove_uploads(self.kept) };
+        // SAFETY: the table is null, or has paths as its keys.
+        unsafe {
+            for (path, _) in (*self.kept).rfc1867_uploaded_files.as_ref().into_iter().flat_map(|all| raw::entries(all))
+            {
+                libc::unlink((&raw const (*path.name).val).cast());
+            }
+        }
     }
 }
 
 impl Drop for Globals {
     fn drop(&mut self) {
-        if value::may_release() && !self.is_in_engine.get() {
+        if value::may_release() && !self.presence.is_in() {
             // SAFETY: it is out of the engine, and is not used again.
-            unsafe { phasync_sapi_free(self.kept) };
+            unsafe {
+                ManuallyDrop::drop(&mut self.superglobals);
+                phasync_sapi_free(self.kept);
+                ManuallyDrop::drop(&mut self.variables);
+            }
         }
-    }
-}
-
-/// The status and the headers that PHP has for the running request.
-pub fn head(_: &Php) -> Head {
-    let mut lines = Vec::with_capacity(256);
-    // SAFETY: the list holds headers, each of its length. The status line is null or a C string.
-    unsafe {
-        let all = &raw const sapi_globals.sapi_headers;
-        for header in list_items::<ffi::sapi_header_struct>(&raw const (*all).headers) {
-            lines.extend_from_slice(slice((*header).header.cast(), (*header).header_len));
-            lines.push(b'\n');
-        }
-        Head { status: (*all).http_response_code.into(), status_line: c_text((*all).http_status_line).into(), lines }
     }
 }
 
 /// Unless they have been sent. May run the callback of header_register_callback().
 pub fn send_headers(_: &mut Php) {
     // SAFETY: called on PHP's thread.
-    unsafe { sapi_send_headers() };
+    unsafe { ffi::sapi_send_headers() };
 }
 
 /// Sends the headers, if header_register_callback() has given a function to be called first.
@@ -303,18 +272,22 @@ pub fn is_buffering(_: &Php) -> bool {
 
 /// Follows the first that is set of `output_handler`, `output_buffering` and `implicit_flush`, as PHP does.
 pub fn start_output(php: &mut Php, buffering: i64, implicit_flush: bool) {
-    const STANDARD_FLAGS: c_int = 0x70;
+    const STANDARD_FLAGS: c_int = ffi::PHP_OUTPUT_HANDLER_STDFLAGS as c_int;
     // SAFETY: the setting is null or a C string. A new handler is the active one, and its buffer is empty.
     unsafe {
         let handler = c_text(core_globals.output_handler);
         if !handler.is_empty() {
-            php_output_start_user(&data::string(php, [handler]), 0, STANDARD_FLAGS);
+            ffi::php_output_start_user(&mut data::string(php, [handler]), 0, STANDARD_FLAGS);
         } else if buffering <= 0 {
-            php_output_set_implicit_flush(implicit_flush.into());
-        } else if php_output_start_user(null(), if buffering > 1 { buffering as usize } else { 0 }, STANDARD_FLAGS) == 0
+            ffi::php_output_set_implicit_flush(implicit_flush.into());
+        } else if ffi::php_output_start_user(
+            null_mut(),
+            if buffering > 1 { buffering as usize } else { 0 },
+            STANDARD_FLAGS,
+        ) == 0
         {
             // A request that waits has mostly yet to write. PHP makes room when it does.
-            let buffer = &raw mut (*output_globals.active).buffer;
+            let buffer = &raw mut (*ffi::output_globals.active).buffer;
             ext_php_rs::alloc::efree((&raw mut (*buffer).data).replace(raw::allocate(php, 1)).cast());
             (*buffer).size = 0;
         }
@@ -323,11 +296,10 @@ pub fn start_output(php: &mut Php, buffering: i64, implicit_flush: bool) {
 
 /// The client has left: nothing more is written. Says whether the script is to end for that.
 pub fn note_abort(_: &Php) -> bool {
-    const OUTPUT_DISABLED: c_int = 2;
     // SAFETY: sets plain fields, on PHP's thread. The first is PHP's `CONNECTION_ABORTED`.
     unsafe {
         core_globals.connection_status |= 1;
-        output_globals.flags |= OUTPUT_DISABLED;
+        ffi::output_globals.flags |= ffi::PHP_OUTPUT_DISABLED as c_int;
         core_globals.ignore_user_abort as u8 == 0
     }
 }
@@ -338,17 +310,28 @@ pub fn note_timeout(_: &Php) {
 }
 
 pub fn has_shutdown_functions(_: &Php) -> bool {
-    phasync_sapi_has_shutdown_functions()
+    // SAFETY: the table is null or live.
+    unsafe { basic_globals.user_shutdown_function_names.as_ref() }.is_some_and(|all| all.nNumOfElements > 0)
 }
 
-/// Until one throws.
+/// Until one throws. One may register more. PHP's own loop would take a fatal error for the end of the list.
 pub fn call_shutdown_functions(_: &mut Php) {
-    // SAFETY: called on PHP's thread.
-    unsafe { phasync_sapi_call_shutdown_functions() };
+    // SAFETY: the table is null or holds pointers to entries, and stays until `release_objects`.
+    unsafe {
+        let (all, mut index) = (basic_globals.user_shutdown_function_names, 0);
+        while !all.is_null() && index < (*all).nNumUsed && exception::check().is_ok() {
+            let (_, entry) = raw::entry(all, index);
+            if kind(entry) != ffi::IS_UNDEF {
+                phasync_call_shutdown_function(entry.value.ptr.cast(), &mut Zval::new());
+            }
+            index += 1;
+        }
+    }
 }
 
 /// Drops the shutdown functions and `$_SESSION`.
-pub fn release_objects(_: &mut Php) {
-    // SAFETY: called on PHP's thread.
-    unsafe { phasync_sapi_release_objects() };
+pub fn release_objects(php: &mut Php) {
+    // SAFETY: the table is null or the request's, and no shutdown function is running.
+    unsafe { hash::free((&raw mut basic_globals.user_shutdown_function_names).replace(null_mut())) };
+    superglobals::unset_session(php);
 }

@@ -1,65 +1,41 @@
 //! Takes a class out of sight and puts it back, while it keeps its place in the running realm's table.
 
 use std::cell::Cell;
-use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use ext_php_rs::ffi::{self, Bucket, zend_class_entry, zend_op_array, zend_string};
+use ext_php_rs::ffi::{self, Bucket, zend_class_entry, zend_string};
 
-use super::code::Code;
-use crate::engine::Global;
-use crate::engine::Php;
 use crate::engine::autoload::{self, Native, zend_autoload};
-use crate::engine::raw::{bytes, globals, slice};
-use crate::engine::value::Value;
-use crate::realm::raw::tables::{self, CLASSES, buckets, pointer};
-
-type Found = unsafe extern "C" fn(*mut c_void, *mut zend_string, *mut usize, u32);
+use crate::engine::hash::{buckets, pointer};
+use crate::engine::members::is_user_class;
+use crate::engine::raw::{bytes, globals, permanent_string, slice};
+use crate::engine::{Global, Php, Text};
+use crate::realm::raw::mentions::Mention;
+use crate::realm::raw::tables::{self, CLASSES};
 
 unsafe extern "C" {
-    fn phasync_each_class_cache(code: *const zend_op_array, found: Found, argument: *mut c_void);
-    fn phasync_name_has_cache(name: *mut zend_string) -> bool;
     fn phasync_forget_class(name: *mut zend_string);
-    safe fn phasync_unfindable_key() -> *mut zend_string;
-    fn phasync_arena_top() -> *mut c_void;
-    fn phasync_release_string(string: *mut zend_string);
-    fn zend_lookup_class(name: *mut zend_string) -> *mut zend_class_entry;
-    fn zend_hash_find(table: *const ffi::HashTable, key: *mut zend_string) -> *mut c_void;
-    fn zend_hash_add_empty_element(table: *mut ffi::HashTable, key: *mut zend_string) -> *mut c_void;
 }
 
-/// A string of the engine's.
-pub struct Name(Value);
+/// Calls the autoloaders if no class has this name.
+pub fn load(_: &mut Php, name: &Text) {
+    // SAFETY: the string is held.
+    unsafe { ffi::zend_lookup_class(name.as_ptr()) };
+}
 
-impl Name {
-    /// # Safety
-    /// `string` is live.
-    unsafe fn new(string: *mut zend_string) -> Self {
-        // SAFETY: the caller vouches for it.
-        Self(unsafe { Value::string(string) })
-    }
+pub fn mark_included(_: &Php, file: &Text) {
+    // SAFETY: the table takes a reference to its key.
+    unsafe { ffi::zend_hash_add_empty_element(&raw mut (*globals()).included_files, file.as_ptr()) };
+}
 
-    fn as_ptr(&self) -> *mut zend_string {
-        // SAFETY: it is a string.
-        unsafe { self.0.zval().value.str_ }
+/// No lookup has this string, and PHP's lists of classes skip a key that starts with NUL.
+#[inline]
+fn unfindable_key(php: &Php) -> *mut zend_string {
+    static KEY: Global<Cell<*mut zend_string>> = Global::new(Cell::new(null_mut()));
+    if KEY.get(php).is_null() {
+        KEY.set(php, permanent_string(b"\0"));
     }
-
-    pub fn bytes(&self) -> &[u8] {
-        // SAFETY: this holds the string.
-        unsafe { bytes(self.as_ptr()) }
-    }
-
-    /// Calls the autoloaders if no class has this name.
-    pub fn load(&self, _: &mut Php) {
-        // SAFETY: this holds the string.
-        unsafe { zend_lookup_class(self.as_ptr()) };
-    }
-
-    /// For the path of a file.
-    pub fn mark_included(&self, _: &Php) {
-        // SAFETY: the table takes a reference to its key.
-        unsafe { zend_hash_add_empty_element(&raw mut (*globals()).included_files, self.as_ptr()) };
-    }
+    KEY.get(php)
 }
 
 /// A place in the running realm's table of classes. Nothing is deleted from that, so it stays the same entry's.
@@ -89,15 +65,15 @@ impl Place {
 pub struct Class<'a>(&'a zend_class_entry);
 
 impl Class<'_> {
-    pub fn name(self) -> Name {
+    pub fn name(self) -> Text {
         // SAFETY: a class holds its name.
-        unsafe { Name::new(self.0.name) }
+        unsafe { Text::share(self.0.name) }
     }
 
     /// None for a built-in one.
-    pub fn file(self) -> Option<Name> {
+    pub fn file(self) -> Option<Text> {
         // SAFETY: a user's class holds the name of its file.
-        (self.0.type_ as u8 == super::code::USER).then(|| unsafe { Name::new(self.0.info.user.filename) })
+        is_user_class(self.0).then(|| unsafe { Text::share(self.0.info.user.filename) })
     }
 
     pub fn is_enum(self) -> bool {
@@ -105,7 +81,7 @@ impl Class<'_> {
     }
 
     /// Its parent, its traits and its interfaces.
-    pub fn ancestors(self) -> Vec<Name> {
+    pub fn ancestors(self) -> Vec<Text> {
         let class = self.0;
         // SAFETY: a linked class points to its parent and to that many interfaces, and names that many traits.
         unsafe {
@@ -113,7 +89,7 @@ impl Class<'_> {
             let traits = slice(class.trait_names, class.num_traits as usize).iter().map(|one| one.name);
             let interfaces = slice(class.__bindgen_anon_3.interfaces, class.num_interfaces as usize);
             let all = parent.into_iter().chain(traits).chain(interfaces.iter().map(|one| (**one).name));
-            all.map(|name| Name::new(name)).collect()
+            all.map(|name| Text::share(name)).collect()
         }
     }
 }
@@ -121,28 +97,28 @@ impl Class<'_> {
 /// A class or an alias, with its name in lower case.
 pub struct Entry {
     place: Place,
-    pub key: Name,
+    pub key: Text,
 }
 
 impl Entry {
     pub fn new(php: &Php, place: Place) -> Self {
         // SAFETY: the table has string keys.
-        Self { place, key: unsafe { Name::new((*place.bucket(php)).key) } }
+        Self { place, key: unsafe { Text::share((*place.bucket(php)).key) } }
     }
 
     /// Whether a class that is in sight has its name.
     pub fn is_taken(&self, php: &Php) -> bool {
         // SAFETY: the engine's table is live, and this holds the key.
-        unsafe { !zend_hash_find(tables::running(php)[CLASSES], self.key.as_ptr()).is_null() }
+        unsafe { !ffi::zend_hash_find(tables::running(php)[CLASSES], self.key.as_ptr()).is_null() }
     }
 
     /// Only the key changes. The bucket keeps its hash, and so its place in a chain.
     pub fn set_hidden(&self, php: &Php, is_hidden: bool) {
-        let key = if is_hidden { phasync_unfindable_key() } else { self.key.as_ptr() };
+        let key = if is_hidden { unfindable_key(php) } else { self.key.as_ptr() };
         // SAFETY: the bucket gets a reference to its new key, and gives up that to its old one.
         unsafe {
-            std::mem::forget(Value::string(key));
-            phasync_release_string((&raw mut (*self.place.bucket(php)).key).replace(key));
+            std::mem::forget(Text::share(key));
+            ffi::ext_php_rs_zend_string_release((&raw mut (*self.place.bucket(php)).key).replace(key));
         }
     }
 }
@@ -151,49 +127,38 @@ impl Entry {
 #[derive(Default)]
 pub struct Caches {
     words: Vec<*mut usize>,
-    names: Vec<Name>,
+    names: Vec<Text>,
 }
 
-/// A use of a class's name in compiled code.
-pub struct Mention {
-    name: *mut zend_string,
-    words: *mut usize,
-    count: usize,
-}
+/// A mention in code whose run-time cache lasts as long as the realm.
+pub struct Lasting<'a>(&'a Mention);
 
-impl Mention {
+impl<'a> Lasting<'a> {
+    /// # Safety
+    /// Its words outlast each use of the `Caches` that it is added to.
+    pub unsafe fn new(mention: &'a Mention) -> Self {
+        Self(mention)
+    }
+
     pub fn name(&self) -> &[u8] {
-        // SAFETY: the code holds the name for as long as `each_mention` shows this.
-        unsafe { bytes(self.name) }
-    }
-}
-
-/// # Safety
-/// The run-time cache of `code` outlasts each use of the `Caches` that `found` adds a mention to.
-pub unsafe fn each_mention(code: Code, mut found: &mut dyn FnMut(&Mention)) {
-    unsafe extern "C" fn show(found: *mut c_void, name: *mut zend_string, words: *mut usize, count: u32) {
-        // SAFETY: the shim passes back the closure below.
-        unsafe { (*found.cast::<&mut dyn FnMut(&Mention)>())(&Mention { name, words, count: count as usize }) }
-    }
-    if code.has_run() {
-        // SAFETY: it has a run-time cache.
-        unsafe { phasync_each_class_cache(code.as_ptr(), show, (&raw mut found).cast()) };
+        self.0.name()
     }
 }
 
 impl Caches {
-    pub fn add(&mut self, mention: &Mention) {
-        self.words.extend((0..mention.count).map(|index| mention.words.wrapping_add(index)));
+    pub fn add(&mut self, Lasting(mention): Lasting) {
+        self.words.extend(mention.words());
         // SAFETY: the code holds the name.
-        self.add_name(&unsafe { Name::new(mention.name) });
+        self.add_name(&unsafe { Text::share(mention.string()) });
     }
 
-    /// Each spelling of a name has a cache of its own.
-    pub fn add_name(&mut self, name: &Name) {
+    /// Each spelling of a name that is interned has a place of its own in the map of pointers.
+    pub fn add_name(&mut self, name: &Text) {
         // SAFETY: `name` holds the string.
         unsafe {
-            if phasync_name_has_cache(name.as_ptr()) && self.names.iter().all(|other| other.as_ptr() != name.as_ptr()) {
-                self.names.push(Name::new(name.as_ptr()));
+            let has_cache = (*name.as_ptr()).gc.u.type_info & ffi::IS_STR_CLASS_NAME_MAP_PTR != 0;
+            if has_cache && self.names.iter().all(|other| other.as_ptr() != name.as_ptr()) {
+                self.names.push(Text::share(name.as_ptr()));
             }
         }
     }
@@ -206,7 +171,7 @@ impl Caches {
 
     /// For the realm that they are of.
     pub fn clear(&self, _: &Php) {
-        // SAFETY: `each_mention` was promised that the words last. An empty word is what a new cache has.
+        // SAFETY: `Lasting` was promised that the words last, and each name has a cache. An empty word is what a new cache has.
         unsafe {
             for word in &self.words {
                 word.write(0);
@@ -218,14 +183,8 @@ impl Caches {
     }
 }
 
-/// It changes when a function runs for the first time, since that gets its run-time cache there.
-pub fn arena_top(_: &Php) -> usize {
-    // SAFETY: a realm has an arena.
-    unsafe { phasync_arena_top() }.addr()
-}
-
 /// Gets a name as it was asked for, and in lower case. True keeps the autoloaders from being called.
-pub type Reveal = fn(&mut Php, &Name, &[u8]) -> bool;
+pub type Reveal = fn(&mut Php, &Text, &[u8]) -> bool;
 
 static HOOK: Global<Cell<Option<(Reveal, Native)>>> = Global::new(Cell::new(None));
 
@@ -236,7 +195,7 @@ pub fn before_autoloaders(php: &Php, reveal: Reveal) {
         unsafe {
             let php = &mut Php::assume();
             match HOOK.get(php) {
-                Some((reveal, _)) if reveal(php, &Name::new(name), bytes(lowercase)) => {
+                Some((reveal, _)) if reveal(php, &Text::share(name), bytes(lowercase)) => {
                     autoload::class(bytes(lowercase))
                 }
                 Some((_, previous)) => previous(name, lowercase),

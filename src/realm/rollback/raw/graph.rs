@@ -3,27 +3,26 @@
 //! It holds each value that it has seen. So a write to an array or a string makes a copy, and shows as another address in
 //! a property, a reference or a closure's variable. Only those places are compared.
 
+use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 
-use ext_php_rs::ffi::{self, HashTable, zend_class_entry, zend_object, zend_property_info, zend_reference};
+use ext_php_rs::ffi::{self, HashTable, zend_object, zend_property_info};
 use ext_php_rs::types::Zval;
 use rustc_hash::FxHashSet;
 
 use crate::engine::Php;
 use crate::engine::census::{self, Handle};
-use crate::engine::raw::{slice, values};
+use crate::engine::hash;
+use crate::engine::members::note_holder;
+use crate::engine::raw::{Key, borrowed, entries, kind, slice, values};
 use crate::engine::record::View;
 use crate::engine::value::Value;
 use crate::isolate::static_tables::{is_shared, is_shared_class};
+use crate::realm::raw::code::zend_ce_closure;
 
+#[cfg(php84)]
 unsafe extern "C" {
-    static zend_ce_closure: *mut zend_class_entry;
-    fn phasync_undeclared_copy(object: *mut zend_object) -> *mut HashTable;
-    fn phasync_undeclared_restore(object: *mut zend_object, saved: *mut HashTable, displaced: *mut Zval) -> bool;
-    fn phasync_typed_property(object: *mut zend_object, index: i32) -> *mut zend_property_info;
-    fn phasync_object_is_plain(object: *mut zend_object) -> bool;
-    fn phasync_unwrap_lone_reference(value: *mut Zval, property: *mut zend_property_info);
-    fn phasync_note_holder(reference: *mut zend_reference, property: *mut zend_property_info, holds: bool);
+    fn phasync_is_lazy(object: *mut zend_object) -> bool;
 }
 
 /// With its last word, where a property has the flag that tells "unset" from "never set".
@@ -32,7 +31,7 @@ type Bits = [u64; 2];
 struct Place {
     at: *mut Zval,
     saved: Bits,
-    /// Null unless it is a typed property, which a reference in it must know of.
+    /// Null unless it is a property. A reference in it must know of a typed one.
     property: *mut zend_property_info,
 }
 
@@ -62,15 +61,105 @@ struct Walk<'a> {
     spares_shared: bool,
 }
 
-fn kind(value: &Zval) -> u32 {
-    // SAFETY: every variant of the union is plain data.
-    unsafe { value.u1.type_info & 0xff }
-}
-
 /// A case of an enum is made once, and never changes.
 pub fn is_enum(_: &Php, object: Handle) -> bool {
     // SAFETY: the object is live.
     census::object(object).is_some_and(|object| unsafe { (*(*object).ce).ce_flags } & ffi::ZEND_ACC_ENUM != 0)
+}
+
+/// Returns true if all its state is in its properties.
+///
+/// # Safety
+/// `object` is live.
+unsafe fn is_plain(object: *mut zend_object) -> bool {
+    // SAFETY: the caller vouches for the object.
+    unsafe {
+        #[cfg(php84)]
+        if phasync_is_lazy(object) {
+            return false;
+        }
+        let (handlers, standard) = (&*(*object).handlers, ffi::std_object_handlers.free_obj);
+        handlers.offset == 0 && handlers.free_obj.map(|free| free as usize) == standard.map(|free| free as usize)
+    }
+}
+
+/// A reference that nothing shares would become a real one by being held.
+///
+/// # Safety
+/// `place` is live, and is `property` unless that is null.
+unsafe fn unwrap_lone_reference(place: *mut Zval, property: *mut zend_property_info) {
+    // SAFETY: the place alone holds the reference, and takes over its value.
+    unsafe {
+        let reference = (*place).value.ref_;
+        if kind(&*place) == ffi::IS_REFERENCE && (*reference).gc.refcount == 1 {
+            note_holder(&*place, property, false);
+            hash::swap_values(&mut *place, &mut (*reference).val);
+            ext_php_rs::alloc::efree(reference.cast());
+        }
+    }
+}
+
+/// The entries of an object's table of properties that its class does not declare.
+///
+/// # Safety
+/// `table` is null or live, and gets no other entries while the result is used.
+#[inline]
+unsafe fn undeclared<'a>(table: *const HashTable) -> impl Iterator<Item = (Key, &'a Zval)> {
+    let table = if table.is_null() { &raw const ffi::zend_empty_array } else { table };
+    // SAFETY: the caller vouches for the table.
+    unsafe { entries(table) }.filter(|(_, value)| kind(value) != ffi::IS_INDIRECT)
+}
+
+/// Null if it has none.
+///
+/// # Safety
+/// `object` is live.
+unsafe fn copy_undeclared(object: *mut zend_object) -> *mut HashTable {
+    let mut copy: *mut HashTable = null_mut();
+    // SAFETY: the caller vouches for the object. The copy is new, and takes over a reference to each value.
+    unsafe {
+        for (key, value) in undeclared((*object).properties) {
+            let place = std::ptr::from_ref(value).cast_mut();
+            unwrap_lone_reference(place, null_mut());
+            if copy.is_null() {
+                copy = ffi::_zend_new_array(0);
+            }
+            ffi::zval_add_ref(place);
+            if key.name.is_null() {
+                ffi::zend_hash_index_add_new(copy, key.number, place);
+            } else {
+                ffi::zend_hash_add_new(copy, key.name, place);
+            }
+        }
+    }
+    copy
+}
+
+/// Returns the table that it had, or null in the place of that, unless nothing differed.
+///
+/// # Safety
+/// `object` is live, and `saved` is what `copy_undeclared` has returned for it.
+#[inline]
+unsafe fn restore_undeclared(object: *mut zend_object, saved: *mut HashTable) -> Option<Zval> {
+    // SAFETY: the caller vouches for both. The object gives up its reference to its table, and makes a new one.
+    unsafe {
+        let table = (*object).properties;
+        let bits = |(key, value): (Key, &Zval)| (key.name, key.number, value.u1.type_info, value.value.lval);
+        let mut earlier = undeclared(saved).map(bits);
+        if undeclared(table).all(|now| earlier.next() == Some(bits(now))) && earlier.next().is_none() {
+            // A declared one may be unset again, and the table's count must not include that.
+            if !table.is_null() && (*(*object).ce).default_properties_count > 0 {
+                (*table).u.flags |= ffi::HASH_FLAG_HAS_EMPTY_IND;
+            }
+            return None;
+        }
+        (*object).properties = null_mut();
+        if !saved.is_null() {
+            ffi::zend_hash_merge(ffi::zend_std_get_properties(object), saved, Some(ffi::zval_add_ref), true);
+        }
+        let is_counted = !table.is_null() && (*table).gc.u.type_info & ffi::GC_IMMUTABLE == 0;
+        Some(if is_counted { ManuallyDrop::into_inner(borrowed(ffi::IS_ARRAY_EX, table)) } else { Zval::new() })
+    }
 }
 
 impl Walk<'_> {
@@ -103,7 +192,7 @@ impl Walk<'_> {
             match kind(value) {
                 ffi::IS_ARRAY => {
                     for element in values(value.value.arr).map(|element| std::ptr::from_ref(element).cast_mut()) {
-                        phasync_unwrap_lone_reference(element, null_mut());
+                        unwrap_lone_reference(element, null_mut());
                         if kind(&*element) != ffi::IS_STRING && View::new(&*element).is_counted() {
                             self.pending.push(element);
                         }
@@ -144,7 +233,7 @@ impl Walk<'_> {
                 }
                 return;
             }
-            if !phasync_object_is_plain(object) {
+            if !is_plain(object) {
                 self.found.built_in.push(Value::exact_copy(value));
             }
             for index in 0..(*class).default_properties_count {
@@ -153,16 +242,13 @@ impl Walk<'_> {
                     continue;
                 }
                 let at = (&raw mut (*object).properties_table).cast::<Zval>().add(index as usize);
-                let property = phasync_typed_property(object, index);
-                phasync_unwrap_lone_reference(at, property);
-                self.add_place(at, property);
+                unwrap_lone_reference(at, declared);
+                self.add_place(at, declared);
             }
-            let undeclared = phasync_undeclared_copy(object);
+            let undeclared = copy_undeclared(object);
             self.snapshot.objects.push((object, undeclared));
             if !undeclared.is_null() {
-                let mut copy = Zval::new();
-                (copy.value.arr, copy.u1.type_info) = (undeclared, ffi::IS_ARRAY_EX);
-                self.snapshot.held.push(Value::exact_copy(&copy));
+                self.snapshot.held.push(Value::new(ManuallyDrop::into_inner(borrowed(ffi::IS_ARRAY_EX, undeclared))));
                 self.pending
                     .extend(values(undeclared).filter(|one| View::new(one).is_counted()).map(std::ptr::from_ref));
             }
@@ -216,19 +302,13 @@ impl Snapshot {
                 if View::new(&*place.at).is_counted() {
                     (*(*place.at).value.counted).gc.refcount += 1;
                 }
-                for (value, holds) in [(&old, false), (&*place.at, true)] {
-                    if kind(value) == ffi::IS_REFERENCE {
-                        phasync_note_holder(value.value.ref_, place.property, holds);
-                    }
-                }
+                note_holder(&old, place.property, false);
+                note_holder(&*place.at, place.property, true);
                 displaced.push(old);
             }
-            for (object, saved) in
-                self.objects.iter().filter(|(object, saved)| !saved.is_null() || !(**object).properties.is_null())
-            {
-                let mut old = Zval::new();
-                if phasync_undeclared_restore(*object, *saved, &mut old) {
-                    displaced.push(old);
+            for &(object, saved) in &self.objects {
+                if !saved.is_null() || !(*object).properties.is_null() {
+                    displaced.extend(restore_undeclared(object, saved));
                 }
             }
         }

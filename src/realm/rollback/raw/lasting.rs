@@ -3,11 +3,12 @@
 use ext_php_rs::ffi::{self, zend_op_array};
 use rustc_hash::FxHashSet;
 
-use super::classes::{self, Mention};
-use super::code::Code;
+use super::classes::Lasting;
 use crate::engine::Php;
 use crate::engine::value::Value;
+use crate::realm::raw::code::Code;
 use crate::realm::raw::shared::SharedCode;
+use crate::realm::raw::{mentions, values};
 
 /// Closures, since no table leads to them. It is dropped with the realm, and so is all that its mentions are added to.
 pub struct Closures {
@@ -31,8 +32,8 @@ impl Closures {
     }
 
     /// Those in these closures, and in the running realm's functions and methods.
-    pub fn each_mention(&self, php: &Php, shared: &SharedCode, found: &mut dyn FnMut(&Mention)) {
-        let (mut pending, mut seen) = (Code::all_run(php, shared), FxHashSet::default());
+    pub fn each_mention(&self, php: &Php, shared: &SharedCode, found: &mut dyn FnMut(Lasting)) {
+        let (mut pending, mut seen) = (values::all_run(php, shared), FxHashSet::default());
         pending.extend(self.of_boot.iter().filter_map(|closure| Code::of_closure(closure.view())));
         // SAFETY: OPcache frees nothing while a worker runs.
         pending.extend(self.of_scripts.iter().filter_map(|code| unsafe { Code::of(code.cast()) }));
@@ -40,7 +41,7 @@ impl Closures {
             if seen.insert(code.as_ptr()) {
                 pending.extend(code.inner());
                 // SAFETY: its cache is in the realm's arena, or the library's, or that of a closure which this holds.
-                unsafe { classes::each_mention(code, found) };
+                mentions::each(code, |mention| found(unsafe { Lasting::new(mention) }));
             }
         }
     }

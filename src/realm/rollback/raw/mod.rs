@@ -1,7 +1,6 @@
 //! A kept boot's access to the engine's memory.
 
 pub mod classes;
-pub mod code;
 pub mod graph;
 pub mod lasting;
 pub mod symbols;

@@ -1,22 +1,15 @@
 //! What the running realm has declared and included since some moment.
 
-use ext_php_rs::ffi::{self, HashTable, zend_class_entry};
+use ext_php_rs::ffi::{self, zend_class_entry};
 use ext_php_rs::types::Zval;
 
 use super::classes::Place;
-use super::code::USER;
 use crate::engine::Php;
+use crate::engine::hash::{buckets, pointer};
+use crate::engine::members::{is_user_class, is_user_function};
 use crate::engine::raw::{bytes, globals};
 use crate::engine::record::View;
-use crate::realm::raw::tables::{self, CLASSES, CONSTANTS, FUNCTIONS, buckets, pointer};
-
-unsafe extern "C" {
-    safe fn phasync_arena_size() -> usize;
-    fn phasync_redefine(name: *const u8, length: usize, value: *const Zval) -> bool;
-    fn zend_hash_del_bucket(table: *mut HashTable, bucket: *const ffi::Bucket);
-    fn zend_hash_str_add_empty_element(table: *mut HashTable, key: *const u8, length: usize) -> *mut Zval;
-    fn zend_hash_str_del(table: *mut HashTable, key: *const u8, length: usize) -> i32;
-}
+use crate::realm::raw::tables::{self, CLASSES, CONSTANTS, FUNCTIONS};
 
 pub enum Declaration<'a> {
     Function {
@@ -67,13 +60,12 @@ impl Mark {
         unsafe {
             let new = |table: usize| buckets(tables::running(php)[table]).iter().skip(self.0[table]);
             for function in new(FUNCTIONS).filter_map(pointer::<ffi::zend_function>) {
-                let file = if (*function).type_ == USER { bytes((*function).op_array.filename) } else { b"" };
+                let file = if is_user_function(&*function) { bytes((*function).op_array.filename) } else { b"" };
                 all.push(Declaration::Function { name: bytes((*function).common.function_name), file });
             }
             for (bucket, place) in new(CLASSES).zip((self.0[CLASSES]..).map(Place)) {
-                let is_users = |class: &*mut zend_class_entry| {
-                    (**class).type_ as u8 == USER || bucket.val.u1.type_info != ffi::IS_PTR
-                };
+                let is_users =
+                    |class: &*mut zend_class_entry| is_user_class(&**class) || bucket.val.u1.type_info != ffi::IS_PTR;
                 let Some(class) = pointer::<zend_class_entry>(bucket).filter(is_users) else { continue };
                 let (key, flags) = (bytes(bucket.key), (*class).ce_flags);
                 all.push(match bucket.val.u1.type_info {
@@ -118,7 +110,7 @@ pub fn count_included(_: &Php) -> usize {
 
 pub fn forget_included(_: &mut Php, file: &[u8]) {
     // SAFETY: the table has no destructor.
-    unsafe { zend_hash_str_del(&raw mut (*globals()).included_files, file.as_ptr(), file.len()) };
+    unsafe { ffi::zend_hash_str_del(&raw mut (*globals()).included_files, file.as_ptr().cast(), file.len()) };
 }
 
 /// Keeps the oldest `count`.
@@ -127,23 +119,26 @@ pub fn forget_included_after(php: &mut Php, count: usize) {
         // SAFETY: the table has no destructor. A deletion leaves no hole at its end, so the last bucket is the newest.
         unsafe {
             let table = &raw mut (*globals()).included_files;
-            zend_hash_del_bucket(table, (*table).__bindgen_anon_1.arData.add((*table).nNumUsed as usize - 1));
+            ffi::zend_hash_del_bucket(table, (*table).__bindgen_anon_1.arData.add((*table).nNumUsed as usize - 1));
         }
     }
 }
 
 pub fn mark_included(_: &Php, file: &[u8]) {
     // SAFETY: the table copies the key.
-    unsafe { zend_hash_str_add_empty_element(&raw mut (*globals()).included_files, file.as_ptr(), file.len()) };
-}
-
-/// What the compiler and the caches of the running realm take, in bytes.
-pub fn arena_size(_: &Php) -> usize {
-    phasync_arena_size()
+    unsafe {
+        ffi::zend_hash_str_add_empty_element(&raw mut (*globals()).included_files, file.as_ptr().cast(), file.len())
+    };
 }
 
 /// Gives a constant that is a float another. Code that has cached the constant sees that too.
-pub fn redefine(_: &Php, name: &[u8], value: View) -> bool {
-    // SAFETY: the name and the value outlive the call.
-    unsafe { phasync_redefine(name.as_ptr(), name.len(), value.zval()) }
+pub fn redefine(php: &Php, name: &[u8], value: View) -> bool {
+    // SAFETY: the table holds pointers to constants, each of which starts with its value. A float holds nothing.
+    unsafe {
+        let found = ffi::zend_hash_str_find(tables::running(php)[CONSTANTS], name.as_ptr().cast(), name.len());
+        let constant = found.as_ref().map(|found| found.value.zv).filter(|constant| (**constant).is_double());
+        let (Some(constant), true) = (constant, value.zval().is_double()) else { return false };
+        (*constant).value = value.zval().value;
+    }
+    true
 }

@@ -6,10 +6,10 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
-use super::library::Base;
-use super::raw::engine::Arena;
-use super::raw::objects::{self, Survivor};
-use super::raw::tables::Entries;
+use super::engine::Arena;
+use super::objects::{self, Survivor};
+use super::shared::SharedCode;
+use super::tables::Entries;
 use crate::engine::Php;
 use crate::engine::census::{self, Handle};
 use crate::isolate::cycles;
@@ -34,7 +34,9 @@ struct Remains {
     survivors: Vec<Survivor>,
 }
 
-pub fn add(php: &mut Php, base: &Base, (entries, arena): (Entries, Arena), survivors: &[Handle]) {
+/// # Safety
+/// The realm has ended, and its values have been released. `survivors` are the live objects that it has made.
+pub unsafe fn add(php: &mut Php, code: &SharedCode, (entries, arena): (Entries, Arena), survivors: &[Handle]) {
     let survivors = survivors.iter().filter_map(|object| Survivor::new(php, *object)).collect();
     let earlier: Vec<_> = std::iter::from_fn(|| NEEDED.borrow_mut(php).pop_front()).take(2).collect();
     for mut remains in earlier.into_iter().chain([Remains { entries, arena, survivors }]) {
@@ -44,15 +46,16 @@ pub fn add(php: &mut Php, base: &Base, (entries, arena): (Entries, Arena), survi
         } else if remains.entries.has_own_classes() {
             UNCHECKED.borrow_mut(php).push(remains);
         } else {
-            remains.entries.free(php, remains.arena);
+            // SAFETY: its objects are gone, and one that the census has missed is of a class that lasts.
+            unsafe { remains.entries.free(php, remains.arena) };
         }
     }
     if UNCHECKED.borrow(php).len() * HANDLES_FOR_EACH >= census::top(php) as usize {
-        check(php, base);
+        check(php, code);
     }
 }
 
-fn check(php: &mut Php, base: &Base) {
+fn check(php: &mut Php, code: &SharedCode) {
     let mut all = UNCHECKED.take(php);
     let mut blocks: Vec<_> = all
         .iter()
@@ -71,10 +74,11 @@ fn check(php: &mut Php, base: &Base) {
         }
     }
     // Another class may come to have the address of one of these.
-    base.code.forget_classes(php, |address| owner(address).is_some());
+    code.forget_classes(php, |address| owner(address).is_some());
     for remains in all {
         if remains.survivors.is_empty() {
-            remains.entries.free(php, remains.arena);
+            // SAFETY: no live object has one of its classes, and no cache does.
+            unsafe { remains.entries.free(php, remains.arena) };
         } else {
             NEEDED.borrow_mut(php).push_back(remains);
         }

@@ -1,55 +1,41 @@
 //! What compiled code can do, as far as its instructions tell.
 
-use std::ffi::{CStr, c_char, c_void};
-use std::ptr::NonNull;
-
-use ext_php_rs::ffi::{self, zend_class_entry, zend_function, zend_object, zend_op, zend_op_array};
+use ext_php_rs::ffi::{self, zend_function, zend_object, zend_op, zend_op_array};
 use ext_php_rs::types::Zval;
 
-use crate::engine::Php;
 use crate::engine::includes::Script;
-use crate::engine::raw::{bytes, pointers, slice};
+use crate::engine::members::{is_user_function, mapped};
+use crate::engine::raw::{bytes, c_text, slice};
 use crate::engine::record::View;
-use crate::realm::raw::shared::SharedCode;
-use crate::realm::raw::tables::{CLASSES, FUNCTIONS};
-use crate::realm::raw::values::own;
-
-const CONSTANT: u8 = 1;
-pub const USER: u8 = 2;
 
 unsafe extern "C" {
-    safe fn zend_get_opcode_name(opcode: u8) -> *const c_char;
-    fn zend_get_closure_method_def(closure: *mut zend_object) -> *const zend_function;
-    fn phasync_each_hook(
-        property: *mut ffi::zend_property_info,
-        found: unsafe extern "C" fn(*mut c_void, *mut zend_function),
-        argument: *mut c_void,
-    );
-    fn phasync_has_run(code: *const zend_op_array) -> bool;
+    pub static zend_ce_closure: *mut ffi::zend_class_entry;
+    pub fn zend_get_closure_method_def(closure: *mut zend_object) -> *const zend_function;
+    #[cfg(php84)]
     fn phasync_frameless_name(instruction: *const zend_op) -> *const ffi::zend_string;
 }
 
 #[derive(Clone, Copy)]
-pub struct Code<'a>(&'a zend_op_array);
+pub struct Code<'a>(pub(super) &'a zend_op_array);
 
 #[derive(Clone, Copy)]
-pub struct Instruction<'a>(&'a zend_op);
+pub struct Instruction<'a>(pub(super) &'a zend_op);
 
 impl<'a> Instruction<'a> {
     /// Without `ZEND_`.
     pub fn name(self) -> &'static str {
         // SAFETY: the engine has a static name for each instruction that it compiles.
-        let name = unsafe { zend_get_opcode_name(self.0.opcode).as_ref().map(|name| CStr::from_ptr(name)) };
-        name.and_then(|name| name.to_str().ok()?.strip_prefix("ZEND_")).unwrap_or_default()
+        let name = unsafe { c_text(ffi::zend_get_opcode_name(self.0.opcode)) };
+        name.strip_prefix(b"ZEND_").and_then(|name| str::from_utf8(name).ok()).unwrap_or_default()
     }
 
     pub fn line(self) -> u32 {
         self.0.lineno
     }
 
-    fn literal(self, kind: u8, operand: ffi::znode_op) -> Option<&'a Zval> {
+    pub(super) fn literal(self, kind: u8, operand: ffi::znode_op) -> Option<&'a Zval> {
         // SAFETY: a constant operand is the distance from its instruction to a literal of the same code.
-        (kind == CONSTANT)
+        (u32::from(kind) == ffi::IS_CONST)
             .then(|| unsafe { &*std::ptr::from_ref(self.0).byte_offset(operand.constant as i32 as isize).cast() })
     }
 
@@ -67,22 +53,15 @@ impl<'a> Instruction<'a> {
     /// Whether it returns something else than a file does by itself.
     pub fn returns_value(self) -> bool {
         let is_default = |value: &Zval| value.is_null() || value.long() == Some(1);
-        self.name() == "RETURN" && !self.literal(self.0.op1_type, self.0.op1).is_some_and(is_default)
+        u32::from(self.0.opcode) == ffi::ZEND_RETURN
+            && !self.literal(self.0.op1_type, self.0.op1).is_some_and(is_default)
     }
 
     /// The variable that it looks up by name, as a superglobal is.
     pub fn variable(self) -> Option<&'a [u8]> {
-        let is_lookup = matches!(
-            self.name(),
-            "FETCH_R"
-                | "FETCH_W"
-                | "FETCH_RW"
-                | "FETCH_IS"
-                | "FETCH_UNSET"
-                | "FETCH_FUNC_ARG"
-                | "ISSET_ISEMPTY_VAR"
-                | "UNSET_VAR"
-        );
+        let name = self.name();
+        let is_lookup = matches!(name, "ISSET_ISEMPTY_VAR" | "UNSET_VAR")
+            || matches!(name.strip_prefix("FETCH_"), Some("R" | "W" | "RW" | "IS" | "UNSET" | "FUNC_ARG"));
         self.text(self.0.op1_type, self.0.op1).filter(|_| is_lookup)
     }
 
@@ -90,6 +69,7 @@ impl<'a> Instruction<'a> {
     pub fn callee(self) -> Option<&'a [u8]> {
         let name = match self.name() {
             "INIT_FCALL" | "INIT_FCALL_BY_NAME" | "INIT_NS_FCALL_BY_NAME" => self.text(self.0.op2_type, self.0.op2)?,
+            #[cfg(php84)]
             // SAFETY: such an instruction has a built-in function.
             name if name.starts_with("FRAMELESS_ICALL") => unsafe { bytes(phasync_frameless_name(self.0)) },
             _ => return None,
@@ -119,33 +99,18 @@ impl<'a> Code<'a> {
     /// # Safety
     /// `function` lasts for `'a`.
     pub unsafe fn of(function: *const zend_function) -> Option<Self> {
-        // SAFETY: every variant starts with the type.
-        unsafe { ((*function).type_ == USER).then(|| Self(&(*function).op_array)) }
+        // SAFETY: the caller vouches for the function, and its type is checked first.
+        unsafe { is_user_function(&*function).then(|| Self(&(*function).op_array)) }
     }
 
-    /// The running realm's functions and methods that have been called.
-    pub fn all_run(php: &'a Php, shared: &SharedCode) -> Vec<Self> {
-        unsafe extern "C" fn add(all: *mut c_void, hook: *mut zend_function) {
-            // SAFETY: the shim passes back the vector below.
-            unsafe { (*all.cast::<Vec<*mut zend_function>>()).push(hook) };
-        }
-        // SAFETY: the tables hold classes and functions, and no PHP code runs while `php` is borrowed.
-        unsafe {
-            let mut all: Vec<_> = own(php, shared, FUNCTIONS).chain(shared.functions.iter().copied()).collect();
-            for class in own::<zend_class_entry>(php, shared, CLASSES).chain(shared.classes.iter().copied()) {
-                all.extend(pointers(&raw const (*class).function_table).into_iter().map(NonNull::as_ptr));
-                for property in pointers(&raw const (*class).properties_info) {
-                    phasync_each_hook(property.as_ptr(), add, (&raw mut all).cast());
-                }
-            }
-            all.into_iter().filter_map(|function| Self::of(function)).filter(|code| code.has_run()).collect()
-        }
+    /// Null until it has run in this realm.
+    pub(super) fn cache(self) -> *mut usize {
+        // SAFETY: the code is live.
+        unsafe { *mapped(&self.0.run_time_cache__ptr) }.cast()
     }
 
-    /// Whether it has a run-time cache.
     pub fn has_run(self) -> bool {
-        // SAFETY: it is live, and the realm's map is in the engine.
-        unsafe { phasync_has_run(self.0) }
+        !self.cache().is_null()
     }
 
     pub fn as_ptr(self) -> *const zend_op_array {
