@@ -47,7 +47,6 @@ pub use raw::every_call::reserve_slot;
 pub use session::as_session_start;
 pub use slow_calls::configure as configure_warnings;
 
-use self::databases::servers;
 pub use self::libc::family::{configure, describe};
 use self::libc::owner;
 pub use self::libc::owner::enter_page;
@@ -68,8 +67,7 @@ pub fn functions() -> impl Iterator<Item = FunctionBuilder<'static>> {
 pub fn install(php: &Php) {
     connection::find_classes(php);
     connection_hooks::wrap_iteration(php, functions::around_step);
-    functions::note_headers(php, servers::observe_mysql(php) && connection::knows_pdo(php));
-    databases::install(php);
+    functions::note_headers(php, databases::install(php));
     redis::install(php);
     libraries::install(php);
     functions::wrap_all(php);

@@ -6,6 +6,7 @@
 
 pub mod abandoned;
 pub mod maintenance;
+mod mysql;
 pub mod persistent;
 pub mod pgsql;
 mod pool;
@@ -19,13 +20,13 @@ mod usage;
 pub mod variables;
 
 pub use pool::configure;
-pub use raw::servers;
 
+use super::raw::connection;
 use crate::engine::Php;
 
-/// For start-up, before functions are wrapped.
-pub fn install(php: &Php) {
+/// For start-up, before functions are wrapped. False if the build lacked the headers of PDO or mysqlnd, and that is loaded.
+pub fn install(php: &Php) -> bool {
     usage::install(php);
-    raw::install(php);
     pgsql::install(php);
+    raw::install(php) && connection::knows_pdo(php)
 }

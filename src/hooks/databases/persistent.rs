@@ -83,7 +83,7 @@ fn lend_pdo(php: &mut Php, call: Call, name: Name, owner: &Owner, proceed: impl 
         owner.at_end(move |php| places::give_back(php, &name, number, |php, key| keeps_pdo(php, key, number)));
     }
     let tag = format!("phasync-{:x}-{number}", FxBuildHasher.hash_one(&name));
-    list::set_key(call, &tag);
+    list::set_key(php, call, &tag);
     places::reserved(php, call, proceed);
     if let Some(key) = list::key_ending_with(php, format!(":{tag}").as_bytes()) {
         places::set_key(php, &name, number, key.into());

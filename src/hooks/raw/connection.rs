@@ -1,25 +1,28 @@
 //! Objects of other extensions that stand for a connection, a socket or a transfer.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
+use std::marker::PhantomData;
 use std::num::NonZeroUsize;
 use std::os::fd::RawFd;
 use std::ptr::{NonNull, null_mut};
 use std::sync::LazyLock;
 
-use ext_php_rs::ffi::{HashTable, zend_class_entry, zend_object, zend_string};
+use ext_php_rs::ffi::{HashTable, zend_class_entry, zend_module_entry, zend_object, zend_string};
 use ext_php_rs::types::Zval;
 
-use crate::engine::raw::{bytes, compiler_globals, find, phasync_is_instance, pointers, slice};
+use crate::engine::raw::{c_text, compiler_globals, find, module_registry, phasync_is_instance, pointers, slice};
 use crate::engine::stream::Stream;
 use crate::engine::value::Value;
-use crate::engine::{Global, Object, Php};
+use crate::engine::{Global, Object, Php, census};
 
 /// What the headers of PDO tell of one of its objects.
 #[repr(C)]
-struct Pdo {
+pub(super) struct Pdo {
     handle: *mut c_void,
     is_persistent: bool,
+    /// How many hold the handle: its objects, and the list of persistent connections.
+    pub references: *mut u32,
     driver_name: *const c_char,
     server: *mut c_void,
     /// These two are a statement's.
@@ -48,13 +51,11 @@ unsafe extern "C" {
     fn phasync_read_pdo(object: *mut zend_object, is_statement: bool, pdo: *mut Pdo) -> bool;
     fn phasync_read_pdo_handle(handle: *mut c_void, pdo: *mut Pdo);
     fn phasync_forget_pdo_transaction(handle: *mut c_void);
-    safe fn phasync_pdo_uses_mysqlnd() -> bool;
     safe fn phasync_knows_pdo() -> bool;
     fn phasync_bound_value(parameter: *mut c_void) -> *const Zval;
     fn phasync_read_mysqli(link: *mut zend_object, connection: *mut *mut c_void, has_host: *mut bool) -> bool;
     fn phasync_read_mysqli_statement(statement: *mut zend_object, connection: *mut *mut c_void) -> bool;
     fn phasync_read_mysqli_result(result: *mut zend_object, connection: *mut *mut c_void) -> bool;
-    fn phasync_next_object(handle: *mut u32) -> *mut zend_object;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,7 +89,15 @@ const CLASSES: [(Kind, &str); 11] = [
 ];
 
 /// True if pdo_mysql uses mysqlnd, and not another client library.
-static USES_MYSQLND: LazyLock<bool> = LazyLock::new(|| phasync_pdo_uses_mysqlnd());
+// SAFETY: the table holds pointers to modules. What one needs is null, or a list that ends with a null name.
+static USES_MYSQLND: LazyLock<bool> = LazyLock::new(|| unsafe {
+    let module = find::<zend_module_entry>(&raw const module_registry, "pdo_mysql");
+    let Some(needed) = module.map(|module| module.as_ref().deps).filter(|needed| !needed.is_null()) else {
+        return false;
+    };
+    let names = (0..).map(|index| c_text((*needed.add(index)).name));
+    names.take_while(|name| !name.is_empty()).any(|name| name == b"mysqlnd")
+});
 
 type Loaded = [Option<NonNull<zend_class_entry>>; CLASSES.len()];
 
@@ -191,19 +200,27 @@ impl Connection {
     }
 }
 
-/// What a client library knows a connection by. Use it before the next call into PHP, or hold its object.
+/// What a client library knows a connection by. It borrows `Php`, since any call into PHP may close the connection.
 #[derive(Clone, Copy)]
-pub enum Driver {
-    Mysql(Handle),
-    Postgres(Handle),
-    Sqlite(Handle),
+pub enum Driver<'a> {
+    Mysql(Handle<'a>),
+    Postgres(Handle<'a>),
+    Sqlite(Handle<'a>),
 }
 
-/// Only this folder makes one.
+/// Only this file makes one.
 #[derive(Clone, Copy)]
-pub struct Handle(pub(super) NonNull<c_void>);
+pub struct Handle<'a>(NonNull<c_void>, PhantomData<&'a Php>);
 
-impl Handle {
+impl Handle<'_> {
+    fn new(connection: *mut c_void) -> Option<Self> {
+        Some(Self(NonNull::new(connection)?, PhantomData))
+    }
+
+    pub fn pointer(self) -> NonNull<c_void> {
+        self.0
+    }
+
     pub fn as_ptr(self) -> *mut c_void {
         self.0.as_ptr()
     }
@@ -214,20 +231,33 @@ impl Handle {
 }
 
 impl Pdo {
-    fn driver_name(&self) -> &'static CStr {
-        // SAFETY: a driver's name is static.
-        if self.driver_name.is_null() { c"" } else { unsafe { CStr::from_ptr(self.driver_name) } }
+    /// None if the header was missing.
+    ///
+    /// # Safety
+    /// `handle` is a live `pdo_dbh_t`.
+    pub unsafe fn of_handle(handle: *mut c_void) -> Option<Self> {
+        // SAFETY: the result is plain data, and the caller vouches for the handle.
+        unsafe {
+            let mut pdo: Self = std::mem::zeroed();
+            phasync_read_pdo_handle(handle, &mut pdo);
+            (!pdo.handle.is_null()).then_some(pdo)
+        }
     }
 
-    fn driver(&self) -> Option<Driver> {
-        let server = NonNull::new(self.server)?;
-        match self.driver_name().to_bytes() {
-            b"pgsql" => Some(Driver::Postgres(Handle(server))),
-            b"sqlite" => Some(Driver::Sqlite(Handle(server))),
-            b"mysql" if *USES_MYSQLND => {
-                // SAFETY: a handle of mysqlnd starts with its connection.
-                NonNull::new(unsafe { server.cast::<*mut c_void>().read() }).map(|data| Driver::Mysql(Handle(data)))
-            }
+    fn driver_name(&self) -> &'static [u8] {
+        // SAFETY: a driver's name is static.
+        unsafe { c_text(self.driver_name) }
+    }
+
+    /// # Safety
+    /// The handle stays as it is for `'a`.
+    pub unsafe fn driver<'a>(&self) -> Option<Driver<'a>> {
+        let server = Handle::new(self.server)?;
+        match self.driver_name() {
+            b"pgsql" => Some(Driver::Postgres(server)),
+            b"sqlite" => Some(Driver::Sqlite(server)),
+            // SAFETY: a handle of mysqlnd starts with its connection.
+            b"mysql" if *USES_MYSQLND => Handle::new(unsafe { server.0.cast().read() }).map(Driver::Mysql),
             _ => None,
         }
     }
@@ -239,31 +269,20 @@ fn pdo_of(php: &Php, object: &Object) -> Option<Pdo> {
     unsafe { read_pdo(object.as_ptr(), kind == Kind::PdoStatement) }
 }
 
-/// # Safety
-/// `handle` is a live `pdo_dbh_t`.
-pub unsafe fn driver_of_handle(handle: NonNull<c_void>) -> Option<Driver> {
-    // SAFETY: the result is plain data, and the caller vouches for the handle.
-    unsafe {
-        let mut pdo: Pdo = std::mem::zeroed();
-        phasync_read_pdo_handle(handle.as_ptr(), &mut pdo);
-        pdo.driver()
-    }
-}
-
-pub fn driver_of(php: &Php, object: &Object) -> Option<Driver> {
+pub fn driver_of<'a>(php: &'a Php, object: &'a Object) -> Option<Driver<'a>> {
     if let Some(pdo) = pdo_of(php, object) {
-        return pdo.driver();
+        // SAFETY: the object holds the handle.
+        return unsafe { pdo.driver() };
     }
     let Connection::Exclusive(id) = Connection::of(php, object)? else { return None };
-    let connection = NonNull::new(std::ptr::with_exposed_provenance_mut::<c_void>(id.get()))?;
+    let connection = std::ptr::with_exposed_provenance_mut::<c_void>(id.get());
     match Kind::of(php, object)? {
-        Kind::Pgsql => Some(Driver::Postgres(Handle(connection))),
-        Kind::Mysqli | Kind::MysqliStatement | Kind::MysqliResult => Some(Driver::Mysql(Handle(connection))),
+        Kind::Pgsql => Handle::new(connection).map(Driver::Postgres),
+        Kind::Mysqli | Kind::MysqliStatement | Kind::MysqliResult => Handle::new(connection).map(Driver::Mysql),
         // SAFETY: an SQLite3 starts with whether it is open, and then its database. It is zeroed when it is made.
         _ => unsafe {
             let is_open = connection.cast::<u8>().read() != 0;
-            let database = NonNull::new(connection.cast::<*mut c_void>().add(1).read()).filter(|_| is_open);
-            database.map(|database| Driver::Sqlite(Handle(database)))
+            Handle::new(connection.cast::<*mut c_void>().add(1).read()).filter(|_| is_open).map(Driver::Sqlite)
         },
     }
 }
@@ -289,16 +308,13 @@ pub fn own_pgsql(php: &Php, link: &Object) -> Option<*mut *mut c_void> {
 /// Returns true if the object is of SQLite, or of a persistent connection of PDO.
 pub fn is_sqlite_or_persistent(php: &Php, object: &Object) -> bool {
     matches!(Kind::of(php, object), Some(Kind::Sqlite | Kind::SqliteStatement | Kind::SqliteResult))
-        || pdo_of(php, object).is_some_and(|pdo| pdo.is_persistent || pdo.driver_name() == c"sqlite")
+        || pdo_of(php, object).is_some_and(|pdo| pdo.is_persistent || pdo.driver_name() == b"sqlite")
 }
 
 /// The control connection of an FTP\Connection that is open.
 pub fn ftp_descriptor(object: &Object) -> Option<RawFd> {
-    // SAFETY: a live object has a class with a name. This one starts with a pointer to what starts with the descriptor.
-    unsafe {
-        (bytes((*object.class()).name) == b"FTP\\Connection")
-            .then(|| start_of::<*const c_int>(object).read().as_ref().copied())?
-    }
+    // SAFETY: it starts with null, or a pointer to what starts with the descriptor.
+    unsafe { object.data_if_of_class::<*const c_int>(b"FTP\\Connection")?.read().as_ref().copied() }
 }
 
 /// The connection of PDO that `stream` talks on, if it is a large object of PostgreSQL.
@@ -327,8 +343,7 @@ pub fn bound_values(php: &Php, statement: &Object) -> Vec<Value> {
 
 /// The streams that a handle of curl, or the handles of a multi handle, read or write.
 pub fn curl_files(php: &Php, handle: &Object) -> Vec<Value> {
-    // SAFETY: a live object has a class with a name.
-    let is = |object: &Object, class: &[u8]| unsafe { bytes((*object.class()).name) } == class;
+    let is = |object: &Object, class: &[u8]| object.data_if_of_class::<()>(class).is_some();
     let (mut children, mut count) = (null_mut(), 0);
     // SAFETY: every object has this handler. Its result holds until its next call, by when all is copied.
     let children = unsafe {
@@ -352,16 +367,17 @@ pub fn curl_files(php: &Php, handle: &Object) -> Vec<Value> {
 /// pdo_pgsql leaves a freed result in a statement while it waits for the next. For when it waits for
 /// ever on the connections that `is_abandoned` picks, so that the result is not freed again.
 pub fn forget_pgsql_results(php: &Php, is_abandoned: impl Fn(NonZeroUsize) -> bool) {
+    const IS_OBJ_FREE_CALLED: u32 = 1 << 9;
     let Some(class) = Kind::PdoStatement.class(php) else { return };
-    let mut handle = 0;
-    // SAFETY: the shim gives live objects, their class and driver are checked, and nothing here runs PHP code.
+    // SAFETY: the objects are live, their class and driver are checked, and nothing here runs PHP code.
     unsafe {
-        while let Some(object) = NonNull::new(phasync_next_object(&mut handle)).map(NonNull::as_ptr) {
-            if phasync_is_instance(object, class.as_ptr())
+        for object in (1..census::top(php)).filter_map(census::object) {
+            if (*object).gc.u.type_info & IS_OBJ_FREE_CALLED == 0
+                && phasync_is_instance(object, class.as_ptr())
                 && let Some(pdo) = read_pdo(object, true)
                 && NonZeroUsize::new(pdo.handle.addr()).is_some_and(&is_abandoned)
                 && !pdo.driver_data.is_null()
-                && pdo.driver_name() == c"pgsql"
+                && pdo.driver_name() == b"pgsql"
             {
                 (*pdo.driver_data.cast::<PgsqlStatement>()).result = null_mut();
             }

@@ -17,8 +17,16 @@ use crate::engine::wrap::Function;
 use crate::engine::{Global, Object, Php};
 use crate::sys::imports;
 
-unsafe extern "C" {
-    fn phasync_handlers_of(class: *mut zend_class_entry) -> *mut zend_object_handlers;
+/// Returns the handlers that objects of `class` have.
+///
+/// # Safety
+/// `class` is internal, and a request is running.
+unsafe fn handlers_of(class: NonNull<zend_class_entry>) -> Option<*mut zend_object_handlers> {
+    // SAFETY: the caller vouches for the class, and the sample is this function's own.
+    unsafe {
+        let sample = Object::adopt(NonNull::new(class.as_ref().__bindgen_anon_2.create_object?(class.as_ptr()))?);
+        Some((*sample.as_ptr()).handlers.cast_mut())
+    }
 }
 
 type GetMethod = unsafe extern "C" fn(*mut *mut zend_object, *mut zend_string, *const Zval) -> *mut zend_function;
@@ -48,7 +56,7 @@ pub fn on_driver_method(php: &Php, found: OnMethod) {
     }
     if let (None, Some(pdo)) = (METHOD_LOOKUP.get(php), Kind::Pdo.class(php)) {
         // SAFETY: the class is PDO, whose handlers are writable, and `get_method` calls the function that it replaces.
-        let original = unsafe { (*phasync_handlers_of(pdo.as_ptr())).get_method.replace(get_method) };
+        let original = unsafe { handlers_of(pdo).and_then(|handlers| (*handlers).get_method.replace(get_method)) };
         METHOD_LOOKUP.set(php, original.map(|original| (original, found)));
     }
 }
@@ -93,7 +101,7 @@ pub fn on_destroy(php: &Php, destroying: OnDestroy) {
     for class in kinds.into_iter().filter_map(|kind| kind.class(php)) {
         // SAFETY: these classes make their own objects, and `destroy` calls the function that it replaces.
         unsafe {
-            let handlers = phasync_handlers_of(class.as_ptr());
+            let Some(handlers) = handlers_of(class) else { continue };
             let ours = destroy as Destructor as usize;
             if let Some(original) = (*handlers).dtor_obj.filter(|original| *original as usize != ours) {
                 DESTRUCTORS.borrow_mut(php).push((handlers, original));

@@ -14,6 +14,7 @@
 typedef struct {
 	void *handle;
 	bool is_persistent;
+	uint32_t *references;
 	const char *driver_name;
 	void *server;
 	void *driver_data;
@@ -29,17 +30,6 @@ bool phasync_knows_pdo(void)
 #endif
 }
 
-bool phasync_pdo_uses_mysqlnd(void)
-{
-	zend_module_entry *module = zend_hash_str_find_ptr(&module_registry, ZEND_STRL("pdo_mysql"));
-	for (const zend_module_dep *needed = module ? module->deps : NULL; needed && needed->name; needed++) {
-		if (!strcmp(needed->name, "mysqlnd")) {
-			return true;
-		}
-	}
-	return false;
-}
-
 /* These leave alone what the object does not have. */
 void phasync_read_pdo_handle(void *pointer, pdo_fields *fields)
 {
@@ -48,6 +38,7 @@ void phasync_read_pdo_handle(void *pointer, pdo_fields *fields)
 	if (handle) {
 		fields->handle = handle;
 		fields->is_persistent = handle->is_persistent;
+		fields->references = &handle->refcount;
 		fields->driver_name = handle->driver ? handle->driver->driver_name : NULL;
 		/* The data of the drivers for MySQL, PostgreSQL and SQLite starts with their client's connection. */
 		fields->server = handle->driver && handle->driver_data ? *(void **) handle->driver_data : NULL;
@@ -140,24 +131,3 @@ bool phasync_read_mysqli(zend_object *object, void **connection, bool *has_host)
 bool phasync_read_mysqli_statement(zend_object *object, void **connection) { return false; }
 bool phasync_read_mysqli_result(zend_object *object, void **connection) { return false; }
 #endif
-
-/* The handlers that objects of `class` have. */
-zend_object_handlers *phasync_handlers_of(zend_class_entry *class)
-{
-	zend_object *sample = class->create_object(class);
-	zend_object_handlers *handlers = (zend_object_handlers *) sample->handlers;
-	OBJ_RELEASE(sample);
-	return handlers;
-}
-
-/* The live object after `handle`, or NULL. */
-zend_object *phasync_next_object(uint32_t *handle)
-{
-	while (++*handle < EG(objects_store).top) {
-		zend_object *object = EG(objects_store).object_buckets[*handle];
-		if (IS_OBJ_VALID(object) && !(OBJ_FLAGS(object) & IS_OBJ_FREE_CALLED)) {
-			return object;
-		}
-	}
-	return NULL;
-}

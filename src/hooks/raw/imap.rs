@@ -3,21 +3,17 @@
 use std::ffi::c_char;
 use std::ptr::null_mut;
 
-use ext_php_rs::ffi::{HashTable, zend_module_entry};
+use ext_php_rs::ffi::zend_module_entry;
 
 use crate::engine::Php;
-use crate::engine::raw::find;
-
-unsafe extern "C" {
-    static mut module_registry: HashTable;
-}
+use crate::engine::raw::{find, module_registry};
 
 /// Runs `wait` with both put aside. The destructor of any connection would free them, and the login then read null.
 pub fn with_login_aside<T>(php: &mut Php, wait: impl FnOnce(&mut Php) -> T) -> T {
     // SAFETY: the table holds pointers to modules, and the globals of this one start with those two strings. No other
     // call of the module can set them meanwhile, since this one has its turn.
     unsafe {
-        let module = find::<zend_module_entry>(&raw mut module_registry, "imap");
+        let module = find::<zend_module_entry>(&raw const module_registry, "imap");
         let login = module.map_or(null_mut(), |module| module.as_ref().globals_ptr.cast::<[*mut c_char; 2]>());
         if login.is_null() {
             return wait(php);

@@ -3,9 +3,7 @@
 use std::ffi::{c_int, c_long, c_void};
 use std::sync::LazyLock;
 
-use super::connection::start_of;
 use crate::engine::Call;
-use crate::engine::raw::bytes;
 use crate::sys::imports;
 
 type SetOption = unsafe extern "C" fn(*mut c_void, c_int, ...) -> c_int;
@@ -19,11 +17,9 @@ pub fn leave_lookups_behind(call: Call) {
     // SAFETY: that is the function's signature.
     static SET_OPTION: LazyLock<Option<SetOption>> = LazyLock::new(|| unsafe { imports::find(c"curl_easy_setopt") });
     for (handle, set_option) in (1..=2).filter_map(|number| call.object(number).zip(*SET_OPTION)) {
-        // SAFETY: a live object has a class with a name, and a CurlHandle starts with libcurl's. The option takes a long.
-        unsafe {
-            if bytes((*handle.class()).name) == b"CurlHandle" {
-                set_option(start_of::<*mut c_void>(&handle).read(), CURLOPT_QUICK_EXIT, 1 as c_long);
-            }
+        if let Some(start) = handle.data_if_of_class::<*mut c_void>(b"CurlHandle") {
+            // SAFETY: a CurlHandle starts with libcurl's. The option takes a long.
+            unsafe { set_option(start.read(), CURLOPT_QUICK_EXIT, 1 as c_long) };
         }
     }
 }

@@ -56,7 +56,7 @@ unsafe fn defer(connection: Pointer, name: &[u8]) -> bool {
     };
     // SAFETY: the caller vouches for the connection.
     let is_idle = unsafe { (libpq.transaction_status)(connection) } == TRANSACTION_IDLE;
-    let note = |php: &mut Php| {
+    let note = |php: &Php| {
         // A call of the program's own would want its result.
         let is_deferred = is_idle && pool::is_active(php) && !is_called_by_program(php);
         if is_deferred {
@@ -64,15 +64,13 @@ unsafe fn defer(connection: Pointer, name: &[u8]) -> bool {
         }
         is_deferred
     };
-    // SAFETY: `note` calls no PHP code.
-    unsafe { Php::enter(note) }.unwrap_or(false)
+    Php::with(note) == Some(true)
 }
 
-fn is_called_by_program(php: &mut Php) -> bool {
-    let sends_sql = |_: &mut Php, frame: Frame| {
+fn is_called_by_program(php: &Php) -> bool {
+    Frame::innermost(php).is_some_and(|frame| {
         frame.is_internal() && matches!(frame.name(), b"exec" | b"query" | b"execute" | b"pg_query")
-    };
-    Frame::with_current(php, sends_sql) == Some(true)
+    })
 }
 
 unsafe extern "C" fn exec(connection: Pointer, sql: *const c_char) -> Pointer {

@@ -5,9 +5,9 @@ use std::ffi::{c_char, c_int, c_void};
 use std::ptr::{NonNull, null_mut};
 use std::sync::LazyLock;
 
-use ext_php_rs::ffi::{self, zend_module_entry, zend_object};
+use ext_php_rs::ffi::{zend_module_entry, zend_object};
 
-use crate::engine::raw::{find, slice};
+use crate::engine::raw::{find, module_registry, slice};
 use crate::engine::{Global, Object, Php};
 use crate::sys::imports;
 
@@ -78,10 +78,6 @@ impl Libpq {
         // SAFETY: the caller vouches for the connection.
         unsafe { (self.set_notice_processor)(connection, Some(ignore), null_mut()) };
     }
-}
-
-unsafe extern "C" {
-    static module_registry: ffi::HashTable;
 }
 
 /// Where pgsql has its default link. It installs no header, and the place differs between versions.

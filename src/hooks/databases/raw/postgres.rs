@@ -124,7 +124,9 @@ struct Request<'a> {
 }
 
 impl Request<'_> {
-    fn replace_result(&mut self, connection: Pointer) {
+    /// # Safety
+    /// `connection` is null, or live and nobody else's.
+    unsafe fn replace_result(&mut self, connection: Pointer) {
         // SAFETY: the last is null or has failed, and nothing else has it.
         unsafe { (self.libpq.finish)(std::mem::replace(&mut self.result, connection)) };
     }
@@ -243,7 +245,7 @@ impl Request<'_> {
 impl Connector for Request<'_> {
     fn connect(&mut self, _: &mut Php) -> Attempt {
         // SAFETY: the caller's own call.
-        self.replace_result(unsafe { (self.libpq.connect)(self.settings.as_ptr()) });
+        unsafe { self.replace_result((self.libpq.connect)(self.settings.as_ptr())) };
         match NonNull::new(self.result).filter(|_| self.is_connected()) {
             Some(connection) => {
                 // SAFETY: the connection is live. With no new processor, this only gives the present one.
@@ -260,7 +262,8 @@ impl Connector for Request<'_> {
         match (session as Box<dyn Any>).downcast::<Backend>() {
             Ok(mut backend) if backend.finish_reset() => {
                 backend.is_idle = false;
-                self.replace_result(backend.connection.as_ptr());
+                // SAFETY: the pool has given the connection up.
+                unsafe { self.replace_result(backend.connection.as_ptr()) };
                 Reuse::Reused(backend.connection.addr(), backend)
             }
             _ => Reuse::Dead,

@@ -6,20 +6,13 @@ use std::ptr::{NonNull, null_mut};
 use std::sync::LazyLock;
 
 use super::libpq::{LIBPQ, Libpq, Pointer};
+use super::mysqlnd::{self, *};
+use crate::engine::stream::Stream;
 use crate::engine::{Object, Php, value};
+use crate::hooks::databases::mysql;
 use crate::hooks::raw::connection::{self, Driver};
 use crate::sys::imports;
 use crate::sys::socket::{self, LocalAddress};
-
-unsafe extern "C" {
-    fn phasync_observe_mysql(tables: Pointer) -> bool;
-    fn phasync_cut_mysql(connection: Pointer) -> Pointer;
-    fn phasync_connect_killer(killer: Pointer) -> c_int;
-    fn phasync_run_killer(killer: Pointer, its_port: u16, own_port: u16);
-    fn phasync_mysql_is_in_transaction(connection: Pointer) -> bool;
-    fn phasync_mysql_roll_back(connection: Pointer);
-    fn phasync_free_killer(killer: Pointer);
-}
 
 struct Sqlite {
     get_autocommit: unsafe extern "C" fn(Pointer) -> c_int,
@@ -31,7 +24,7 @@ static SQLITE: LazyLock<Option<Sqlite>> = LazyLock::new(|| unsafe {
     Some(Sqlite { get_autocommit: imports::find(c"sqlite3_get_autocommit")?, exec: imports::find(c"sqlite3_exec")? })
 });
 
-impl Driver {
+impl Driver<'_> {
     /// By what the client library has last heard. It asks no server.
     pub fn is_in_transaction(self) -> bool {
         /// In one, and in one that has failed.
@@ -39,7 +32,7 @@ impl Driver {
         // SAFETY: the connection is live.
         unsafe {
             match self {
-                Self::Mysql(it) => phasync_mysql_is_in_transaction(it.as_ptr()),
+                Self::Mysql(it) => phasync_mysql_is_in_transaction(it.pointer()),
                 Self::Postgres(it) => {
                     LIBPQ.as_ref().is_some_and(|pq| IN_TRANSACTION.contains(&(pq.transaction_status)(it.as_ptr())))
                 }
@@ -62,7 +55,7 @@ pub fn roll_back(php: &mut Php, object: &Object) {
     // SAFETY: the object keeps its connection alive, and the result is this call's own.
     unsafe {
         match (connection::driver_of(php, object), &*LIBPQ, &*SQLITE) {
-            (Some(Driver::Mysql(it)), ..) => phasync_mysql_roll_back(it.as_ptr()),
+            (Some(Driver::Mysql(it)), ..) => _ = mysqlnd::query(it.pointer(), "ROLLBACK"),
             (Some(Driver::Postgres(it)), Some(pq), _) => (pq.clear)((pq.exec)(it.as_ptr(), query.as_ptr())),
             (Some(Driver::Sqlite(it)), _, Some(sqlite)) => {
                 _ = (sqlite.exec)(it.as_ptr(), query.as_ptr(), none, none, none)
@@ -73,17 +66,12 @@ pub fn roll_back(php: &mut Php, object: &Object) {
     connection::forget_transaction(php, object);
 }
 
-/// For start-up. False if mysqlnd is loaded, and its headers were missing when this was built.
-pub fn observe_mysql(_: &Php) -> bool {
-    // SAFETY: the symbol is the table that the shim takes, and start-up has one thread.
-    unsafe { imports::find(c"mysqlnd_plugin_methods_xetters").is_none_or(|tables| phasync_observe_mysql(tables)) }
-}
-
 /// The means to have a server stop a query, over a new connection.
 pub struct Stop(Killer);
 
 enum Killer {
-    Mysql(NonNull<c_void>),
+    /// With the number of the session.
+    Mysql(NonNull<c_void>, u64),
     Postgres(NonNull<c_void>),
 }
 
@@ -93,7 +81,10 @@ impl Stop {
         // SAFETY: the connection is live. Both calls copy what they need from it, and do no I/O.
         unsafe {
             match connection::driver_of(php, object)? {
-                Driver::Mysql(it) => NonNull::new(phasync_cut_mysql(it.as_ptr())).map(Killer::Mysql),
+                Driver::Mysql(it) => {
+                    let thread = state(it.pointer()).greeting.thread;
+                    phasync_mysql_cut(it.pointer()).map(|killer| Killer::Mysql(killer, thread))
+                }
                 Driver::Postgres(it) => NonNull::new((LIBPQ.as_ref()?.get_cancel)(it.as_ptr())).map(Killer::Postgres),
                 Driver::Sqlite(_) => None,
             }
@@ -108,12 +99,15 @@ impl Stop {
         unsafe {
             match (&self.0, &*LIBPQ) {
                 (Killer::Postgres(key), Some(libpq)) => _ = (libpq.cancel)(key.as_ptr(), reason.as_mut_ptr(), 256),
-                (Killer::Mysql(killer), _) => {
+                (Killer::Mysql(killer, thread), _) => {
                     let port =
                         |fd| if let Some(LocalAddress::Port(port)) = socket::local_address(fd) { port } else { 0 };
-                    let fd = phasync_connect_killer(killer.as_ptr());
-                    if fd >= 0 {
-                        phasync_run_killer(killer.as_ptr(), port(original), port(fd));
+                    if let Some(own) = phasync_mysql_connect_killer(*killer)
+                        && let Some(fd) = state(own).stream.and_then(|stream| Stream::new(stream).socket())
+                        && has_rows(own, &mysql::find_session(*thread, port(original), port(fd))) == Some(true)
+                    {
+                        // Not KILL QUERY, which misses a statement that has yet to start.
+                        query(own, &format!("KILL {thread}"));
                     }
                 }
                 _ => {}
@@ -128,7 +122,7 @@ impl Drop for Stop {
         unsafe {
             match (&self.0, &*LIBPQ) {
                 (Killer::Postgres(key), Some(libpq)) => (libpq.free_cancel)(key.as_ptr()),
-                (Killer::Mysql(killer), _) if value::may_release() => phasync_free_killer(killer.as_ptr()),
+                (Killer::Mysql(killer, _), _) if value::may_release() => phasync_mysql_free_killer(*killer),
                 _ => {}
             }
         }
@@ -146,7 +140,6 @@ impl Unfinished {
         // SAFETY: the place holds a live connection, which is the object's alone.
         unsafe {
             // The engine and `link` hold it. In a cycle or at the exit there are more, and a destructor may still use it.
-
             if (*link.as_ptr()).gc.refcount > 2 || (libpq.is_busy)(place.read()) == 0 {
                 return None;
             }
