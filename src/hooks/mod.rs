@@ -1,7 +1,7 @@
 //! `phasync\ext\manage()`: makes blocking calls park their Fiber and not the process.
 //!
 //! PHP's functions keep their own code. The calls into libc on which they would block are redirected, and
-//! a file for each family answers them (`sleep`, `sockets`, `names`, `files` and others). Those wait through `wait`,
+//! a folder for each family answers them (`sleep`, `sockets`, `names`, `files` and others). Those wait through `wait`,
 //! which has `guard` keep other coroutines off what the call is using, and `libc` call the loop's closures.
 //! `functions` puts the guard's checks around each PHP function under which that may happen.
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
+use super::guard;
 use super::libc::manager;
 use super::libc::obstacle::Obstacle;
 use super::libc::roles::{Role, role_of};
@@ -73,8 +74,7 @@ fn time(php: &mut Php, frame: Frame, proceed: &mut dyn FnMut()) {
 
 #[cold]
 fn report(php: &mut Php, frame: Frame, held: Duration) {
-    let separator: &[u8] = if frame.class_name().is_empty() { b"" } else { b"::" };
-    let function = String::from_utf8_lossy(&[frame.class_name(), separator, frame.name()].concat()).into_owned();
+    let function = guard::name_of(frame);
     let place = frame.and_callers().find_map(trace::place_of);
     let place = place.map_or("no file".into(), |(file, line)| format!("{}:{line}", String::from_utf8_lossy(file)));
     if !LOGGED.borrow_mut(php).insert((function.clone(), place.clone())) {

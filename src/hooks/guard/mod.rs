@@ -16,6 +16,6 @@ mod uses;
 
 pub use admit::{admit, admit_iteration, make_way};
 pub use claims::{any as any_parked, is_in_use, wake_closed};
-pub use parked::{abandon_all, defer_if_in_use, end_call, parked, parked_before_call, refuse};
+pub use parked::{abandon_all, defer_if_in_use, end_call, name_of, parked, parked_before_call, refuse};
 pub use turns::{Turn, any as any_turns, wake_first};
 pub use uses::{Id, database_of};

@@ -96,12 +96,15 @@ pub fn defer_if_in_use(php: &Php, object: &Object) {
     }
 }
 
+/// Such as `PDO::query`.
+pub fn name_of(frame: Frame) -> String {
+    let separator: &[u8] = if frame.class_name().is_empty() { b"" } else { b"::" };
+    String::from_utf8_lossy(&[frame.class_name(), separator, frame.name()].concat()).into_owned()
+}
+
 /// Throws "function(): problem".
 pub fn refuse(call: Call, problem: &str, kind: Kind) -> Thrown {
-    let frame = call.frame();
-    let separator = if frame.class_name().is_empty() { "" } else { "::" };
-    let (class, name) = (String::from_utf8_lossy(frame.class_name()), String::from_utf8_lossy(frame.name()));
-    call.throw(kind, &format!("{class}{separator}{name}(): {problem}"))
+    call.throw(kind, &format!("{}(): {problem}", name_of(call.frame())))
 }
 
 /// Throws in `call` for a loss, unless it has an exception already.

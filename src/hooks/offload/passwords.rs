@@ -10,14 +10,14 @@ use ring::rand::{SecureRandom, SystemRandom};
 use ring::{digest, pbkdf2};
 use subtle::ConstantTimeEq;
 
+use super::raw::computations::LEAST_ITERATIONS;
+use super::raw::crypt;
 use crate::engine::data::{self, Data};
 use crate::engine::wrap::Wrapped;
 use crate::engine::{Php, exception, module, value};
 use crate::hooks::libc::Hooked;
 use crate::hooks::libc::family::Family;
 use crate::hooks::libc::roles::Role;
-use crate::hooks::raw::crypt;
-use crate::hooks::raw::redirect::computations::LEAST_ITERATIONS;
 use crate::hooks::{guard, wait};
 
 /// The costs of bcrypt that take about 3 ms or more.

@@ -125,16 +125,15 @@ struct Iteration {
     around: AroundStep,
 }
 
-const ITERABLE: [(Kind, &str, &str); 2] =
-    [(Kind::PdoStatement, "pdostatement", "fetch"), (Kind::MysqliResult, "mysqli_result", "fetch_assoc")];
+const ITERABLE: [(Kind, &str); 2] = [(Kind::PdoStatement, "fetch"), (Kind::MysqliResult, "fetch_assoc")];
 
 static ITERATIONS: [Global<Cell<*mut Iteration>>; 2] = [const { Global::new(Cell::new(null_mut())) }; 2];
 
 /// Puts `around` around each step of an iteration over a PDOStatement or a mysqli_result. For start-up.
 pub fn wrap_iteration(php: &Php, around: AroundStep) {
     let replacements: [GetIterator; 2] = [checked_iterator::<0>, checked_iterator::<1>];
-    for (((kind, name, fetch), iteration), ours) in ITERABLE.into_iter().zip(&ITERATIONS).zip(replacements) {
-        let Some((class, fetch)) = kind.class(php).zip(SyntheticCall::method(php, name, fetch)) else { continue };
+    for (((kind, fetch), iteration), ours) in ITERABLE.into_iter().zip(&ITERATIONS).zip(replacements) {
+        let Some((class, fetch)) = kind.class(php).zip(SyntheticCall::method(php, kind, fetch)) else { continue };
         // SAFETY: nothing has inherited from the class yet, and a table of functions is plain data.
         unsafe {
             if let Some(get_iterator) = (*class.as_ptr()).get_iterator.filter(|other| *other as usize != ours as usize)

@@ -3,11 +3,13 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{NonNull, null_mut};
 
-use ext_php_rs::ffi::{self, zend_class_entry, zend_function, zend_object};
+use ext_php_rs::ffi::{self, zend_function, zend_object};
 
+use super::connection::Kind;
 use crate::engine::code::Code;
 use crate::engine::frame::Frame;
 use crate::engine::raw::{Callback, compiler_globals, find, through_c};
+use crate::engine::wrap::Function;
 use crate::engine::{Call, Object, Php};
 
 unsafe extern "C" {
@@ -22,20 +24,18 @@ pub struct SyntheticCall(NonNull<zend_function>);
 impl SyntheticCall {
     /// A copy of `function`, as it is wrapped, under another name. For start-up.
     pub fn renamed(_: &Php, function: &str, name: &CStr) -> Option<Self> {
-        // SAFETY: at start-up the table holds pointers to internal functions.
+        // SAFETY: the table holds pointers to functions, and the shim gets an internal one.
         unsafe {
             let original = find(compiler_globals.function_table, function)?;
+            Function::internal(original.as_ptr())?;
             NonNull::new(phasync_renamed(original.as_ptr(), name.as_ptr())).map(Self)
         }
     }
 
-    /// Both names are in lower case. For start-up.
-    pub fn method(_: &Php, class: &str, name: &str) -> Option<Self> {
-        // SAFETY: at start-up the tables hold pointers to internal classes and functions.
-        unsafe {
-            let class = find::<zend_class_entry>(compiler_globals.class_table, class)?;
-            find(&raw const (*class.as_ptr()).function_table, name).map(Self)
-        }
+    /// The name is in lower case. None if that class is not loaded.
+    pub fn method(php: &Php, kind: Kind, name: &str) -> Option<Self> {
+        // SAFETY: the class is internal, and its table holds pointers to functions.
+        unsafe { find(&raw const (*kind.class(php)?.as_ptr()).function_table, name).map(Self) }
     }
 
     /// Runs `action` as if it were the code of this function, called with no arguments.

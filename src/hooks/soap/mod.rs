@@ -1,9 +1,12 @@
 //! Keeps what the soap module changes in the globals of others from the coroutines that run while it waits.
 
+#[allow(unsafe_code)]
+mod raw;
+
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::raw::soap::Globals;
+use self::raw::Globals;
 use crate::engine::frame::FrameId;
 use crate::engine::{Call, Php, running};
 use crate::runtime::state;

@@ -6,16 +6,14 @@
 use std::ffi::{c_int, c_uint, c_void};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::offer;
-use crate::engine::Php;
+use crate::hooks::libc::Hooked;
+use crate::hooks::libc::family::Family;
+use crate::hooks::libc::manager::WaitError;
+use crate::hooks::raw::redirect::offer;
+use crate::hooks::wait;
 use crate::sys::imports::Redirect;
 
 type Pointer = *mut c_void;
-
-pub trait Computations {
-    /// May have another thread run `job`, and wait for that. False if the call is to fail, unless it has begun.
-    fn offload(php: &mut Php, job: Job) -> bool;
-}
 
 /// A call that borrows from the stack of its caller.
 struct Borrowed(*mut dyn FnMut());
@@ -24,10 +22,10 @@ struct Borrowed(*mut dyn FnMut());
 unsafe impl Send for Borrowed {}
 
 /// A computation for a thread. It does nothing once its caller has gone on.
-pub struct Job(Arc<Mutex<Option<Borrowed>>>);
+struct Job(Arc<Mutex<Option<Borrowed>>>);
 
 impl Job {
-    pub fn run(self) {
+    fn run(self) {
         let mut place = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(call) = place.take() {
             // SAFETY: `offload` takes this lock before what the call borrows ends.
@@ -48,24 +46,28 @@ pub enum Offloaded<T> {
 ///
 /// # Safety
 /// The caller is a redirected function, and `call` may be made on any thread.
-pub(super) unsafe fn offload<H: Computations, T>(call: impl Fn() -> Option<T>) -> Offloaded<T> {
+pub(super) unsafe fn offload<T>(call: impl Fn() -> Option<T>) -> Offloaded<T> {
     let mut result = None;
     let mut run = || result = call();
     // SAFETY: only the lifetime changes, and the pointer is taken back below.
     let borrowed = unsafe { std::mem::transmute::<*mut (dyn FnMut() + '_), *mut dyn FnMut()>(&mut run) };
     let place = Arc::new(Mutex::new(Some(Borrowed(borrowed))));
+    let wait = |hooked: &mut Hooked| {
+        let job = Job(Arc::clone(&place));
+        Some(wait::job(hooked, Family::Computing, || job.run()))
+    };
     // SAFETY: the caller is a redirected function.
-    let goes_on = unsafe { offer(|php| Some(H::offload(php, Job(Arc::clone(&place))))) }.unwrap_or(true);
+    let waited = unsafe { offer(|php| Hooked::of(php, Family::Computing, wait)) };
     place.lock().unwrap_or_else(PoisonError::into_inner).take();
     match result {
         Some(result) => Offloaded::Done(result),
-        None if goes_on => Offloaded::Declined,
-        None => Offloaded::Aborted,
+        None if waited == Some(Err(WaitError::Abort)) => Offloaded::Aborted,
+        None => Offloaded::Declined,
     }
 }
 
 /// Gives the redirects of those functions whose library is loaded. Each entry has a function's signature and the body of its
-/// replacement, which can name the function as `$original`, and the caller's type `H`.
+/// replacement, which can name the function as `$original`.
 macro_rules! replacements {
     ($original:ident; $($name:ident($($argument:ident: $type:ty),*) -> $result:ty = $body:expr;)+) => {{
         let mut all = Vec::new();
@@ -73,8 +75,8 @@ macro_rules! replacements {
             #[allow(clippy::unused_unit)]
             type Function = unsafe extern "C" fn($($type),*) -> $result;
             static ORIGINAL: std::sync::OnceLock<Function> = std::sync::OnceLock::new();
-            #[allow(clippy::unused_unit, clippy::extra_unused_type_parameters)]
-            unsafe extern "C" fn replacement<H: Computations>($($argument: $type),*) -> $result {
+            #[allow(clippy::unused_unit)]
+            unsafe extern "C" fn replacement($($argument: $type),*) -> $result {
                 let $original = *ORIGINAL.wait();
                 // SAFETY: the caller's own call, with arguments that are as its library documents them.
                 unsafe { $body }
@@ -84,7 +86,7 @@ macro_rules! replacements {
             unsafe {
                 if let Some(original) = $crate::sys::imports::find::<Function>(&name) {
                     ORIGINAL.get_or_init(|| original);
-                    all.push(Redirect::new(stringify!($name), replacement::<H> as *const ()));
+                    all.push(Redirect::new(stringify!($name), replacement as *const ()));
                 }
             }
         })+
@@ -96,10 +98,10 @@ pub(super) use replacements;
 /// Each entry has a function's signature, what it returns when it fails, and when it is worth a thread.
 macro_rules! computations {
     ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty, $failure:expr, $is_long:expr;)+) => {
-        pub fn all<H: Computations>() -> Vec<Redirect> {
+        pub fn all() -> Vec<Redirect> {
             replacements! { original; $($name($($argument: $type),*) -> $result = {
                 let call = || original($($argument),*);
-                match if $is_long { offload::<H, _>(|| Some(call())) } else { Offloaded::Declined } {
+                match if $is_long { offload(|| Some(call())) } else { Offloaded::Declined } {
                     Offloaded::Done(result) => result,
                     Offloaded::Declined => call(),
                     Offloaded::Aborted => $failure,

@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::computations::{Computations, Offloaded, offload, replacements};
+use super::computations::{Offloaded, offload, replacements};
 use crate::engine::frame::Frame;
 use crate::engine::{Call, Global, Php};
 use crate::hooks::raw::connection::start_of;
@@ -32,7 +32,7 @@ fn place_of(php: &Php, archive: Pointer) -> Option<*mut Pointer> {
 
 /// # Safety
 /// The caller is the redirected zip_close(), and `call` is that.
-unsafe fn close<H: Computations>(archive: Pointer, call: impl Fn() -> c_int) -> c_int {
+unsafe fn close(archive: Pointer, call: impl Fn() -> c_int) -> c_int {
     let Some(place) = Php::with(|php| place_of(php, archive)).flatten() else { return call() };
     // SAFETY: a ZipArchive starts with its archive, and its frame holds it. Without the archive, its properties read as
     // those of a closed one, and the guard keeps others from its methods. The rest takes no pointer.
@@ -48,7 +48,7 @@ unsafe fn close<H: Computations>(archive: Pointer, call: impl Fn() -> c_int) -> 
             Some(call())
         };
         place.write(null_mut());
-        let offloaded = offload::<H, _>(with_mask);
+        let offloaded = offload(with_mask);
         place.write(archive);
         match offloaded {
             Offloaded::Done(result) => result,
@@ -59,9 +59,9 @@ unsafe fn close<H: Computations>(archive: Pointer, call: impl Fn() -> c_int) -> 
     }
 }
 
-pub fn all<H: Computations>() -> Vec<Redirect> {
+pub fn all() -> Vec<Redirect> {
     replacements! { original;
-        zip_close(archive: Pointer) -> c_int = close::<H>(archive, || original(archive));
+        zip_close(archive: Pointer) -> c_int = close(archive, || original(archive));
         zip_fopen(archive: Pointer, name: Pointer, flags: u32) -> Pointer = {
             tie_if_stream(archive);
             original(archive, name, flags)

@@ -1,5 +1,8 @@
 //! Files, pipes and terminals.
 
+#[allow(unsafe_code)]
+mod raw;
+
 use std::cell::Cell;
 use std::ffi::{CStr, OsStr, c_int};
 use std::fs::File;
@@ -9,12 +12,13 @@ use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, FileTypeExt};
 
+pub use raw::install;
+
+use super::libc::Hooked;
 use super::libc::family::Family;
 use super::libc::manager::{WaitError, Waited};
 use super::libc::roles::Role;
-use super::libc::{Hooked, redirect};
 use super::raw::redirect::Handled;
-use super::raw::redirect::files::{self, Files};
 use super::wait::{self, Interest, handled};
 use super::{pipes, transfers};
 use crate::engine::stream::{self, Stream};
@@ -31,12 +35,6 @@ state! {
     /// PHP asks for the status of a file right after it has opened it, and `open` has asked already.
     #[until(RequestEnd)]
     static JUST_OPENED: Cell<Option<(RawFd, libc::stat)>> = Cell::new(None);
-}
-
-pub fn install(php: &Php) {
-    stream_hooks::wrap_files(php, may_map);
-    redirect(&files::all_but_transfers::<Hooks>(), &[]);
-    redirect(&files::transfers::<Hooks>(), &["sockets.so", "liblber"]);
 }
 
 /// A copy can park with its source mapped, and would get SIGBUS if another coroutine cut that file short.
@@ -75,59 +73,57 @@ fn transfer(php: &mut Php, action: impl FnOnce(&mut Hooked, Source) -> Handled<u
     handled
 }
 
-struct Hooks;
+fn on_read(php: &mut Php, fd: RawFd, buffer: Buffer) -> Handled<usize> {
+    transfer(php, |hooked, source| match source {
+        Source::Pipe { owner } if hooked.is_enabled(Family::Processes) => {
+            read_pipe(hooked, Interest { fd, events: READ, owner }, buffer)
+        }
+        Source::Other if is_on_socket(hooked, fd) => Some(transfers::receive_some(hooked, fd, buffer)),
+        Source::File { id, is_plain } if hooked.is_enabled(Family::Files) => {
+            Some(read_file(hooked, id, is_plain, fd, buffer))
+        }
+        _ => None,
+    })
+}
 
-impl Files for Hooks {
-    fn read(php: &mut Php, fd: RawFd, buffer: Buffer) -> Handled<usize> {
-        transfer(php, |hooked, source| match source {
-            Source::Pipe { owner } if hooked.is_enabled(Family::Processes) => {
-                read_pipe(hooked, Interest { fd, events: READ, owner }, buffer)
-            }
-            Source::Other if is_on_socket(hooked, fd) => Some(transfers::receive_some(hooked, fd, buffer)),
-            Source::File { id, is_plain } if hooked.is_enabled(Family::Files) => {
-                Some(read_file(hooked, id, is_plain, fd, buffer))
-            }
-            _ => None,
-        })
-    }
+fn on_write(php: &mut Php, fd: RawFd, data: &[u8]) -> Handled<usize> {
+    let Some(is_to_pipe) = stream_hooks::transferring(php).map(|stream| !stream.is_seekable()) else {
+        let sent = Hooked::on(php, |hooked| is_on_socket(hooked, fd).then(|| transfers::send_all(hooked, fd, data, 0)));
+        return sent.or_else(|| if fd <= libc::STDERR_FILENO { pipes::write_output(php, fd, data) } else { None });
+    };
+    let written = transfer(php, |hooked, source| match source {
+        Source::Pipe { owner } if hooked.is_enabled(Family::Processes) => pipes::write(hooked, fd, owner, data),
+        _ => None,
+    });
+    written.or_else(|| if is_to_pipe { pipes::write_blocking(php, fd, data) } else { None })
+}
 
-    fn write(php: &mut Php, fd: RawFd, data: &[u8]) -> Handled<usize> {
-        let Some(is_to_pipe) = stream_hooks::transferring(php).map(|stream| !stream.is_seekable()) else {
-            let sent =
-                Hooked::on(php, |hooked| is_on_socket(hooked, fd).then(|| transfers::send_all(hooked, fd, data, 0)));
-            return sent.or_else(|| if fd <= libc::STDERR_FILENO { pipes::write_output(php, fd, data) } else { None });
-        };
-        let written = transfer(php, |hooked, source| match source {
-            Source::Pipe { owner } if hooked.is_enabled(Family::Processes) => pipes::write(hooked, fd, owner, data),
-            _ => None,
-        });
-        written.or_else(|| if is_to_pipe { pipes::write_blocking(php, fd, data) } else { None })
-    }
+/// `attempt` takes the flags.
+fn on_open(php: &mut Php, path: &CStr, flags: c_int, attempt: impl Fn(c_int) -> Result<OwnedFd>) -> Handled<OwnedFd> {
+    let waits_for_peer = flags & libc::O_NONBLOCK == 0 && flags & libc::O_ACCMODE != libc::O_RDWR;
+    Hooked::of(php, Family::Files, |hooked| if waits_for_peer { open(hooked, path, flags, attempt) } else { None })
+}
 
-    fn open(php: &mut Php, path: &CStr, flags: c_int, attempt: impl Fn(c_int) -> Result<OwnedFd>) -> Handled<OwnedFd> {
-        let waits_for_peer = flags & libc::O_NONBLOCK == 0 && flags & libc::O_ACCMODE != libc::O_RDWR;
-        Hooked::of(php, Family::Files, |hooked| if waits_for_peer { open(hooked, path, flags, attempt) } else { None })
-    }
+/// What fstat() would say, if that is known.
+fn on_status(php: &Php, fd: RawFd) -> Option<libc::stat> {
+    JUST_OPENED.replace(php, None).filter(|opened| opened.0 == fd).map(|opened| opened.1)
+}
 
-    fn status(php: &Php, fd: RawFd) -> Option<libc::stat> {
-        JUST_OPENED.replace(php, None).filter(|opened| opened.0 == fd).map(|opened| opened.1)
-    }
+/// Not on a thread: one that got the lock after its caller was cancelled would hold it for nobody.
+fn on_flock(php: &mut Php, fd: RawFd, operation: c_int) -> Handled {
+    let attempt =
+        || Some(file::flock(fd, operation | libc::LOCK_NB)).filter(|got| *got != Err(Errno(libc::EWOULDBLOCK)));
+    let may_wait = operation & libc::LOCK_NB == 0;
+    Hooked::of(php, Family::Files, |hooked| if may_wait { handled(wait::retry(hooked, attempt)) } else { None })
+}
 
-    /// Not on a thread: one that got the lock after its caller was cancelled would hold it for nobody.
-    fn flock(php: &mut Php, fd: RawFd, operation: c_int) -> Handled {
-        let attempt =
-            || Some(file::flock(fd, operation | libc::LOCK_NB)).filter(|got| *got != Err(Errno(libc::EWOULDBLOCK)));
-        let may_wait = operation & libc::LOCK_NB == 0;
-        Hooked::of(php, Family::Files, |hooked| if may_wait { handled(wait::retry(hooked, attempt)) } else { None })
-    }
-
-    fn sync(php: &mut Php, fd: RawFd, sync: fn(&File) -> io::Result<()>) -> Handled {
-        Hooked::of(php, Family::Files, |hooked| {
-            // The job's own descriptor stays open whatever becomes of the stream.
-            let file = descriptor::duplicate(fd).ok()?;
-            handled(wait::job(hooked, Family::Files, move || sync(&file).map_err(Errno::from)))
-        })
-    }
+/// `sync` is the call that was made.
+fn on_sync(php: &mut Php, fd: RawFd, sync: fn(&File) -> io::Result<()>) -> Handled {
+    Hooked::of(php, Family::Files, |hooked| {
+        // The job's own descriptor stays open whatever becomes of the stream.
+        let file = descriptor::duplicate(fd).ok()?;
+        handled(wait::job(hooked, Family::Files, move || sync(&file).map_err(Errno::from)))
+    })
 }
 
 /// socket_write() calls write(), and libldap that and read().

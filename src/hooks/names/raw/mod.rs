@@ -1,49 +1,35 @@
 //! getaddrinfo(), getnameinfo(), gethostbyname_r() and res_nsearch().
 
+mod resolver;
+
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::null_mut;
 
 use libc::{addrinfo, hostent, sockaddr, socklen_t};
 
-use super::{Handled, bytes, offer};
-use crate::engine::Php;
-use crate::hooks::raw::resolver::{self, Addresses, Host, Records};
-use crate::sys::imports::{Redirect, redirects};
+use self::resolver::{Addresses, Host, Records};
+use super::look_up;
+use crate::engine::raw::slice;
+use crate::hooks::libc::redirect;
+use crate::hooks::raw::redirect::offer;
+use crate::sys::imports::redirects;
 
-pub trait Names {
-    /// `job` is the lookup, and owns all that it touches. `host` is given if the lookup is for its addresses.
-    fn look_up<T: Send + 'static>(
-        php: &mut Php,
-        host: Option<&CStr>,
-        job: impl FnOnce() -> T + Send + 'static,
-    ) -> Handled<T>;
-}
-
-pub fn host_lookups<H: Names>() -> [Redirect; 3] {
-    redirects![
-        "getaddrinfo" => getaddrinfo::<H>, "getnameinfo" => getnameinfo::<H>, "gethostbyname_r" => gethostbyname::<H>,
-    ]
+pub fn install() {
+    redirect(
+        &redirects!["getaddrinfo" => getaddrinfo, "getnameinfo" => getnameinfo, "gethostbyname_r" => gethostbyname],
+        &["sockets.so", "libpq.", "libldap", "libsybdb", "libtdsodbc", "libc-client", "libnetsnmp", "libfbclient"],
+    );
+    #[cfg(not(target_env = "musl"))]
+    redirect(&redirects!["res_nsearch" => search_records, "__res_nsearch" => search_records], &[]);
+    #[cfg(target_env = "musl")]
+    redirect(&redirects!["res_search" => search], &[]);
 }
 
 #[cfg(target_env = "musl")]
-pub fn record_lookups<H: Names>() -> [Redirect; 1] {
-    unsafe extern "C" fn search<H: Names>(
-        name: *const c_char,
-        class: c_int,
-        kind: c_int,
-        answer: *mut u8,
-        size: c_int,
-    ) -> c_int {
-        // SAFETY: the same call. The shim uses no state here.
-        unsafe { search_records::<H>(null_mut(), name, class, kind, answer, size) }
-    }
-    redirects!["res_search" => search::<H>]
-}
-
-#[cfg(not(target_env = "musl"))]
-pub fn record_lookups<H: Names>() -> [Redirect; 2] {
-    redirects!["res_nsearch" => search_records::<H>, "__res_nsearch" => search_records::<H>]
+unsafe extern "C" fn search(name: *const c_char, class: c_int, kind: c_int, answer: *mut u8, size: c_int) -> c_int {
+    // SAFETY: the same call. The shim uses no state here.
+    unsafe { search_records(null_mut(), name, class, kind, answer, size) }
 }
 
 /// # Safety
@@ -53,7 +39,7 @@ unsafe fn text<'a>(text: *const c_char) -> Option<&'a CStr> {
     (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })
 }
 
-unsafe extern "C" fn getaddrinfo<H: Names>(
+unsafe extern "C" fn getaddrinfo(
     name: *const c_char,
     service: *const c_char,
     hints: *const addrinfo,
@@ -64,7 +50,7 @@ unsafe extern "C" fn getaddrinfo<H: Names>(
         let handled = text(name).and_then(|host| {
             let (name, service) = (CString::from(host), text(service).map(CString::from));
             let hints = hints.as_ref().map(|all| [all.ai_flags, all.ai_family, all.ai_socktype, all.ai_protocol]);
-            offer(|php| H::look_up(php, Some(host), move || Addresses::look_up(&name, service.as_deref(), hints)))
+            offer(|php| look_up(php, Some(host), move || Addresses::look_up(&name, service.as_deref(), hints)))
         });
         match handled {
             None => libc::getaddrinfo(name, service, hints, result),
@@ -78,7 +64,7 @@ unsafe extern "C" fn getaddrinfo<H: Names>(
     }
 }
 
-unsafe extern "C" fn getnameinfo<H: Names>(
+unsafe extern "C" fn getnameinfo(
     address: *const sockaddr,
     address_size: socklen_t,
     host: *mut c_char,
@@ -90,10 +76,10 @@ unsafe extern "C" fn getnameinfo<H: Names>(
     let is_lookup = flags & libc::NI_NUMERICHOST == 0 && !host.is_null() && service.is_null();
     // SAFETY: the caller passes an address and a buffer of the sizes given.
     unsafe {
-        let copy = is_lookup.then(|| bytes(address.cast(), address_size as usize).to_vec());
-        match copy.and_then(|address| {
-            offer(|php| H::look_up(php, None, move || resolver::name_of(&address, host_size, flags)))
-        }) {
+        let copy = is_lookup.then(|| slice(address.cast::<u8>(), address_size as usize).to_vec());
+        match copy
+            .and_then(|address| offer(|php| look_up(php, None, move || resolver::name_of(&address, host_size, flags))))
+        {
             None => libc::getnameinfo(address, address_size, host, host_size, service, service_size, flags),
             Some(Err(_)) => libc::EAI_FAIL,
             Some(Ok((status, name))) => {
@@ -104,7 +90,7 @@ unsafe extern "C" fn getnameinfo<H: Names>(
     }
 }
 
-unsafe extern "C" fn gethostbyname<H: Names>(
+unsafe extern "C" fn gethostbyname(
     name: *const c_char,
     entry: *mut hostent,
     buffer: *mut c_char,
@@ -118,7 +104,7 @@ unsafe extern "C" fn gethostbyname<H: Names>(
     unsafe {
         let handled = text(name).and_then(|host| {
             let name = CString::from(host);
-            offer(|php| H::look_up(php, Some(host), move || Host::look_up(&name, size)))
+            offer(|php| look_up(php, Some(host), move || Host::look_up(&name, size)))
         });
         match handled {
             None => resolver::gethostbyname_r(name, entry, buffer, size, result, reason),
@@ -139,7 +125,7 @@ unsafe extern "C" fn gethostbyname<H: Names>(
     }
 }
 
-unsafe extern "C" fn search_records<H: Names>(
+unsafe extern "C" fn search_records(
     state: *mut c_void,
     name: *const c_char,
     class: c_int,
@@ -150,8 +136,7 @@ unsafe extern "C" fn search_records<H: Names>(
     // SAFETY: the caller passes a resolver state, a C string and a buffer of `size` bytes.
     unsafe {
         let copy = text(name).filter(|_| size > 0).map(CString::from);
-        match copy
-            .and_then(|name| offer(|php| H::look_up(php, None, move || Records::look_up(&name, class, kind, size))))
+        match copy.and_then(|name| offer(|php| look_up(php, None, move || Records::look_up(&name, class, kind, size))))
         {
             None => resolver::phasync_search_records_with(state, name, class, kind, answer, size),
             Some(Err(_)) => -1,

@@ -1,13 +1,17 @@
 //! Making and accepting connections.
 
+#[allow(unsafe_code)]
+mod raw;
+
 use std::os::fd::RawFd;
 use std::time::Instant;
 
+pub use raw::install;
+
+use super::libc::Hooked;
 use super::libc::family::Family;
 use super::libc::manager::WaitError;
-use super::libc::{Hooked, redirect};
 use super::raw::redirect::Handled;
-use super::raw::redirect::connections::{self, Connections};
 use super::sockets::{POLL_DEADLINE, kernel_deadline};
 use super::wait::{self, Interest};
 use crate::engine::Php;
@@ -15,23 +19,12 @@ use crate::reactor::{READ, WRITE};
 use crate::sys::descriptor::{is_blocking, set_non_blocking};
 use crate::sys::{Errno, Result, socket};
 
-pub fn install() {
-    redirect(
-        &connections::connections::<Hooks>(),
-        &["sockets.so", "openssl.so", "ftp.so", "libpq.", "libldap", "libc-client", "libnetsnmp", "libfbclient"],
-    );
+fn on_connect(php: &mut Php, fd: RawFd, attempt: impl Fn() -> Result) -> Handled {
+    Hooked::of(php, Family::Sockets, |hooked| if is_blocking(fd) { connect(hooked, fd, attempt) } else { None })
 }
 
-struct Hooks;
-
-impl Connections for Hooks {
-    fn connect(php: &mut Php, fd: RawFd, attempt: impl Fn() -> Result) -> Handled {
-        Hooked::of(php, Family::Sockets, |hooked| if is_blocking(fd) { connect(hooked, fd, attempt) } else { None })
-    }
-
-    fn accept(php: &mut Php, fd: RawFd, attempt: impl Fn() -> Result<RawFd>) -> Handled<RawFd> {
-        Hooked::of(php, Family::Sockets, |hooked| accept(hooked, fd, attempt))
-    }
+fn on_accept(php: &mut Php, fd: RawFd, attempt: impl Fn() -> Result<RawFd>) -> Handled<RawFd> {
+    Hooked::of(php, Family::Sockets, |hooked| accept(hooked, fd, attempt))
 }
 
 fn connect(hooked: &mut Hooked, fd: RawFd, attempt: impl Fn() -> Result) -> Handled {

@@ -1,15 +1,21 @@
 //! Sending and receiving. ext-sockets, and a stream without a timeout, block there and not in poll().
+//!
+//! Each `attempt` takes the flags. One that also takes a count leaves out that many bytes, which are done.
+
+#[allow(unsafe_code)]
+mod raw;
 
 use std::ffi::c_int;
 use std::os::fd::RawFd;
 
 use libc::{MSG_DONTWAIT, MSG_WAITALL};
 
+pub use raw::install;
+
+use super::libc::Hooked;
 use super::libc::family::Family;
 use super::libc::manager::WaitError;
-use super::libc::{Hooked, redirect};
 use super::raw::redirect::Handled;
-use super::raw::redirect::transfers::{self, Transfers};
 use super::read_prediction;
 use super::sockets::{abandon, kernel_deadline, park};
 use super::wait::Interest;
@@ -19,12 +25,6 @@ use crate::sys::descriptor::is_blocking;
 use crate::sys::file::Buffer;
 use crate::sys::{Errno, Result, socket};
 
-pub fn install() {
-    redirect(&transfers::transfers::<Hooks>(), &["sockets.so", "openssl.so", "ftp.so", "libpq.", "libfbclient"]);
-}
-
-struct Hooks;
-
 /// Shows `action` the hooked call, unless one with these flags never waits.
 #[inline]
 fn if_it_may_wait(php: &mut Php, flags: c_int, action: impl FnOnce(&mut Hooked) -> Handled<usize>) -> Handled<usize> {
@@ -32,60 +32,59 @@ fn if_it_may_wait(php: &mut Php, flags: c_int, action: impl FnOnce(&mut Hooked) 
     if may_wait { Hooked::of(php, Family::Sockets, action) } else { None }
 }
 
-impl Transfers for Hooks {
-    fn receive(
-        php: &mut Php,
-        fd: RawFd,
-        size: usize,
-        flags: c_int,
-        attempt: impl Fn(usize, c_int) -> Result<usize>,
-    ) -> Handled<usize> {
-        if_it_may_wait(php, flags, |hooked| {
-            if flags & MSG_WAITALL == 0 || !socket::is_stream(fd) {
-                Some(transfer(hooked, fd, READ, flags, |flags| attempt(0, flags)))
-            } else {
-                (flags & libc::MSG_PEEK == 0).then(|| transfer_all(hooked, fd, READ, flags, size, attempt))
-            }
-        })
-    }
+fn on_receive(
+    php: &mut Php,
+    fd: RawFd,
+    size: usize,
+    flags: c_int,
+    attempt: impl Fn(usize, c_int) -> Result<usize>,
+) -> Handled<usize> {
+    if_it_may_wait(php, flags, |hooked| {
+        if flags & MSG_WAITALL == 0 || !socket::is_stream(fd) {
+            Some(transfer(hooked, fd, READ, flags, |flags| attempt(0, flags)))
+        } else {
+            (flags & libc::MSG_PEEK == 0).then(|| transfer_all(hooked, fd, READ, flags, size, attempt))
+        }
+    })
+}
 
-    fn receive_message(
-        php: &mut Php,
-        fd: RawFd,
-        flags: c_int,
-        attempt: impl Fn(c_int) -> Result<usize>,
-    ) -> Handled<usize> {
-        if_it_may_wait(php, flags, |hooked| {
-            (flags & MSG_WAITALL == 0).then(|| transfer(hooked, fd, READ, flags, attempt))
-        })
-    }
+fn on_receive_message(
+    php: &mut Php,
+    fd: RawFd,
+    flags: c_int,
+    attempt: impl Fn(c_int) -> Result<usize>,
+) -> Handled<usize> {
+    if_it_may_wait(php, flags, |hooked| (flags & MSG_WAITALL == 0).then(|| transfer(hooked, fd, READ, flags, attempt)))
+}
 
-    fn send(
-        php: &mut Php,
-        fd: RawFd,
-        size: usize,
-        flags: c_int,
-        attempt: impl Fn(usize, c_int) -> Result<usize>,
-    ) -> Handled<usize> {
-        read_prediction::note_send(php, fd);
-        if_it_may_wait(php, flags, |hooked| Some(transfer_all(hooked, fd, WRITE, flags, size, attempt)))
-    }
+fn on_send(
+    php: &mut Php,
+    fd: RawFd,
+    size: usize,
+    flags: c_int,
+    attempt: impl Fn(usize, c_int) -> Result<usize>,
+) -> Handled<usize> {
+    read_prediction::note_send(php, fd);
+    if_it_may_wait(php, flags, |hooked| Some(transfer_all(hooked, fd, WRITE, flags, size, attempt)))
+}
 
-    fn send_message<'a>(
-        php: &mut Php,
-        fd: RawFd,
-        flags: c_int,
-        attempt: impl Fn(c_int) -> Result<usize>,
-        parts: impl FnOnce() -> Vec<&'a [u8]>,
-    ) -> Handled<usize> {
-        if_it_may_wait(php, flags, |hooked| {
-            // The address and the control data go with the first byte.
-            let first = transfer(hooked, fd, WRITE, flags, attempt);
-            Some(first.map(|sent| {
+/// `parts` gives the data of the message.
+fn on_send_message<'a>(
+    php: &mut Php,
+    fd: RawFd,
+    flags: c_int,
+    attempt: impl Fn(c_int) -> Result<usize>,
+    parts: impl FnOnce() -> Vec<&'a [u8]>,
+) -> Handled<usize> {
+    if_it_may_wait(php, flags, |hooked| {
+        // The address and the control data go with the first byte.
+        let first = transfer(hooked, fd, WRITE, flags, attempt);
+        Some(first.map(
+            |sent| {
                 if sent > 0 && is_blocking(fd) { send_rest(hooked, fd, flags, &parts(), sent) } else { sent }
-            }))
-        })
-    }
+            },
+        ))
+    })
 }
 
 /// Does what a blocking `attempt(flags)` would, by trying it without blocking and parking in between.

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 
 use libc::FILE;
 
-use super::computations::{Computations, Image, Offloaded, offload, replacements};
+use super::computations::{Image, Offloaded, offload, replacements};
 use crate::engine::{Global, Php, exception};
 use crate::sys::file;
 use crate::sys::imports::{self, Redirect, redirects};
@@ -84,10 +84,10 @@ unsafe extern "C" fn warn(
 
 /// # Safety
 /// As for `offload`, but that `call` may warn.
-unsafe fn offload_with_warnings<H: Computations, T>(call: impl Fn() -> T) -> Offloaded<T> {
+unsafe fn offload_with_warnings<T>(call: impl Fn() -> T) -> Offloaded<T> {
     // SAFETY: the caller vouches for the call, and each text is a C string.
     unsafe {
-        let (result, warnings) = match offload::<H, _>(|| Some((call(), WARNINGS.take()))) {
+        let (result, warnings) = match offload(|| Some((call(), WARNINGS.take()))) {
             Offloaded::Done(done) => done,
             Offloaded::Declined => return Offloaded::Declined,
             Offloaded::Aborted => return Offloaded::Aborted,
@@ -101,7 +101,7 @@ unsafe fn offload_with_warnings<H: Computations, T>(call: impl Fn() -> T) -> Off
 
 /// # Safety
 /// The caller is a redirected encoder with these arguments, and `call` is that for a given context.
-unsafe fn encode<H: Computations>(image: *mut Image, output: *mut Context, call: impl Fn(*mut Context)) {
+unsafe fn encode(image: *mut Image, output: *mut Context, call: impl Fn(*mut Context)) {
     // SAFETY: the context in memory is this function's own, and the other is used on this thread, as GD would use it.
     unsafe {
         let memory = MEMORY.get().filter(|_| image.as_ref().is_some_and(Image::is_large));
@@ -110,7 +110,7 @@ unsafe fn encode<H: Computations>(image: *mut Image, output: *mut Context, call:
         else {
             return call(output);
         };
-        let offloaded = offload_with_warnings::<H, _>(|| call(buffer));
+        let offloaded = offload_with_warnings(|| call(buffer));
         let mut size = 0;
         // GD frees an empty buffer twice if that is extracted.
         let data = if ((*buffer).tell)(buffer) > 0 { (memory.extract)(buffer, &mut size) } else { null_mut() };
@@ -126,9 +126,9 @@ unsafe fn encode<H: Computations>(image: *mut Image, output: *mut Context, call:
 
 /// # Safety
 /// The caller is a redirected decoder, and `call` is that. If `is_long`, it reads a file or a string, and no stream of PHP's.
-unsafe fn decode<H: Computations>(is_long: bool, call: impl Fn() -> Pointer) -> Pointer {
+unsafe fn decode(is_long: bool, call: impl Fn() -> Pointer) -> Pointer {
     // SAFETY: the caller vouches for the call.
-    match if is_long { unsafe { offload_with_warnings::<H, _>(&call) } } else { Offloaded::Declined } {
+    match if is_long { unsafe { offload_with_warnings(&call) } } else { Offloaded::Declined } {
         Offloaded::Done(image) => image,
         Offloaded::Declined => call(),
         Offloaded::Aborted => null_mut(),
@@ -148,7 +148,7 @@ fn is_long_string(input: *mut Context) -> bool {
 }
 
 /// Nothing unless GD is loaded as a library of its own.
-pub fn codecs<H: Computations>() -> Vec<Redirect> {
+pub fn codecs() -> Vec<Redirect> {
     // SAFETY: each field has the signature of the function that it is found by.
     let memory = || unsafe {
         let (new, extract) = (imports::find(c"gdNewDynamicCtxEx")?, imports::find(c"gdDPExtractData")?);
@@ -158,32 +158,32 @@ pub fn codecs<H: Computations>() -> Vec<Redirect> {
     MEMORY.get_or_init(|| memory);
     replacements! { original;
         gdImagePngCtxEx(image: *mut Image, output: *mut Context, level: c_int) -> () =
-            encode::<H>(image, output, |output| original(image, output, level));
+            encode(image, output, |output| original(image, output, level));
         gdImageJpegCtx(image: *mut Image, output: *mut Context, quality: c_int) -> () =
-            encode::<H>(image, output, |output| original(image, output, quality));
+            encode(image, output, |output| original(image, output, quality));
         gdImageWebpCtx(image: *mut Image, output: *mut Context, quality: c_int) -> () =
-            encode::<H>(image, output, |output| original(image, output, quality));
+            encode(image, output, |output| original(image, output, quality));
         gdImageAvifCtx(image: *mut Image, output: *mut Context, quality: c_int, speed: c_int) -> () =
-            encode::<H>(image, output, |output| original(image, output, quality, speed));
+            encode(image, output, |output| original(image, output, quality, speed));
         gdImageGifCtx(image: *mut Image, output: *mut Context) -> () =
-            encode::<H>(image, output, |output| original(image, output));
+            encode(image, output, |output| original(image, output));
 
         gdImageCreateFromJpegEx(input: *mut FILE, is_quiet: c_int) -> Pointer =
-            decode::<H>(is_long_file(input), || original(input, is_quiet));
-        gdImageCreateFromPng(input: *mut FILE) -> Pointer = decode::<H>(is_long_file(input), || original(input));
-        gdImageCreateFromWebp(input: *mut FILE) -> Pointer = decode::<H>(is_long_file(input), || original(input));
-        gdImageCreateFromAvif(input: *mut FILE) -> Pointer = decode::<H>(is_long_file(input), || original(input));
-        gdImageCreateFromGif(input: *mut FILE) -> Pointer = decode::<H>(is_long_file(input), || original(input));
+            decode(is_long_file(input), || original(input, is_quiet));
+        gdImageCreateFromPng(input: *mut FILE) -> Pointer = decode(is_long_file(input), || original(input));
+        gdImageCreateFromWebp(input: *mut FILE) -> Pointer = decode(is_long_file(input), || original(input));
+        gdImageCreateFromAvif(input: *mut FILE) -> Pointer = decode(is_long_file(input), || original(input));
+        gdImageCreateFromGif(input: *mut FILE) -> Pointer = decode(is_long_file(input), || original(input));
 
         gdNewDynamicCtxEx(size: c_int, data: Pointer, frees: c_int) -> *mut Context = {
             let context = original(size, data, frees);
             Php::with(|php| LONG_STRING.set(php, if i64::from(size) >= LEAST_FILE_SIZE { context } else { null_mut() }));
             context
         };
-        gdImageCreateFromJpegCtx(input: *mut Context) -> Pointer = decode::<H>(is_long_string(input), || original(input));
-        gdImageCreateFromPngCtx(input: *mut Context) -> Pointer = decode::<H>(is_long_string(input), || original(input));
-        gdImageCreateFromWebpCtx(input: *mut Context) -> Pointer = decode::<H>(is_long_string(input), || original(input));
-        gdImageCreateFromAvifCtx(input: *mut Context) -> Pointer = decode::<H>(is_long_string(input), || original(input));
-        gdImageCreateFromGifCtx(input: *mut Context) -> Pointer = decode::<H>(is_long_string(input), || original(input));
+        gdImageCreateFromJpegCtx(input: *mut Context) -> Pointer = decode(is_long_string(input), || original(input));
+        gdImageCreateFromPngCtx(input: *mut Context) -> Pointer = decode(is_long_string(input), || original(input));
+        gdImageCreateFromWebpCtx(input: *mut Context) -> Pointer = decode(is_long_string(input), || original(input));
+        gdImageCreateFromAvifCtx(input: *mut Context) -> Pointer = decode(is_long_string(input), || original(input));
+        gdImageCreateFromGifCtx(input: *mut Context) -> Pointer = decode(is_long_string(input), || original(input));
     }
 }

@@ -1,5 +1,8 @@
 //! Sockets. PHP's streams, TLS, mysqlnd, phpredis, libpq and libcurl all wait in poll().
 
+#[allow(unsafe_code)]
+mod raw;
+
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::os::fd::RawFd;
@@ -8,15 +11,16 @@ use std::time::Instant;
 use libc::{pollfd, timeval};
 use smallvec::SmallVec;
 
+pub use raw::install;
+
 use super::databases::abandoned;
 use super::guard::queries;
 use super::libc::family::Family;
 use super::libc::manager::{WaitError, Waited};
 use super::libc::roles::{Access, Role};
-use super::libc::{Hooked, abort, redirect};
+use super::libc::{Hooked, abort};
 use super::raw::connection;
 use super::raw::redirect::Handled;
-use super::raw::redirect::polling::{self, Poll, Select};
 use super::wait::{self, Interest, deadline_after, deadline_after_milliseconds};
 use super::{multi_select, pipes, read_prediction};
 use crate::engine::Php;
@@ -33,28 +37,6 @@ state! {
     /// When the last poll() was to give up: PHP calls accept() right after it.
     #[until(RequestEnd)]
     pub static POLL_DEADLINE: Cell<Option<Instant>> = Cell::new(None);
-}
-
-pub fn install() {
-    let libraries = [
-        "sockets.so",
-        "openssl.so",
-        "redis.so",
-        "pdo_pgsql.so",
-        "pgsql.so",
-        "libpq.",
-        "libcurl",
-        "ftp.so",
-        "libldap",
-        "liblber",
-        "libsybdb",
-        "libtdsodbc",
-        "libfbclient",
-        "libc-client",
-        "libnetsnmp",
-    ];
-    redirect(&polling::polls::<Hooks>(), &libraries);
-    redirect(&polling::selects::<Hooks>(), &["mysqlnd.so", "libc-client", "libnetsnmp"]);
 }
 
 /// When a blocking call in that direction gives up, by SO_RCVTIMEO or SO_SNDTIMEO.
@@ -90,48 +72,43 @@ pub fn park(hooked: &mut Hooked, interests: &[Interest], deadline: Option<Instan
     waited
 }
 
-struct Hooks;
-
-impl Poll for Hooks {
-    fn poll(php: &mut Php, fds: &mut [pollfd], milliseconds: c_int) -> Handled<c_int> {
-        Hooked::of(php, Family::Sockets, |hooked| Some(poll(hooked, fds, milliseconds)))
-    }
-
-    fn before_close(php: &Php, fd: RawFd) {
-        pipes::note_close(php, fd);
-        poller::closing(php, fd);
-    }
+fn on_poll(php: &mut Php, fds: &mut [pollfd], milliseconds: c_int) -> Handled<c_int> {
+    Hooked::of(php, Family::Sockets, |hooked| Some(poll(hooked, fds, milliseconds)))
 }
 
-impl Select for Hooks {
-    fn select(
-        php: &mut Php,
-        timeout: Option<timeval>,
-        members: impl FnOnce() -> Vec<pollfd>,
-        probe: impl FnOnce() -> sys::Result<c_int>,
-    ) -> Handled<c_int> {
-        Hooked::of(php, Family::Sockets, |hooked| {
-            let milliseconds = timeout.map_or(-1, |time| {
-                let milliseconds = time.tv_sec.saturating_mul(1000).saturating_add((time.tv_usec + 999) / 1000);
-                c_int::try_from(milliseconds).unwrap_or(-1)
-            });
-            match hooked.role {
-                Role::MysqliPoll => {
-                    let (fds, ready) = (members(), probe());
-                    if ready == Ok(0) && milliseconds != 0 {
-                        multi_select::ask(hooked.php, fds, milliseconds);
-                    }
-                    Some(ready)
+fn before_close(php: &Php, fd: RawFd) {
+    pipes::note_close(php, fd);
+    poller::closing(php, fd);
+}
+
+/// `members` lists the sets of the call, and `probe` makes the call without a wait.
+fn on_select(
+    php: &mut Php,
+    timeout: Option<timeval>,
+    members: impl FnOnce() -> Vec<pollfd>,
+    probe: impl FnOnce() -> sys::Result<c_int>,
+) -> Handled<c_int> {
+    Hooked::of(php, Family::Sockets, |hooked| {
+        let milliseconds = timeout.map_or(-1, |time| {
+            let milliseconds = time.tv_sec.saturating_mul(1000).saturating_add((time.tv_usec + 999) / 1000);
+            c_int::try_from(milliseconds).unwrap_or(-1)
+        });
+        match hooked.role {
+            Role::MysqliPoll => {
+                let (fds, ready) = (members(), probe());
+                if ready == Ok(0) && milliseconds != 0 {
+                    multi_select::ask(hooked.php, fds, milliseconds);
                 }
-                Role::Serial(_) => {
-                    let waited = poll(hooked, &mut members(), milliseconds);
-                    let is_aborted = abort::is_aborted(hooked.php, hooked.call);
-                    Some(if is_aborted { Err(Errno(libc::ECANCELED)) } else { waited.and_then(|_| probe()) })
-                }
-                _ => None,
+                Some(ready)
             }
-        })
-    }
+            Role::Serial(_) => {
+                let waited = poll(hooked, &mut members(), milliseconds);
+                let is_aborted = abort::is_aborted(hooked.php, hooked.call);
+                Some(if is_aborted { Err(Errno(libc::ECANCELED)) } else { waited.and_then(|_| probe()) })
+            }
+            _ => None,
+        }
+    })
 }
 
 fn poll(hooked: &mut Hooked, fds: &mut [pollfd], timeout: c_int) -> sys::Result<c_int> {

@@ -2,53 +2,52 @@
 
 use std::convert::identity;
 use std::ffi::c_int;
-use std::os::fd::RawFd;
 
 use libc::{fd_set, pollfd, timeval};
 
-use super::{Handled, finish, offer};
 use crate::engine::Php;
-use crate::sys::errno::{Result, check};
-use crate::sys::imports::{Redirect, redirects};
+use crate::hooks::libc::redirect;
+use crate::hooks::raw::redirect::{finish, offer};
+use crate::sys::errno::check;
+use crate::sys::imports::redirects;
 
-pub trait Poll {
-    fn poll(php: &mut Php, fds: &mut [pollfd], milliseconds: c_int) -> Handled<c_int>;
-    fn before_close(php: &Php, fd: RawFd);
+pub fn install() {
+    let libraries = [
+        "sockets.so",
+        "openssl.so",
+        "redis.so",
+        "pdo_pgsql.so",
+        "pgsql.so",
+        "libpq.",
+        "libcurl",
+        "ftp.so",
+        "libldap",
+        "liblber",
+        "libsybdb",
+        "libtdsodbc",
+        "libfbclient",
+        "libc-client",
+        "libnetsnmp",
+    ];
+    redirect(&redirects!["poll" => poll, "close" => close], &libraries);
+    redirect(&redirects!["select" => select], &["mysqlnd.so", "libc-client", "libnetsnmp"]);
 }
 
-pub trait Select {
-    /// `members` lists the sets of the call, and `probe` makes the call without a wait.
-    fn select(
-        php: &mut Php,
-        timeout: Option<timeval>,
-        members: impl FnOnce() -> Vec<pollfd>,
-        probe: impl FnOnce() -> Result<c_int>,
-    ) -> Handled<c_int>;
-}
-
-pub fn polls<H: Poll>() -> [Redirect; 2] {
-    redirects!["poll" => poll::<H>, "close" => close::<H>]
-}
-
-pub fn selects<H: Select>() -> [Redirect; 1] {
-    redirects!["select" => select::<H>]
-}
-
-extern "C" fn close<H: Poll>(fd: c_int) -> c_int {
-    Php::with(|php| H::before_close(php, fd));
+unsafe extern "C" fn close(fd: c_int) -> c_int {
+    Php::with(|php| super::before_close(php, fd));
     // SAFETY: the caller's own call.
     unsafe { libc::close(fd) }
 }
 
-unsafe extern "C" fn poll<H: Poll>(fds: *mut pollfd, count: libc::nfds_t, timeout: c_int) -> c_int {
+unsafe extern "C" fn poll(fds: *mut pollfd, count: libc::nfds_t, timeout: c_int) -> c_int {
     // SAFETY: the caller has that many, and keeps them while it waits.
     unsafe {
         let entries = if count == 0 { &mut [][..] } else { std::slice::from_raw_parts_mut(fds, count as usize) };
-        finish(offer(|php| H::poll(php, entries, timeout)), identity, || libc::poll(fds, count, timeout))
+        finish(offer(|php| super::on_poll(php, entries, timeout)), identity, || libc::poll(fds, count, timeout))
     }
 }
 
-unsafe extern "C" fn select<H: Select>(
+unsafe extern "C" fn select(
     count: c_int,
     read: *mut fd_set,
     write: *mut fd_set,
@@ -68,7 +67,7 @@ unsafe extern "C" fn select<H: Select>(
             [(read, libc::POLLIN), (write, libc::POLLOUT), (urgent, libc::POLLPRI)].into_iter().flat_map(of).collect()
         };
         let probe = || check(libc::select(count, read, write, urgent, &mut timeval { tv_sec: 0, tv_usec: 0 }));
-        let handled = offer(|php| H::select(php, timeout.as_ref().copied(), members, probe));
+        let handled = offer(|php| super::on_select(php, timeout.as_ref().copied(), members, probe));
         finish(handled, identity, || libc::select(count, read, write, urgent, timeout))
     }
 }
