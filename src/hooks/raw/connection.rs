@@ -8,7 +8,7 @@ use std::os::fd::RawFd;
 use std::ptr::{NonNull, null_mut};
 use std::sync::LazyLock;
 
-use ext_php_rs::ffi::{HashTable, zend_class_entry, zend_module_entry, zend_object, zend_string};
+use ext_php_rs::ffi::{HashTable, IS_OBJ_FREE_CALLED, zend_class_entry, zend_module_entry, zend_object, zend_string};
 use ext_php_rs::types::Zval;
 
 use crate::engine::raw::{c_text, compiler_globals, find, module_registry, phasync_is_instance, pointers, slice};
@@ -367,7 +367,6 @@ pub fn curl_files(php: &Php, handle: &Object) -> Vec<Value> {
 /// pdo_pgsql leaves a freed result in a statement while it waits for the next. For when it waits for
 /// ever on the connections that `is_abandoned` picks, so that the result is not freed again.
 pub fn forget_pgsql_results(php: &Php, is_abandoned: impl Fn(NonZeroUsize) -> bool) {
-    const IS_OBJ_FREE_CALLED: u32 = 1 << 9;
     let Some(class) = Kind::PdoStatement.class(php) else { return };
     // SAFETY: the objects are live, their class and driver are checked, and nothing here runs PHP code.
     unsafe {

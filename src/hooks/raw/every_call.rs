@@ -17,18 +17,13 @@ use crate::engine::{Global, Php};
 pub type Around = fn(&mut Php, Frame, &mut dyn FnMut());
 type Handler = unsafe extern "C" fn(*mut zend_execute_data, *mut Zval);
 
-unsafe extern "C" {
-    fn zend_get_resource_handle(module: *const std::ffi::c_char) -> std::ffi::c_int;
-    fn php_log_err_with_severity(message: *const std::ffi::c_char, severity: std::ffi::c_int);
-}
-
 static SLOT: Global<Cell<Option<usize>>> = Global::new(Cell::new(None));
 static AROUND: Global<Cell<Option<Around>>> = Global::new(Cell::new(None));
 
 /// For module start-up.
 pub fn reserve_slot(php: &Php) {
     // SAFETY: the name is static.
-    SLOT.set(php, usize::try_from(unsafe { zend_get_resource_handle(c"phasync calls".as_ptr()) }).ok());
+    SLOT.set(php, usize::try_from(unsafe { ffi::zend_get_resource_handle(c"phasync calls".as_ptr()) }).ok());
 }
 
 unsafe extern "C" fn enter(frame: *mut zend_execute_data, result: *mut Zval) {
@@ -76,5 +71,5 @@ pub fn wrap(php: &Php, around: Around) -> bool {
 /// Writes to PHP's error log. No error handler hears of it.
 pub fn log(_: &mut Php, message: &str) {
     // SAFETY: the message is a C string.
-    unsafe { php_log_err_with_severity(c_string(message).as_ptr(), libc::LOG_WARNING) };
+    unsafe { ffi::php_log_err_with_severity(c_string(message).as_ptr(), libc::LOG_WARNING) };
 }

@@ -4,18 +4,17 @@ use std::num::NonZeroUsize;
 use std::os::fd::RawFd;
 use std::ptr::NonNull;
 
-use ext_php_rs::ffi::{php_stream, zend_resource};
+use ext_php_rs::ffi::{php_stream, zend_list_close};
 
 use crate::engine::Php;
 use crate::engine::stream::Stream;
 
 unsafe extern "C" {
-    fn zend_list_close(resource: *mut zend_resource);
     fn phasync_stream_finish_close(stream: *mut php_stream);
     fn phasync_stream_say_blocking(stream: *mut php_stream, blocking: bool);
 }
 
-/// Its resource can still be closed. Whoever releases it last must then finish the close.
+/// It holds its resource too, which can still be closed. Whoever releases it last must then finish the close.
 pub struct HeldStream(NonNull<php_stream>);
 
 /// A stream whose resource is closed, and that the last call on it has yet to leave. It holds the resource.
@@ -29,8 +28,11 @@ impl HeldStream {
     /// None if the stream is being freed.
     pub fn new(stream: Stream) -> Option<Self> {
         let held = (!stream.may_be_held()).then(|| Self(stream.pointer()))?;
-        // SAFETY: the stream is open. php_stream_free() leaves one alone that says it is being freed.
-        unsafe { (*held.0.as_ptr()).set_in_free(1) };
+        // SAFETY: the stream is open, and has its resource. php_stream_free() leaves one alone that says it is being freed.
+        unsafe {
+            (*held.0.as_ptr()).set_in_free(1);
+            (*stream.data().res).gc.refcount += 1;
+        }
         Some(held)
     }
 
@@ -44,7 +46,7 @@ impl HeldStream {
     }
 
     pub fn is_closed(&self) -> bool {
-        // SAFETY: the parked call has the resource as an argument, or its claims hold it.
+        // SAFETY: the resource is held.
         unsafe { (*self.stream().data().res).type_ < 0 }
     }
 
@@ -78,12 +80,18 @@ impl HeldStream {
     }
 
     pub fn release(self) -> Option<ClosedStream> {
-        let is_closed = self.is_closed();
-        // SAFETY: the stream is held until this. The reference to its resource lasts until the close is finished.
-        unsafe {
+        let resource = self.stream().data().res;
+        // SAFETY: both are held until this. The reference to the resource is given up only if another is left, and
+        // otherwise lasts until the close is finished.
+        let is_closed = unsafe {
+            if (*resource).gc.refcount == 1 {
+                self.close_resource();
+            }
+            let is_closed = self.is_closed();
             (*self.0.as_ptr()).set_in_free(0);
-            (*(*self.0.as_ptr()).res).gc.refcount += u32::from(is_closed);
-        }
+            (*resource).gc.refcount -= u32::from(!is_closed);
+            is_closed
+        };
         is_closed.then_some(ClosedStream(self.0))
     }
 }

@@ -1,10 +1,10 @@
 //! PHP's list of persistent connections: those of PDO, and streams.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::num::NonZeroUsize;
 use std::ptr::{NonNull, null_mut};
 
-use ext_php_rs::ffi::{self, HashTable, php_stream, zend_resource, zend_string};
+use ext_php_rs::ffi::{self, HashTable, php_stream, zend_resource};
 use ext_php_rs::types::{ZendStr, Zval};
 
 use super::connection::{Driver, Pdo};
@@ -16,11 +16,6 @@ use crate::engine::{Call, Php, value};
 use crate::sys::descriptor;
 
 unsafe extern "C" {
-    safe fn php_file_le_pstream() -> c_int;
-    fn zend_fetch_list_dtor_id(name: *const c_char) -> c_int;
-    fn zend_list_delete(resource: *mut zend_resource) -> c_int;
-    fn zend_hash_set_bucket_key(table: *mut HashTable, bucket: *mut ffi::Bucket, key: *mut zend_string) -> *mut Zval;
-    fn zval_get_long_func(value: *const Zval, is_strict: bool) -> i64;
     fn _is_numeric_string_ex(
         text: *const u8,
         length: usize,
@@ -53,7 +48,7 @@ fn is_persistent(option: &Zval) -> bool {
         };
         option.is_object()
             || option.zend_str().is_some_and(|text| is_key(text.as_bytes()))
-            || zval_get_long_func(option, false) != 0
+            || ffi::zval_get_long_func(std::ptr::from_ref(option).cast_mut(), false) != 0
     }
 }
 
@@ -134,7 +129,7 @@ pub struct ListedPdo<'a> {
 fn pdo_entry(php: &Php, key: &[u8]) -> Option<(*mut zend_resource, Pdo)> {
     // SAFETY: the name is a C string, and an entry of that kind has a handle of PDO.
     unsafe {
-        let entry = entry(php, key, zend_fetch_list_dtor_id(c"PDO persistent database".as_ptr()))?;
+        let entry = entry(php, key, ffi::zend_fetch_list_dtor_id(c"PDO persistent database".as_ptr()))?;
         Some((entry, Pdo::of_handle((*entry).ptr)?))
     }
 }
@@ -168,7 +163,7 @@ pub struct ListedStream {
 
 fn stream_entry(php: &Php, key: &[u8]) -> Option<NonNull<php_stream>> {
     // SAFETY: the list holds the entry.
-    NonNull::new(unsafe { (*entry(php, key, php_file_le_pstream())?).ptr }.cast())
+    NonNull::new(unsafe { (*entry(php, key, ffi::php_file_le_pstream())?).ptr }.cast())
 }
 
 pub fn stream(php: &Php, key: &[u8]) -> Option<ListedStream> {
@@ -202,7 +197,7 @@ pub fn forget_context(php: &mut Php, key: &[u8]) {
         if let Some(context) =
             stream_entry(php, key).and_then(|it| NonNull::new(std::mem::take(&mut (*it.as_ptr()).ctx)))
         {
-            zend_list_delete(context.as_ptr());
+            ffi::zend_list_delete(context.as_ptr());
         }
     }
 }
@@ -229,7 +224,7 @@ pub fn rename(php: &Php, from: &[u8], to: &[u8]) {
     unsafe {
         let bucket = ffi::zend_hash_str_find(list(php), from.as_ptr().cast(), from.len());
         if !bucket.is_null() {
-            zend_hash_set_bucket_key(list(php), bucket.cast(), &mut *ZendStr::new(to, true));
+            ffi::zend_hash_set_bucket_key(list(php), bucket.cast(), &mut *ZendStr::new(to, true));
         }
     }
 }

@@ -51,9 +51,8 @@ impl SyntheticCall {
 
 /// Returns true if `frame` is writing one string, with no output buffer in the way, and has nothing else half done.
 pub fn is_echoing(frame: Frame) -> bool {
-    const ZEND_ECHO: u32 = 136;
     let is_echo = Code::of(frame)
-        .map_or_else(|| matches!(frame.name(), b"printf" | b"vprintf"), |code| code.opcode() == ZEND_ECHO);
+        .map_or_else(|| matches!(frame.name(), b"printf" | b"vprintf"), |code| code.opcode() == ffi::ZEND_ECHO);
     // SAFETY: reads the output layer's globals, on PHP's thread.
     is_echo && unsafe { ffi::php_output_get_level() } == 0
 }

@@ -3,32 +3,20 @@
 //! It allows URLs, forbids entities, and gives libxml a stream context with the client's credentials.
 
 use std::mem::ManuallyDrop;
-use std::sync::LazyLock;
 
-use ext_php_rs::ffi::php_core_globals;
+use ext_php_rs::ffi::core_globals;
 use ext_php_rs::types::Zval;
 
 use crate::engine::value::Value;
 use crate::engine::{Php, stream};
-use crate::sys::imports;
+use crate::hooks::raw::library;
 
-unsafe extern "C" {
-    static mut core_globals: php_core_globals;
-}
-
-struct Libxml {
+library! {
+    static LIBXML: Libxml;
     /// It moves the values, and counts no reference.
-    switch_context: unsafe extern "C" fn(*const Zval, *mut Zval),
-    disable_entity_loader: unsafe extern "C" fn(bool) -> bool,
+    switch_context: c"php_libxml_switch_context" unsafe extern "C" fn(*const Zval, *mut Zval),
+    disable_entity_loader: c"php_libxml_disable_entity_loader" unsafe extern "C" fn(bool) -> bool,
 }
-
-// SAFETY: each field has the signature of its function in php_libxml.h.
-static LIBXML: LazyLock<Option<Libxml>> = LazyLock::new(|| unsafe {
-    Some(Libxml {
-        switch_context: imports::find(c"php_libxml_switch_context")?,
-        disable_entity_loader: imports::find(c"php_libxml_disable_entity_loader")?,
-    })
-});
 
 /// Their values at one time.
 pub struct Globals {

@@ -3,13 +3,12 @@
 use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr::{NonNull, null_mut};
-use std::sync::LazyLock;
 
 use ext_php_rs::ffi::{zend_module_entry, zend_object};
 
 use crate::engine::raw::{find, module_registry, slice};
 use crate::engine::{Global, Object, Php};
-use crate::sys::imports;
+use crate::hooks::raw::{connection, library};
 
 pub type Pointer = *mut c_void;
 pub type NoticeProcessor = Option<unsafe extern "C" fn(Pointer, *const c_char)>;
@@ -23,20 +22,8 @@ pub struct Setting {
     for_dialogs: [usize; 3],
 }
 
-macro_rules! functions {
-    ($($field:ident: $name:literal $signature:ty,)+) => {
-        pub struct Libpq {
-            $(pub $field: $signature,)+
-        }
-
-        pub static LIBPQ: LazyLock<Option<Libpq>> = LazyLock::new(|| {
-            // SAFETY: each field has the signature of its function in libpq-fe.h.
-            unsafe { Some(Libpq { $($field: imports::find($name)?,)+ }) }
-        });
-    };
-}
-
-functions! {
+library! {
+    pub static LIBPQ: Libpq;
     cancel: c"PQcancel" unsafe extern "C" fn(Pointer, *mut c_char, c_int) -> c_int,
     clear: c"PQclear" unsafe extern "C" fn(Pointer),
     connect: c"PQconnectdb" unsafe extern "C" fn(*const c_char) -> Pointer,
@@ -101,7 +88,7 @@ pub fn find_default_link(php: &Php, link: &Object) {
 /// Makes `link` the default one, and returns the last.
 pub fn replace_default_link(php: &Php, link: Option<&Object>) -> Option<Object> {
     let place = DEFAULT_LINK.get(php)?;
-    let link = link.filter(|link| crate::hooks::raw::connection::is_pgsql(php, link));
+    let link = link.filter(|link| connection::is_pgsql(php, link));
     let counted = link.map_or(null_mut(), |link| std::mem::ManuallyDrop::new(link.clone()).as_ptr());
     // SAFETY: the place holds null or a counted reference to a link, and gets the same.
     unsafe { NonNull::new(place.replace(counted)).map(|last| Object::adopt(last)) }

@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString, c_int};
 use std::os::fd::RawFd;
 use std::ptr::NonNull;
 
-use ext_php_rs::ffi::php_stream;
+use ext_php_rs::ffi::{self, php_stream};
 
 use super::mysqlnd::*;
 use crate::engine::Php;
@@ -16,11 +16,6 @@ use crate::hooks::databases::pool::{self, Attempt, Connector, Reuse, Session, Ta
 use crate::hooks::libc::Hooked;
 use crate::hooks::libc::family::Family;
 use crate::sys::{descriptor, imports, socket};
-
-unsafe extern "C" {
-    fn _php_stream_write(stream: NonNull<php_stream>, data: *const u8, size: usize) -> isize;
-    fn _php_stream_free(stream: *mut php_stream, how: c_int) -> c_int;
-}
 
 /// For start-up. False if mysqlnd is loaded, and its headers were missing when this was built.
 pub fn install(_: &Php) -> bool {
@@ -35,7 +30,10 @@ pub fn install(_: &Php) -> bool {
 /// Returns true if all has been sent.
 fn send(stream: Stream, packets: &[u8]) -> bool {
     // SAFETY: the stream is open, and one of mysqlnd has no filter that could run PHP code.
-    unsafe { _php_stream_write(stream.pointer(), packets.as_ptr(), packets.len()) == packets.len().cast_signed() }
+    unsafe {
+        ffi::_php_stream_write(stream.pointer().as_ptr(), packets.as_ptr().cast(), packets.len())
+            == packets.len().cast_signed()
+    }
 }
 
 /// A session of the server, which outlives the connections of mysqlnd that have it in turn.
@@ -61,14 +59,14 @@ impl Session for Thread {
 
 impl Drop for Thread {
     fn drop(&mut self) {
-        /// `PHP_STREAM_FREE_CLOSE | PHP_STREAM_FREE_RSRC_DTOR`, since mysqlnd has taken its resource from it.
-        const CLOSE: c_int = 3 | 8;
+        /// mysqlnd has taken its resource from it.
+        const CLOSE: c_int = (ffi::PHP_STREAM_FREE_CLOSE | ffi::PHP_STREAM_FREE_RSRC_DTOR) as c_int;
         let Some(stream) = self.stream else { return };
         socket::discard_input(self.descriptor());
         // SAFETY: the stream is this one's own, and is not used again.
         unsafe {
             send(Stream::new(stream), mysql::QUIT);
-            _php_stream_free(stream.as_ptr(), CLOSE);
+            ffi::_php_stream_free(stream.as_ptr(), CLOSE);
         }
     }
 }

@@ -3,7 +3,6 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::os::fd::RawFd;
 use std::ptr::{NonNull, null_mut};
-use std::sync::LazyLock;
 
 use super::libpq::{LIBPQ, Libpq, Pointer};
 use super::mysqlnd::{self, *};
@@ -11,18 +10,14 @@ use crate::engine::stream::Stream;
 use crate::engine::{Object, Php, value};
 use crate::hooks::databases::mysql;
 use crate::hooks::raw::connection::{self, Driver};
-use crate::sys::imports;
+use crate::hooks::raw::library;
 use crate::sys::socket::{self, LocalAddress};
 
-struct Sqlite {
-    get_autocommit: unsafe extern "C" fn(Pointer) -> c_int,
-    exec: unsafe extern "C" fn(Pointer, *const c_char, Pointer, Pointer, Pointer) -> c_int,
+library! {
+    static SQLITE: Sqlite;
+    get_autocommit: c"sqlite3_get_autocommit" unsafe extern "C" fn(Pointer) -> c_int,
+    exec: c"sqlite3_exec" unsafe extern "C" fn(Pointer, *const c_char, Pointer, Pointer, Pointer) -> c_int,
 }
-
-// SAFETY: each field has the signature of its function in sqlite3.h.
-static SQLITE: LazyLock<Option<Sqlite>> = LazyLock::new(|| unsafe {
-    Some(Sqlite { get_autocommit: imports::find(c"sqlite3_get_autocommit")?, exec: imports::find(c"sqlite3_exec")? })
-});
 
 impl Driver<'_> {
     /// By what the client library has last heard. It asks no server.

@@ -6,14 +6,14 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::{c_char, c_int, c_long, c_void};
 use std::ptr::null_mut;
-use std::sync::OnceLock;
 
 use libc::FILE;
 
 use super::computations::{Image, Offloaded, offload, replacements};
 use crate::engine::{Global, Php, exception};
+use crate::hooks::raw::library;
 use crate::sys::file;
-use crate::sys::imports::{self, Redirect, redirects};
+use crate::sys::imports::{Redirect, redirects};
 
 type Pointer = *mut c_void;
 
@@ -30,14 +30,14 @@ struct Context {
     free: unsafe extern "C" fn(*mut Context),
 }
 
-/// GD's functions for a context in memory.
-struct Memory {
-    new: unsafe extern "C" fn(c_int, Pointer, c_int) -> *mut Context,
-    extract: unsafe extern "C" fn(*mut Context, *mut c_int) -> Pointer,
-    free: unsafe extern "C" fn(Pointer),
+// GD's functions for a context in memory.
+library! {
+    static MEMORY: Memory;
+    new: c"gdNewDynamicCtxEx" unsafe extern "C" fn(c_int, Pointer, c_int) -> *mut Context,
+    extract: c"gdDPExtractData" unsafe extern "C" fn(*mut Context, *mut c_int) -> Pointer,
+    free: c"gdFree" unsafe extern "C" fn(Pointer),
 }
 
-static MEMORY: OnceLock<Memory> = OnceLock::new();
 /// The last context that PHP has made around a string, if that string is long. It decodes one right after it has made it.
 static LONG_STRING: Global<Cell<*mut Context>> = Global::new(Cell::new(null_mut()));
 
@@ -104,7 +104,7 @@ unsafe fn offload_with_warnings<T>(call: impl Fn() -> T) -> Offloaded<T> {
 unsafe fn encode(image: *mut Image, output: *mut Context, call: impl Fn(*mut Context)) {
     // SAFETY: the context in memory is this function's own, and the other is used on this thread, as GD would use it.
     unsafe {
-        let memory = MEMORY.get().filter(|_| image.as_ref().is_some_and(Image::is_large));
+        let memory = MEMORY.as_ref().filter(|_| image.as_ref().is_some_and(Image::is_large));
         let Some((memory, buffer)) =
             memory.map(|it| (it, (it.new)(64 << 10, null_mut(), 1))).filter(|it| !it.1.is_null())
         else {
@@ -149,13 +149,9 @@ fn is_long_string(input: *mut Context) -> bool {
 
 /// Nothing unless GD is loaded as a library of its own.
 pub fn codecs() -> Vec<Redirect> {
-    // SAFETY: each field has the signature of the function that it is found by.
-    let memory = || unsafe {
-        let (new, extract) = (imports::find(c"gdNewDynamicCtxEx")?, imports::find(c"gdDPExtractData")?);
-        Some(Memory { new, extract, free: imports::find(c"gdFree")? })
-    };
-    let Some(memory) = memory() else { return Vec::new() };
-    MEMORY.get_or_init(|| memory);
+    if MEMORY.is_none() {
+        return Vec::new();
+    }
     replacements! { original;
         gdImagePngCtxEx(image: *mut Image, output: *mut Context, level: c_int) -> () =
             encode(image, output, |output| original(image, output, level));
