@@ -38,7 +38,7 @@ fn sources(folder: &Path, found: &mut Vec<PathBuf>) {
 fn the_source_names_nothing_of_the_library() {
     let (mut files, mut breaches) = (Vec::new(), Vec::new());
     sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &mut files);
-    assert!(files.iter().any(|path| path.ends_with("engine/shim/calls.c")));
+    assert!(files.iter().any(|path| path.ends_with("engine/shim/macros.c")));
     for path in files {
         for line in std::fs::read_to_string(&path).unwrap().lines().filter(|line| is_breach(line)) {
             breaches.push(format!("{}: {}", path.display(), line.trim()));

@@ -1,14 +1,6 @@
-/* What a forked child forgets. It is leaked: freeing it could close something that the parent uses. */
+/* zend_sigaction() is a macro unless PHP is built with its own handling of signals. */
 
 #include <php.h>
-#include <ext/standard/basic_functions.h>
-
-void phasync_forget_inheritance(void)
-{
-	zend_objects_store_mark_destructed(&EG(objects_store));
-	BG(user_shutdown_function_names) = NULL;
-	php_output_activate();
-}
 
 bool phasync_ignores_signal(int signal)
 {

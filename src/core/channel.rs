@@ -8,7 +8,7 @@ use ext_php_rs::builders::{ClassBuilder, FunctionBuilder};
 use ext_php_rs::flags::{ClassFlags, DataType, MethodFlags};
 use ext_php_rs::types::Zval;
 
-use super::layout::{CHANNEL_READ, MISMATCH};
+use super::layout::MISMATCH;
 use super::scheduler::Core;
 use crate::engine::exception::{Kind, throw};
 use crate::engine::record::{Record, Shape, Shared, View};
@@ -103,7 +103,7 @@ fn read(php: &mut Php, call: Call) -> Result<Zval> {
     if let Some(core) = channel.get(core).object().filter(|_| is_alone).and_then(|core| Core::of(php, core)) {
         let caller = core.caller(php)?;
         channel.set_object(lone_reader, Some(caller.object().clone()));
-        let message = core.block_caller(php, &caller, CHANNEL_READ, None);
+        let message = core.block_caller(php, &caller, core.layout.fields.waits.channel_read, None);
         if message.is_err() && channel.get(lone_reader).object().as_ref() == Some(caller.object()) {
             channel.set_object(lone_reader, None);
         }

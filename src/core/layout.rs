@@ -10,6 +10,8 @@ use crate::runtime::{on, state};
 pub enum OfCoroutine {}
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OfCore {}
+#[derive(Clone, Copy)]
+enum OfNumbers {}
 
 pub type Coroutine = Record<OfCoroutine>;
 
@@ -27,15 +29,14 @@ impl Status {
     pub const ALL: [Self; 5] = [Self::Parked, Self::Yielded, Self::Preempted, Self::Ended, Self::NoFiber];
 }
 
-/// What a coroutine waits for, by the numbers of the library's waits.
-pub const SLEEP: i64 = 1;
-pub const POLLER: i64 = 3;
-pub const GROUP: i64 = 6;
-pub const CHANNEL_READ: i64 = 8;
-pub const LOAD: i64 = 30;
-/// The parts of a coroutine's `cancellation`.
-pub const CANCELLED: i64 = 1;
-pub const SHIELD: i64 = 2;
+/// The library's numbers for what a coroutine waits for.
+pub struct Waits {
+    pub sleep: i64,
+    pub poller: i64,
+    pub group: i64,
+    pub channel_read: i64,
+    pub load: i64,
+}
 
 pub const MISMATCH: &str =
     "This version of the phasync library does not fit the extension: install both from one release";
@@ -57,6 +58,10 @@ pub struct Fields {
     pub closed: Field<OfCore>,
     pub refuse_wait: Field<OfCore>,
     pub raise: Field<OfCore>,
+    pub waits: Waits,
+    /// The parts of a coroutine's `cancellation`.
+    pub when_cancelled: i64,
+    pub per_shield: i64,
 }
 
 #[derive(Clone, Copy)]
@@ -86,6 +91,11 @@ pub fn learn(php: &Php, core: &Shared, coroutine: &Shared) -> Result<(), &'stati
     if get(php).is_some() {
         return Err("A process has one Core");
     }
+    let names = ["forSleep", "forPoller", "forGroup", "forChannelRead", "forLoad", "whenCancelled", "perShield"];
+    let Shape::<OfNumbers, 7> { class, fields } = Shape::of(php, core, names).ok_or(MISMATCH)?;
+    let numbers = class.record(core.clone()).ok_or(MISMATCH)?;
+    let [sleep, poller, group, channel_read, load, when_cancelled, per_shield] =
+        fields.map(|field| numbers.get(field).int());
     let names = ["fiber", "wait", "value", "since", "deadline", "timer", "cancellation", "turns"];
     let Shape { class: coroutine, fields } = Shape::of(php, coroutine, names).ok_or(MISMATCH)?;
     let [fiber, wait, value, since, deadline, timer, cancellation, turns] = fields;
@@ -122,6 +132,9 @@ pub fn learn(php: &Php, core: &Shared, coroutine: &Shared) -> Result<(), &'stati
         closed,
         refuse_wait,
         raise,
+        waits: Waits { sleep, poller, group, channel_read, load },
+        when_cancelled,
+        per_shield,
     };
     let fields = FIELDS.get(php).unwrap_or_else(|| Box::leak(Box::new(found)));
     FIELDS.set(php, Some(fields));

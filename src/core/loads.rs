@@ -2,7 +2,6 @@
 
 use ext_php_rs::types::Zval;
 
-use super::layout::LOAD;
 use super::scheduler::{Core, QUEUES};
 use super::spawner;
 use crate::engine::record::discard;
@@ -18,7 +17,7 @@ impl Core {
     pub fn wait_for_load(&self, php: &mut Php, slot: i64) -> Result {
         let caller = self.caller(php)?;
         self.park(php, slot, caller.clone(), false);
-        let waited = self.block_caller(php, &caller, LOAD, None);
+        let waited = self.block_caller(php, &caller, self.layout.fields.waits.load, None);
         Self::vacate(php, slot, &caller);
         waited.map(drop)
     }
@@ -28,7 +27,7 @@ impl Core {
         let (Some(core), mut queues) = (spawner::core(php), QUEUES.borrow_mut(php)) else { return };
         let fields = core.layout.fields;
         let waiter = queues.slots.get(&slot).map(|(waiter, _)| waiter.clone());
-        if let Some(waiter) = waiter.filter(|waiter| waiter.get(fields.wait).int() == LOAD) {
+        if let Some(waiter) = waiter.filter(|waiter| waiter.get(fields.wait).int() == fields.waits.load) {
             discard(queues.wake(fields, waiter, Zval::new()));
         }
     }

@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 
 use ext_php_rs::types::Zval;
 
-use super::layout::{self, CANCELLED, Coroutine, GROUP, Layout, OfCore, SLEEP, Status};
+use super::layout::{self, Coroutine, Layout, OfCore, Status};
 use super::queues::Queues;
 use crate::engine::exception::{Kind, throw};
 use crate::engine::record::{Field, Record, Shared, View, discard};
@@ -85,12 +85,13 @@ impl Core {
     }
 
     #[inline]
+    fn has_cancellation(&self, coroutine: &Coroutine) -> bool {
+        coroutine.get(self.layout.fields.cancellation).int() == self.layout.fields.when_cancelled
+    }
+
+    #[inline]
     fn check_cancellation(&self, php: &mut Php, caller: &Coroutine) -> Result {
-        if caller.get(self.layout.fields.cancellation).int() == CANCELLED {
-            Err(self.cancellation(php, 0))
-        } else {
-            Ok(())
-        }
+        if self.has_cancellation(caller) { Err(self.cancellation(php, 0)) } else { Ok(()) }
     }
 
     #[inline]
@@ -132,7 +133,7 @@ impl Core {
 
     pub(super) fn resume(&self, php: &mut Php, coroutine: Coroutine) -> Result<Status> {
         let Some(fiber) = self.take_turn(coroutine) else { return Ok(Status::NoFiber) };
-        fiber.require_resumable()?.resume(php)?;
+        fiber.require_resumable(php)?.resume(php)?;
         Ok(status_of(php, &fiber))
     }
 
@@ -140,7 +141,7 @@ impl Core {
         loop {
             let Some(next) = QUEUES.borrow_mut(php).advance(self.layout.fields) else { break };
             let Some(fiber) = self.take_turn(next) else { return Ok(Status::NoFiber) };
-            let resumable = fiber.require_resumable()?;
+            let resumable = fiber.require_resumable(php)?;
             let outer = IN_ROUND.replace(php, Some(fiber));
             let resumed = resumable.resume(php);
             let last = IN_ROUND.replace(php, outer);
@@ -156,21 +157,21 @@ impl Core {
     }
 
     pub(super) fn suspend(&self, php: &mut Php, status: Status) -> Result {
-        let leave = MaySuspend::check()?;
+        let leave = MaySuspend::check(php)?;
         if status == Status::Parked {
-            return self.park_fiber(php, leave);
+            return self.park_fiber(leave);
         }
-        STATUS.set(php, status);
-        leave.suspend(php)
+        STATUS.set(leave.php(), status);
+        leave.suspend()
     }
 
     #[inline]
-    fn park_fiber(&self, php: &mut Php, leave: MaySuspend) -> Result {
-        match self.successor(php) {
-            Some(next) => leave.transfer(php, next),
+    fn park_fiber(&self, leave: MaySuspend) -> Result {
+        match self.successor(leave.php()) {
+            Some(next) => leave.transfer(next),
             None => {
-                STATUS.set(php, Status::Parked);
-                leave.suspend(php)
+                STATUS.set(leave.php(), Status::Parked);
+                leave.suspend()
             }
         }
     }
@@ -194,9 +195,9 @@ impl Core {
 
     pub(super) fn yield_turn(&self, php: &mut Php) -> Result {
         let caller = self.caller(php)?;
-        let leave = MaySuspend::check()?;
-        QUEUES.borrow_mut(php).ready.push_back(caller.clone());
-        self.park_fiber(php, leave)?;
+        let leave = MaySuspend::check(php)?;
+        QUEUES.borrow_mut(leave.php()).ready.push_back(caller.clone());
+        self.park_fiber(leave)?;
         self.check_cancellation(php, &caller)
     }
 
@@ -215,7 +216,7 @@ impl Core {
     ) -> Result<Zval> {
         let value = self.wait_for_value(php, caller, wait, timeout)?;
         self.throw_if_cancelled(php, &value, wait)?;
-        if wait != SLEEP && self.is_timeout(&value) {
+        if self.is_timeout(&value) && wait != self.layout.fields.waits.sleep {
             return Err(self.call_thrower(php, self.layout.fields.raise, [value, value::int(wait)]));
         }
         Ok(value)
@@ -224,13 +225,13 @@ impl Core {
     #[inline(always)]
     fn wait_for_value(&self, php: &mut Php, caller: &Coroutine, wait: i64, timeout: Option<f64>) -> Result<Zval> {
         let fields = self.layout.fields;
-        let leave = MaySuspend::check()?;
+        let leave = MaySuspend::check(php)?;
         if let Some(seconds) = timeout {
-            QUEUES.borrow_mut(php).set_timer(fields, caller, seconds);
+            QUEUES.borrow_mut(leave.php()).set_timer(fields, caller, seconds);
         }
         caller.set_int(fields.since, self.this.get(fields.now).int());
         caller.set_int(fields.wait, wait);
-        if let Err(thrown) = self.park_fiber(php, leave) {
+        if let Err(thrown) = self.park_fiber(leave) {
             caller.set_int(fields.wait, 0);
             caller.set_int(fields.deadline, 0);
             return Err(thrown);
@@ -269,7 +270,7 @@ impl Core {
         while QUEUES.borrow_mut(php).timers.first().is_some_and(|(time, _)| time <= now) {
             let Some((owner, true)) = ({ QUEUES.borrow_mut(php).take_first_timer(fields) }) else { continue };
             owner.set_int(fields.deadline, 0);
-            if matches!(owner.get(fields.wait).int(), 0 | GROUP) {
+            if [0, fields.waits.group].contains(&owner.get(fields.wait).int()) {
                 return Some(owner);
             }
             self.wake(php, owner, self.this.get(fields.timed_out));
@@ -326,38 +327,39 @@ impl Core {
     /// Returns true if a wait of the running coroutine would throw.
     #[inline]
     pub fn is_cancelled(&self) -> bool {
-        self.current().is_some_and(|current| current.get(self.layout.fields.cancellation).int() == CANCELLED)
+        self.current().is_some_and(|current| self.has_cancellation(&current))
     }
 
     /// Runs `action`, whose waits no cancellation ends. None outside a coroutine.
     pub fn shielded<T>(&self, php: &mut Php, action: impl FnOnce(&mut Php) -> T) -> Option<T> {
         let (caller, field) = (self.running()?, self.layout.fields.cancellation);
-        caller.set_int(field, caller.get(field).int() + layout::SHIELD);
+        caller.set_int(field, caller.get(field).int() + self.layout.fields.per_shield);
         let result = action(php);
-        caller.set_int(field, caller.get(field).int() - layout::SHIELD);
+        caller.set_int(field, caller.get(field).int() - self.layout.fields.per_shield);
         Some(result)
     }
 
     /// Parks the caller on a new `slot` until the poller wakes it. Returns false if the time ran out.
     pub fn wait_for_poller(&self, php: &mut Php, slot: i64, timeout: Option<f64>) -> Result<bool> {
-        let caller = self.caller(php)?;
+        let (caller, wait) = (self.caller(php)?, self.layout.fields.waits.poller);
         let previous = QUEUES.borrow_mut(php).park(slot, caller.clone(), true);
         drop(previous);
-        let value = self.wait_for_value(php, &caller, layout::POLLER, timeout);
+        let value = self.wait_for_value(php, &caller, wait, timeout);
         if value.as_ref().is_ok_and(Zval::is_null) {
             return Ok(true); // Only `unpark` gives null, and it has emptied the slot.
         }
         Self::vacate(php, slot, &caller);
         let value = value?;
-        self.throw_if_cancelled(php, &value, layout::POLLER).map(|()| !self.is_timeout(&value))
+        self.throw_if_cancelled(php, &value, wait).map(|()| !self.is_timeout(&value))
     }
 
     /// Returns false at once, without sleeping, unless the running code is a coroutine's.
     pub fn sleep(&self, php: &mut Php, seconds: f64) -> Result<bool> {
         let Some(caller) = self.running() else { return Ok(false) };
         self.check_cancellation(php, &caller)?;
-        let value = self.wait_for_value(php, &caller, SLEEP, Some(seconds))?;
-        self.throw_if_cancelled(php, &value, SLEEP).map(|()| true)
+        let wait = self.layout.fields.waits.sleep;
+        let value = self.wait_for_value(php, &caller, wait, Some(seconds))?;
+        self.throw_if_cancelled(php, &value, wait).map(|()| true)
     }
 }
 

@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::raw::lazy;
 use super::raw::loading::{self, Autoloads, Hooks, Unfinished};
 use crate::core::Core;
 use crate::engine::census::Handle;
@@ -49,7 +50,8 @@ on!(InChild, abandon_all);
 
 pub fn install(php: &Php, of_starters: OfStarters) {
     OF_STARTERS.set(php, of_starters);
-    loading::observe(php, Hooks { before_autoload, before_require_once, before_use });
+    loading::observe(php, Hooks { before_autoload, before_require_once });
+    lazy::observe(php, before_use);
     includes::observe(php, forget_if_cancelled);
 }
 
@@ -81,7 +83,7 @@ impl Load {
         for claim in &self.claims {
             match claim {
                 Key::Class(of, name) if *of == realm::running(php) => loading::set_class_hidden(php, name, is_hidden),
-                Key::Object(handle) => loading::set_object_diverted(php, *handle, is_hidden),
+                Key::Object(handle) => lazy::set_diverted(php, *handle, is_hidden),
                 Key::Class(..) | Key::File(..) => {}
             }
         }

@@ -24,15 +24,15 @@ pub use raw::{cursors, output};
 pub use requests::{Outer, enter_request, leave_request};
 pub use switch::observe_handovers;
 
-use crate::engine::{Php, aside, running};
+use crate::engine::{Php, aside, foreign, running};
 
 /// Call it at start-up, after all else that wraps the autoloader.
 pub fn install(php: &Php) {
-    cursors::find_modules(php);
-    aside::find_modules(php);
+    foreign::find_modules(php);
+    aside::find_match(php);
     buffers::install(php);
     watched::install(php);
     nested::install(php);
     loading::install(php, |php| present::inherited(php).within.clone());
-    running::observe::<switch::Switches>();
+    running::observe(php, running::Hooks { hand_over: switch::hand_over, ending: switch::ending });
 }

@@ -6,7 +6,7 @@ use crate::engine::aside::{Aside, Callers};
 use crate::engine::frame::Frame;
 use crate::engine::value::Value;
 use crate::engine::wrap::{Function, Wrapped};
-use crate::engine::{Php, fiber, module};
+use crate::engine::{Php, fiber};
 
 pub struct Nested {
     aside: Option<Aside>,
@@ -15,12 +15,11 @@ pub struct Nested {
 }
 
 pub fn install(php: &Php) {
-    const PHP_8_4: u32 = 20240924;
     // It keeps its comparators in a global that PHP does not export.
     fn sort(php: &mut Php, wrapped: Wrapped) {
         fiber::without_switches(php, |php| wrapped.proceed(php));
     }
-    let function = Function::named(php, "array_multisort").filter(|_| module::api_version() < PHP_8_4);
+    let function = Function::named(php, "array_multisort").filter(|_| !cfg!(php84));
     if let Some(function) = function {
         function.wrap(php, sort, 0);
     }

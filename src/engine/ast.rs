@@ -1,7 +1,7 @@
 //! The syntax tree of a script, between the parser and the compiler.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::{CStr, c_char};
+use std::ffi::CStr;
 use std::marker::PhantomData;
 use std::ptr::{NonNull, null_mut};
 
@@ -9,16 +9,12 @@ use ext_php_rs::ffi::{self, zend_ast};
 use ext_php_rs::types::Zval;
 
 use super::php::{Global, Php};
-use super::raw::bytes;
+use super::raw::{bytes, compiler_globals};
 
 unsafe extern "C" {
     fn phasync_ast_children(ast: *mut zend_ast, count: *mut u32) -> *mut *mut zend_ast;
     fn phasync_ast_value(ast: *mut zend_ast) -> *mut Zval;
-    fn phasync_ast_check(near: *mut zend_ast, flag: *const c_char, function: *const c_char) -> *mut zend_ast;
-    fn phasync_ast_pass_exit_status(ast: *mut zend_ast, function: *const c_char);
-    fn phasync_ast_pair(kind: u32, first: *mut zend_ast, second: *mut zend_ast) -> *mut zend_ast;
-    fn phasync_ast_for(condition: *mut zend_ast, step: *mut zend_ast, body: *mut zend_ast) -> *mut zend_ast;
-    fn phasync_ast_append(list: *mut zend_ast, kind: u32, item: *mut zend_ast) -> *mut zend_ast;
+    fn phasync_ast_line(ast: *mut zend_ast) -> u32;
 }
 
 type Hook = fn(&Php, Node);
@@ -137,10 +133,35 @@ impl Node<'_> {
         self.value().filter(|value| value.is_string()).map(|value| unsafe { bytes(value.value.str_) })
     }
 
-    /// If this is an `exit`, its argument goes through `function` first.
+    /// Runs `build`, whose nodes get the line of this one.
+    fn on_its_line(self, build: impl FnOnce() -> *mut zend_ast) -> *mut zend_ast {
+        // SAFETY: the node is live, and the compiler is at work on this thread.
+        unsafe {
+            let line = (&raw mut compiler_globals.zend_lineno).replace(phasync_ast_line(self.ast()) as _);
+            let built = build();
+            compiler_globals.zend_lineno = line;
+            built
+        }
+    }
+
+    /// If this is an `exit`, its argument goes through `function` first. From PHP 8.4 that is a call like any other.
+    #[cfg_attr(php84, allow(unused_variables))]
     pub fn pass_exit_status_through(self, function: &CStr) {
-        // SAFETY: the node is live, and the shim builds in the compiler's arena.
-        unsafe { phasync_ast_pass_exit_status(self.ast(), function.as_ptr()) };
+        // SAFETY: such a node has one child, which may be null. The compiler's arena is the current one.
+        #[cfg(not(php84))]
+        unsafe {
+            if u32::from((*self.ast()).kind) == ffi::_zend_ast_kind_ZEND_AST_EXIT {
+                let status = phasync_ast_children(self.ast(), &mut 0);
+                *status = self.on_its_line(|| {
+                    let argument = if (*status).is_null() {
+                        ffi::zend_ast_create_zval_from_str(ffi::zend_empty_string)
+                    } else {
+                        *status
+                    };
+                    call(function, append(null_mut(), ffi::_zend_ast_kind_ZEND_AST_ARG_LIST, argument))
+                });
+            }
+        }
     }
 
     pub fn is_zero(self) -> bool {
@@ -149,33 +170,73 @@ impl Node<'_> {
 
     /// Has this loop, or backward goto, do `check` between iterations while the constant `flag` is true.
     pub fn add_check(self, flag: &CStr, check: Check) {
-        let function = match check {
-            Check::Call(function) => function.as_ptr(),
-            Check::VariableLookup => std::ptr::null(),
-        };
         assert!(matches!(self.kind(), Kind::Loop | Kind::DoWhile | Kind::Foreach | Kind::Goto));
         use ffi::*;
-        // SAFETY: each kind has the children that are used. The shim builds in the compiler's arena, the current one.
+        // SAFETY: each kind has the children that are used. The compiler's arena is the current one.
         unsafe {
-            let check = phasync_ast_check(self.ast(), flag.as_ptr(), function);
+            let check = self.on_its_line(|| {
+                let unary = |kind, child| zend_ast_create_1(kind as u16, child);
+                let flag = || unary(_zend_ast_kind_ZEND_AST_CONST, qualified_name(flag));
+                let action = match check {
+                    Check::Call(function) => {
+                        call(function, zend_ast_create_list_0(_zend_ast_kind_ZEND_AST_ARG_LIST as u16))
+                    }
+                    Check::VariableLookup => {
+                        unary(_zend_ast_kind_ZEND_AST_ISSET, unary(_zend_ast_kind_ZEND_AST_VAR, flag()))
+                    }
+                };
+                zend_ast_create_2(_zend_ast_kind_ZEND_AST_AND as u16, flag(), action)
+            });
             let children = phasync_ast_children(self.ast(), &mut 0);
-            let expressions = |list, last| phasync_ast_append(list, _zend_ast_kind_ZEND_AST_EXPR_LIST, last);
-            let statements = |list, last| phasync_ast_append(list, _zend_ast_kind_ZEND_AST_STMT_LIST, last);
+            let expressions = |list, last| append(list, _zend_ast_kind_ZEND_AST_EXPR_LIST, last);
+            let statements = |list, last| append(list, _zend_ast_kind_ZEND_AST_STMT_LIST, last);
             let after_check = |statement| statements(statements(null_mut(), check), statement);
             #[allow(non_upper_case_globals)]
             match u32::from((*self.ast()).kind) {
                 _zend_ast_kind_ZEND_AST_WHILE => {
                     let (condition, step) = (expressions(null_mut(), *children), expressions(null_mut(), check));
-                    self.0.write(phasync_ast_for(condition, step, *children.add(1)));
+                    let kind = _zend_ast_kind_ZEND_AST_FOR as u16;
+                    self.0.write(zend_ast_create_4(kind, null_mut(), condition, step, *children.add(1)));
                 }
                 _zend_ast_kind_ZEND_AST_FOR => *children.add(2) = expressions(*children.add(2), check),
                 _zend_ast_kind_ZEND_AST_DO_WHILE => {
-                    *children.add(1) = phasync_ast_pair(_zend_ast_kind_ZEND_AST_OR, check, *children.add(1));
+                    *children.add(1) = zend_ast_create_2(_zend_ast_kind_ZEND_AST_OR as u16, check, *children.add(1));
                 }
                 _zend_ast_kind_ZEND_AST_FOREACH => *children.add(3) = after_check(*children.add(3)),
                 _ => self.0.write(after_check(self.ast())),
             }
         }
+    }
+}
+
+/// # Safety
+/// The compiler is at work.
+unsafe fn qualified_name(text: &CStr) -> *mut zend_ast {
+    // SAFETY: the node takes over the new string.
+    unsafe {
+        let name = ffi::zend_ast_create_zval_from_str(ffi::ext_php_rs_zend_string_init(
+            text.as_ptr(),
+            text.count_bytes(),
+            false,
+        ));
+        (*name).attr = ffi::ZEND_NAME_FQ as u16;
+        name
+    }
+}
+
+/// # Safety
+/// The compiler is at work, and `arguments` is a list of its own.
+unsafe fn call(function: &CStr, arguments: *mut zend_ast) -> *mut zend_ast {
+    // SAFETY: the caller vouches for both.
+    unsafe { ffi::zend_ast_create_2(ffi::_zend_ast_kind_ZEND_AST_CALL as u16, qualified_name(function), arguments) }
+}
+
+/// # Safety
+/// The compiler is at work, and the nodes are its own. A null list is an empty one of that kind.
+unsafe fn append(list: *mut zend_ast, kind: u32, item: *mut zend_ast) -> *mut zend_ast {
+    // SAFETY: the caller vouches for the nodes.
+    unsafe {
+        if list.is_null() { ffi::zend_ast_create_list_1(kind as u16, item) } else { ffi::zend_ast_list_add(list, item) }
     }
 }
 

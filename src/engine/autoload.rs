@@ -1,50 +1,83 @@
-//! Lets the extension load classes in the place of SPL's list of autoloaders.
+//! Puts the extension's loaders around SPL's list of autoloaders. The last to be put there is asked first.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::ptr::{NonNull, null_mut};
 
-use ext_php_rs::ffi::{zend_class_entry, zend_string};
+use ext_php_rs::ffi::{self, zend_class_entry, zend_string};
+pub use ffi::zend_autoload;
 
+use super::object::Class;
 use super::php::{Global, Php};
 use super::raw::{bytes, globals};
 use super::value::Value;
 
 pub type Native = unsafe extern "C" fn(*mut zend_string, *mut zend_string) -> *mut zend_class_entry;
+pub type Loader = fn(&mut Php, &Lookup) -> Option<Class>;
 
-/// Gets the name of a class, and a test for whether that is declared. False leaves it to SPL.
-pub type Load = fn(&mut Php, &Value, &dyn Fn() -> bool) -> bool;
+static LOADERS: Global<RefCell<Vec<Loader>>> = Global::new(RefCell::new(Vec::new()));
+static SPL: Global<Cell<Option<Native>>> = Global::new(Cell::new(None));
 
-unsafe extern "C" {
-    pub static mut zend_autoload: Option<Native>;
+/// The engine's question for a class that it does not have.
+pub struct Lookup {
+    name: *mut zend_string,
+    lowercase: *mut zend_string,
+    /// How many loaders have yet to be asked.
+    remaining: usize,
 }
 
-type Hook = (Load, Option<Native>);
-
-static HOOK: Global<Cell<Option<Hook>>> = Global::new(Cell::new(None));
-
-/// Call it at start-up, after SPL's.
-pub fn replace(php: &Php, load: Load) {
-    unsafe extern "C" fn autoload(name: *mut zend_string, lowercase: *mut zend_string) -> *mut zend_class_entry {
-        // SAFETY: the engine calls this on its thread with two live strings, and SPL's as it would have.
-        unsafe {
-            let php = &mut Php::assume();
-            let Some((load, original)) = HOOK.get(php) else { return std::ptr::null_mut() };
-            let find = || class(bytes(lowercase));
-            if load(php, &Value::string(name), &|| !find().is_null()) {
-                return find();
-            }
-            original.map_or(std::ptr::null_mut(), |original| original(name, lowercase))
-        }
+impl Lookup {
+    /// As it was asked for.
+    pub fn name(&self) -> Value {
+        // SAFETY: the engine holds the string for as long as the lookup lasts.
+        unsafe { Value::string(self.name) }
     }
-    // SAFETY: start-up has one thread. A second start-up of the process finds SPL's again.
-    HOOK.set(php, Some((load, unsafe { (&raw mut zend_autoload).replace(Some(autoload)) })));
+
+    pub fn lowercase(&self) -> &[u8] {
+        // SAFETY: as above.
+        unsafe { bytes(self.lowercase) }
+    }
+
+    /// The class, if it is declared by now.
+    pub fn declared(&self) -> Option<Class> {
+        NonNull::new(class(self.lowercase())).map(Class)
+    }
+
+    /// Asks the remaining loaders, and last SPL.
+    pub fn proceed(&self, php: &mut Php) -> Option<Class> {
+        let Some(remaining) = self.remaining.checked_sub(1) else {
+            // SAFETY: called as the engine would have called it.
+            return NonNull::new(unsafe { SPL.get(php)?(self.name, self.lowercase) }).map(Class);
+        };
+        let loader = LOADERS.borrow(php)[remaining];
+        loader(php, &Self { remaining, ..*self })
+    }
+}
+
+/// Call it as the module starts, which finds SPL's hook again if it is not the first start of the process.
+pub(super) fn reset(php: &Php) {
+    LOADERS.take(php);
+}
+
+/// Call it after the modules have started, while no PHP code is running.
+pub fn wrap(php: &Php, loader: Loader) {
+    unsafe extern "C" fn load(name: *mut zend_string, lowercase: *mut zend_string) -> *mut zend_class_entry {
+        // SAFETY: the engine calls this on its thread, where it may run PHP code.
+        let php = &mut unsafe { Php::assume() };
+        let remaining = LOADERS.borrow(php).len();
+        Lookup { name, lowercase, remaining }.proceed(php).map_or(null_mut(), Class::as_ptr)
+    }
+    if LOADERS.borrow(php).is_empty() {
+        // SAFETY: written on PHP's thread, and `load` calls the function that it replaces.
+        SPL.set(php, unsafe { (&raw mut zend_autoload).replace(Some(load)) });
+    }
+    LOADERS.borrow_mut(php).push(loader);
 }
 
 pub fn class(lowercase: &[u8]) -> *mut zend_class_entry {
     // SAFETY: the table holds pointers to classes, and the key outlives the call.
     unsafe {
-        let found =
-            ext_php_rs::ffi::zend_hash_str_find((*globals()).class_table, lowercase.as_ptr().cast(), lowercase.len());
-        found.as_ref().map_or(std::ptr::null_mut(), |class| class.value.ptr.cast())
+        let found = ffi::zend_hash_str_find((*globals()).class_table, lowercase.as_ptr().cast(), lowercase.len());
+        found.as_ref().map_or(null_mut(), |class| class.value.ptr.cast())
     }
 }
 

@@ -22,6 +22,7 @@ fn catch<T>(php: &mut Php, action: impl FnOnce(&mut Php) -> T) -> Result<T, c_in
 }
 
 /// None if a fatal error has ended `action`. The engine is then as the error has left it.
+#[inline]
 pub fn attempt<T>(php: &mut Php, action: impl FnOnce(&mut Php) -> T) -> Option<T> {
     catch(php, action).ok()
 }
@@ -39,9 +40,14 @@ pub fn guard<T>(php: &mut Php, action: impl FnOnce(&mut Php) -> T, tidy_up: impl
 #[inline]
 pub fn allow_escape(php: &mut Php, action: impl FnOnce(&mut Php)) {
     if catch(php, action).is_err_and(|reason| reason != ESCAPE) {
-        // SAFETY: as in `guard`.
-        unsafe { phasync_jump(FATAL_ERROR) }
+        fail(php);
     }
+}
+
+/// Leaves as a fatal error does, and reports nothing.
+pub(super) fn fail(_: &mut Php) -> ! {
+    // SAFETY: what the jump skips belongs to the request.
+    unsafe { phasync_jump(FATAL_ERROR) }
 }
 
 /// Leaves the C code of the running internal function where it is, as a fatal error would, and goes on

@@ -1,10 +1,10 @@
 //! A call of an internal function: its arguments and its result.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::CStr;
 use std::os::fd::RawFd;
 use std::ptr::NonNull;
 
-use ext_php_rs::ffi::{self, php_stream_context, zend_execute_data};
+use ext_php_rs::ffi::{self, zend_execute_data};
 use ext_php_rs::types::Zval;
 
 use super::array::Array;
@@ -12,20 +12,15 @@ use super::exception::{self, Kind, Result, Thrown, throw_for_argument};
 use super::frame::Frame;
 use super::object::{Class, Closure, Object};
 use super::php::Php;
+use super::raw::{kind, phasync_separate_array};
 use super::stream::{self, Stream};
 
 unsafe extern "C" {
     fn phasync_parse_float(argument: *mut Zval, number: u32, value: *mut f64) -> bool;
     fn phasync_parse_int(argument: *mut Zval, number: u32, value: *mut i64) -> bool;
-    fn phasync_coerce_int(argument: *mut Zval, number: u32) -> bool;
-    fn phasync_scalar_to_int(value: *const Zval) -> i64;
-    fn phasync_parse_string(argument: *mut Zval, number: u32) -> *const ffi::zend_string;
-    fn phasync_type_name(value: *const Zval) -> *const c_char;
+    fn phasync_to_int(value: *const Zval) -> i64;
+    fn phasync_parse_string(argument: *mut Zval, number: u32, value: *mut *const ffi::zend_string) -> bool;
     fn phasync_assign_reference(reference: *mut Zval, value: *const Zval);
-    fn phasync_separate_array(array: *mut Zval);
-    fn phasync_stream_context(value: *const Zval) -> *mut php_stream_context;
-    fn phasync_default_context() -> *mut php_stream_context;
-    fn phasync_is_subclass(class: *mut ffi::zend_class_entry, base: *mut ffi::zend_class_entry) -> bool;
 }
 
 /// Turns a `fn(&mut Php, Call) -> Result<impl Returned>` into the handler of an internal function.
@@ -172,7 +167,7 @@ impl<'a> Call<'a> {
         let given = match self.value(number) {
             Some(value) if value.is_resource() => "a closed or other resource".into(),
             // SAFETY: the engine names every type with a C string.
-            Some(value) => unsafe { CStr::from_ptr(phasync_type_name(value)) }.to_string_lossy(),
+            Some(value) => unsafe { CStr::from_ptr(ffi::zend_zval_type_name(value)) }.to_string_lossy(),
             None => "nothing".into(),
         };
         throw_for_argument(self.php(), Kind::Type, number, &format!("must be {expected}, {given} given"))
@@ -188,11 +183,12 @@ impl<'a> Call<'a> {
 
     /// A conversion may run PHP code.
     pub fn text(self, _: &mut Php, number: u32) -> Result<Vec<u8>> {
-        // SAFETY: the argument is live, and the shim gives null or the string that it holds by then.
-        let text = self.slot(number).and_then(|slot| unsafe { phasync_parse_string(slot, number).as_ref() });
-        // SAFETY: the string is live.
-        text.map(|text| unsafe { super::raw::bytes(text) }.to_vec())
-            .ok_or_else(|| self.wrong_type(number, "of type string"))
+        let mut text = std::ptr::null();
+        // SAFETY: the argument is live, and holds the string by then.
+        unsafe {
+            let parsed = self.slot(number).is_some_and(|slot| phasync_parse_string(slot, number, &mut text));
+            if parsed { Ok(super::raw::bytes(text).to_vec()) } else { Err(self.wrong_type(number, "of type string")) }
+        }
     }
 
     fn duration(self, number: u32, default: f64, expected: &str) -> Result<f64> {
@@ -260,8 +256,15 @@ impl<'a> Call<'a> {
     /// Makes the argument of another module's function an integer, as that would. May run an error handler.
     /// None if it is missing, or if that function will refuse it.
     pub fn coerce_int(self, _: &mut Php, number: u32) -> Option<i64> {
+        let (slot, mut value) = (self.slot(number)?, 0);
         // SAFETY: the frame owns the argument.
-        unsafe { phasync_coerce_int(self.slot(number)?, number) }.then(|| self.value(number)?.long())?
+        unsafe {
+            if !phasync_parse_int(slot, number, &mut value) {
+                return None;
+            }
+            drop(slot.replace(super::value::int(value)));
+        }
+        Some(value)
     }
 
     /// Calls another method, in lower case, of the class that declares this one. It passes over what overrides that.
@@ -296,8 +299,9 @@ impl<'a> Call<'a> {
 
     /// What a parameter of type int would make of the argument, if it took it. Runs nothing. 0 if it is missing.
     pub fn as_int(self, number: u32) -> i64 {
+        let scalar = self.value(number).filter(|value| kind(value) <= ffi::IS_STRING);
         // SAFETY: the argument is live.
-        self.value(number).map_or(0, |value| unsafe { phasync_scalar_to_int(value) })
+        scalar.map_or(0, |value| unsafe { phasync_to_int(value) })
     }
 
     /// Changes the call's own copy of an argument that was passed by value.
@@ -355,10 +359,11 @@ impl<'a> Call<'a> {
     /// A copy of the options of the stream context that the call uses. While it lives, a change to
     /// the context leaves the old values, into which C code may point, where they are.
     pub fn context_options(self) -> Option<Array> {
-        // SAFETY: the arguments are live, and each shim gives null or a live context.
+        // SAFETY: the arguments are live, and so is a context that a resource or the engine has.
         unsafe {
-            let given = (1..=self.count()).rev().find_map(|number| phasync_stream_context(self.slot(number)?).as_ref());
-            Array::of(&given.or_else(|| phasync_default_context().as_ref())?.options)
+            let context = |number| stream::resource(&*self.slot(number)?, |it| it == ffi::php_le_stream_context());
+            let given = (1..=self.count()).rev().find_map(context);
+            Array::of(&given.or(NonNull::new(ffi::file_globals.default_context))?.as_ref().options)
         }
     }
 
@@ -368,8 +373,10 @@ impl<'a> Call<'a> {
         let name = name.ok_or_else(|| self.wrong_type(number, "of type string"))?;
         // SAFETY: `name` is a string that the frame owns, and the engine gives null or a class.
         let class = unsafe {
-            NonNull::new(ffi::zend_lookup_class(name.value.str_))
-                .filter(|class| phasync_is_subclass(class.as_ptr(), ffi::zend_ce_throwable))
+            NonNull::new(ffi::zend_lookup_class(name.value.str_)).filter(|class| {
+                class.as_ptr() == ffi::zend_ce_throwable
+                    || ffi::instanceof_function_slow(class.as_ptr(), ffi::zend_ce_throwable)
+            })
         };
         exception::check()?;
         class

@@ -1,6 +1,5 @@
 //! A callable of any form, resolved in the scope of the code that passed it, so that a private method stays callable.
 
-use std::ffi::c_int;
 use std::mem::ManuallyDrop;
 use std::ptr::{NonNull, null_mut};
 
@@ -12,12 +11,6 @@ use super::object::Object;
 use super::php::Php;
 use super::record::View;
 use super::value::Value;
-
-unsafe extern "C" {
-    fn zend_is_identical(first: *const Zval, second: *const Zval) -> bool;
-    fn zend_release_fcall_info_cache(target: *mut zend_fcall_info_cache);
-    fn zend_call_function(call: *mut zend_fcall_info, target: *mut zend_fcall_info_cache) -> c_int;
-}
 
 pub struct Callable {
     value: Value,
@@ -38,7 +31,7 @@ impl Callable {
                 return None;
             }
             // This empties the target of a call through __call(), which is then looked up each time.
-            zend_release_fcall_info_cache(&mut target);
+            ffi::zend_release_fcall_info_cache(&mut target);
             let object = NonNull::new(target.object).map(|object| Value::new(Object::share(object).to_zval()));
             Some(Self { value, target, object })
         }
@@ -55,9 +48,10 @@ impl Callable {
 
     pub fn is_same(&self, other: &Self) -> bool {
         let key = |of: &Self| (of.target.function_handler, of.target.object, of.target.called_scope);
-        // SAFETY: both values are live.
+        let value = |of: &Self| std::ptr::from_ref(of.value.zval()).cast_mut();
+        // SAFETY: both values are live, and are only read.
         key(self) == key(other)
-            && (!key(self).0.is_null() || unsafe { zend_is_identical(self.value.zval(), other.value.zval()) })
+            && (!key(self).0.is_null() || unsafe { ffi::zend_is_identical(value(self), value(other)) })
     }
 
     pub fn call(&self, php: &mut Php, arguments: &mut [Zval]) -> Result {
@@ -80,7 +74,10 @@ impl Callable {
             (&raw mut call.function_name).copy_from(self.value.zval(), 1);
             (call.size, call.retval) = (size_of::<zend_fcall_info>(), &raw mut result);
             (call.params, call.param_count) = (arguments.as_mut_ptr(), arguments.len() as u32);
-            zend_call_function(&mut *call, if target.function_handler.is_null() { null_mut() } else { &mut target });
+            ffi::zend_call_function(
+                &mut *call,
+                if target.function_handler.is_null() { null_mut() } else { &mut target },
+            );
         }
         result
     }

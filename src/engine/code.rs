@@ -6,15 +6,10 @@ use ext_php_rs::ffi::{self, zend_op, zend_op_array, zend_try_catch_element};
 
 use super::frame::Frame;
 use super::php::Php;
-use super::raw::{compiler_globals, slice};
-
-const DECLARE_CLASS: u32 = 144;
-const DECLARE_CLASS_DELAYED: u32 = 145;
-pub const DECLARE_ANON_CLASS: u32 = 146;
+use super::raw::{compiler_globals, phasync_constant, slice};
 
 unsafe extern "C" {
-    fn phasync_jump_target(op: *const zend_op) -> *const zend_op;
-    fn phasync_has_constant_condition(op: *const zend_op, is_true: *mut bool) -> bool;
+    fn phasync_jump_target(op: *const zend_op, operand: *const ffi::znode_op) -> *const zend_op;
 }
 
 /// From the first opcode of an iteration to the last jump back to it.
@@ -84,12 +79,22 @@ impl<'a> Code<'a> {
     }
 
     pub fn declares_class(self) -> bool {
-        matches!(self.opcode(), DECLARE_CLASS | DECLARE_CLASS_DELAYED | DECLARE_ANON_CLASS)
+        matches!(
+            self.opcode(),
+            ffi::ZEND_DECLARE_CLASS | ffi::ZEND_DECLARE_CLASS_DELAYED | ffi::ZEND_DECLARE_ANON_CLASS
+        )
     }
 
     pub fn includes_once(self) -> bool {
         let kind = self.position().map(|position| self.ops()[position].extended_value);
         matches!(kind, Some(ffi::ZEND_INCLUDE_ONCE | ffi::ZEND_REQUIRE_ONCE))
+    }
+
+    /// Returns the key in the table of classes of the class that the frame is declaring.
+    pub fn declared_key(self) -> Option<&'a [u8]> {
+        let op = &self.ops()[self.position().filter(|_| self.declares_class())?];
+        // SAFETY: the first operand of those opcodes is a constant string.
+        Some(unsafe { super::raw::bytes((*phasync_constant(op, &op.op1)).value.str_) })
     }
 
     /// Returns true if the opcodes that take the arguments, and that turn the frame into a generator, are behind it.
@@ -101,14 +106,17 @@ impl<'a> Code<'a> {
     }
 
     fn jump_from(self, position: usize) -> Option<usize> {
-        let (op, mut is_true) = (&self.ops()[position], false);
+        let op = &self.ops()[position];
         // SAFETY: the opcode is one of the three jumps, in a function that the compiler has finished.
         unsafe {
+            if u32::from(op.opcode) == ffi::ZEND_JMP {
+                return self.position_of(phasync_jump_target(op, &op.op1));
+            }
             // `do { } while (false)` is no loop.
-            let is_never_taken = u32::from(op.opcode) != ffi::ZEND_JMP
-                && phasync_has_constant_condition(op, &mut is_true)
-                && is_true == (u32::from(op.opcode) == ffi::ZEND_JMPZ);
-            self.position_of(phasync_jump_target(op)).filter(|_| !is_never_taken)
+            let is_never_taken = u32::from(op.op1_type) == ffi::IS_CONST
+                && (ffi::zend_is_true(phasync_constant(op, &op.op1)) as u8 != 0)
+                    == (u32::from(op.opcode) == ffi::ZEND_JMPZ);
+            self.position_of(phasync_jump_target(op, &op.op2)).filter(|_| !is_never_taken)
         }
     }
 
@@ -142,7 +150,7 @@ impl<'a> Code<'a> {
     ///
     /// The head itself may not do: it may open a `try` that is inside the loop, or count as holding
     /// a temporary that it has yet to make. Any opcode with the loop's own handlers and temporaries does.
-    pub fn throw_site(self, body: &Loop) -> Option<usize> {
+    pub(super) fn throw_site(self, body: &Loop) -> Option<usize> {
         let (head, array) = (*body.start(), self.array());
         // SAFETY: the function owns that many of each.
         let (blocks, ranges) = unsafe {
@@ -159,7 +167,7 @@ impl<'a> Code<'a> {
             let same_temporaries = ranges.iter().all(|range| {
                 let live = range.start as usize..range.end as usize;
                 // A string under construction counts from the opcode that starts it; all else from the next.
-                let unmade = live.start == head && range.var & LIVE_KIND == LIVE_ROPE;
+                let unmade = live.start == head && range.var & ffi::ZEND_LIVE_MASK == ffi::ZEND_LIVE_ROPE;
                 live.contains(site) == (live.contains(&head) && !unmade)
             });
             let frees = matches!(self.ops()[*site].opcode.into(), ffi::ZEND_FREE | ffi::ZEND_FE_FREE);
@@ -188,16 +196,12 @@ impl<'a> Code<'a> {
     }
 }
 
-const LIVE_KIND: u32 = 7;
-const LIVE_ROPE: u32 = 3;
-
 /// Returns true if `caller`, under which PHP code is running, is at a step of loading that others cannot be made to wait for.
 pub fn cannot_be_awaited(caller: Code, callee: Frame) -> bool {
-    const DELAYED_BINDING: u32 = 1 << 5;
     // SAFETY: read on PHP's thread.
-    let is_caching = || unsafe { compiler_globals.compiler_options } & DELAYED_BINDING != 0;
+    let is_caching = || unsafe { compiler_globals.compiler_options } & ffi::ZEND_COMPILE_DELAYED_BINDING != 0;
     match caller.opcode() {
-        DECLARE_ANON_CLASS => true,
+        ffi::ZEND_DECLARE_ANON_CLASS => true,
         ffi::ZEND_INCLUDE_OR_EVAL => !callee.is_script() && (caller.includes_once() || is_caching()),
         _ => caller.declares_class() && !caller.frame().is_script(),
     }

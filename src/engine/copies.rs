@@ -11,8 +11,8 @@ use super::raw::{bytes, kind, phasync_is_instance};
 use super::record::View;
 use super::value::Value;
 
-const COUNTED: u32 = 1 << 8;
-const COLLECTABLE: u32 = 1 << 9;
+const COUNTED: u32 = ffi::IS_TYPE_REFCOUNTED << ffi::Z_TYPE_FLAGS_SHIFT;
+const COLLECTABLE: u32 = ffi::IS_TYPE_COLLECTABLE << ffi::Z_TYPE_FLAGS_SHIFT;
 
 impl Value {
     pub fn of(view: View) -> Self {
@@ -36,10 +36,9 @@ impl Value {
     /// # Safety
     /// `string` is live.
     pub unsafe fn string(string: *mut ffi::zend_string) -> Self {
-        const INTERNED: u32 = 1 << 6;
         let mut value = ManuallyDrop::new(Zval::new());
         // SAFETY: the caller vouches for the string.
-        let is_counted = unsafe { (*string).gc.u.type_info } & INTERNED == 0;
+        let is_counted = unsafe { (*string).gc.u.type_info } & ffi::IS_STR_INTERNED == 0;
         (value.value.str_, value.u1.type_info) = (string, if is_counted { ffi::IS_STRING_EX } else { ffi::IS_STRING });
         Self::exact_copy(&value)
     }

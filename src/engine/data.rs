@@ -2,25 +2,18 @@
 
 use std::ptr::NonNull;
 
-use ext_php_rs::ffi::{self, HashTable, zend_class_entry, zend_object};
+use ext_php_rs::ffi::{self, HashTable, zend_class_entry, zend_object, zend_property_info};
 use ext_php_rs::types::Zval;
 
 use super::call::Call;
 use super::exception::{Result, Thrown};
 use super::object::Object;
 use super::php::Php;
-use super::raw::{bytes, entry, kind, referent};
-use super::record::Shared;
+use super::raw::{bytes, entry, kind, referent, release_acyclic};
+use super::record::{Shared, is_typed, property};
 
 unsafe extern "C" {
-    fn phasync_new_string(length: usize, result: *mut Zval) -> *mut u8;
-    fn phasync_declared_property(class: *mut zend_class_entry, name: *const u8, length: usize) -> *const Property;
-    fn phasync_instantiate(
-        class: *mut zend_class_entry,
-        properties: *const *const Property,
-        values: *mut Zval,
-        count: u32,
-    ) -> *mut zend_object;
+    fn phasync_new_string(length: usize) -> *mut ffi::zend_string;
     fn phasync_stream_of(fd: i32, result: *mut Zval);
 }
 
@@ -102,14 +95,21 @@ impl<'a> Entries<'a> {
 /// The parts, joined.
 #[inline]
 pub fn string<const N: usize>(_: &Php, parts: [&[u8]; N]) -> Zval {
-    let mut result = Zval::new();
-    // SAFETY: the shim gives room for the sum of the lengths.
+    let (length, mut result) = (parts.iter().map(|part| part.len()).sum(), Zval::new());
+    // SAFETY: the engine's empty string lasts, and a new one has room for that length and a null byte.
     unsafe {
-        let mut at = phasync_new_string(parts.iter().map(|part| part.len()).sum(), &mut result);
+        if length == 0 {
+            (result.value.str_, result.u1.type_info) = (ffi::zend_empty_string, ffi::IS_STRING);
+            return result;
+        }
+        let string = phasync_new_string(length);
+        let mut at = (&raw mut (*string).val).cast::<u8>();
         for part in parts {
             at.copy_from_nonoverlapping(part.as_ptr(), part.len());
             at = at.add(part.len());
         }
+        at.write(0);
+        (result.value.str_, result.u1.type_info) = (string, ffi::IS_STRING_EX);
     }
     result
 }
@@ -122,31 +122,53 @@ pub fn stream(_: &Php, fd: impl std::os::fd::IntoRawFd) -> Zval {
     result
 }
 
-enum Property {}
-
 /// Makes objects of a class that is written in PHP, without its constructor. It lasts as long as the request.
 pub struct Template<const N: usize> {
     class: *mut zend_class_entry,
-    properties: [*const Property; N],
+    properties: [*mut zend_property_info; N],
 }
 
 impl<const N: usize> Template<N> {
-    /// None unless the class of `sample` declares each, with no default. They may be private or read-only.
+    /// None unless the class of `sample` declares each, with a type and no default. They may be private or read-only.
     pub fn of(sample: &Object, names: [&str; N]) -> Option<Self> {
-        let class = sample.class();
-        // SAFETY: the class is live, and each name outlives the call.
-        let properties = names.map(|name| unsafe { phasync_declared_property(class, name.as_ptr(), name.len()) });
-        properties.iter().all(|property| !property.is_null()).then_some(Self { class, properties })
+        let (class, mut properties) = (sample.class(), [std::ptr::null_mut(); N]);
+        // SAFETY: the class is live, and has a default, or an undefined value, for each property of its objects.
+        unsafe {
+            for (place, name) in properties.iter_mut().zip(names) {
+                *place = property(class, name).filter(|it| is_typed(it.as_ref()))?.as_ptr();
+                let offset = (**place).offset as usize - std::mem::offset_of!(zend_object, properties_table);
+                if kind(&*(*class).default_properties_table.byte_add(offset)) != ffi::IS_UNDEF {
+                    return None;
+                }
+            }
+            (*class).__bindgen_anon_2.create_object.is_none().then_some(Self { class, properties })
+        }
     }
 
     /// A value of a type that its property does not take is a TypeError.
     #[inline]
     pub fn instantiate(&self, _: &Php, values: [Zval; N]) -> Result<Zval> {
         let mut values = std::mem::ManuallyDrop::new(values);
-        // SAFETY: the properties are the class's. The shim takes over the values, and gives a reference or null.
+        // SAFETY: the class has had an object before, so it can have another. Each slot is undefined, and takes over
+        // its value.
         unsafe {
-            let object = phasync_instantiate(self.class, self.properties.as_ptr(), values.as_mut_ptr(), N as u32);
-            NonNull::new(object).map(|object| Shared::adopt(object).into_zval()).ok_or(Thrown)
+            let object = Shared::adopt(NonNull::new_unchecked(ffi::zend_objects_new(self.class)));
+            ffi::object_properties_init(object.as_ptr(), self.class);
+            for (index, &property) in self.properties.iter().enumerate() {
+                let value = &mut values[index];
+                if (*property).type_.type_mask & 1 << kind(value) == 0
+                    && !ffi::zend_verify_property_type(property, value, true)
+                {
+                    for value in &values[index..] {
+                        release_acyclic(value);
+                    }
+                    (*object.as_ptr()).gc.u.type_info |= ffi::IS_OBJ_DESTRUCTOR_CALLED;
+                    return Err(Thrown);
+                }
+                let slot = object.as_ptr().byte_add((*property).offset as usize).cast::<Zval>();
+                ((*slot).value, (*slot).u1, (*slot).u2.extra) = (value.value, value.u1, 0);
+            }
+            Ok(object.into_zval())
         }
     }
 }

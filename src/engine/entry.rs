@@ -10,7 +10,6 @@ use super::php::Php;
 use super::raw::globals;
 use super::{fiber, running};
 
-const CALL_DYNAMIC: u32 = 1 << 25;
 /// On the frame of an internal function in which an error has gone to a handler. The engine reads this flag
 /// only while it passes the arguments. One that it has left set can make a callback pass for a handler, no more.
 const RAISED_ERROR: u32 = ffi::ZEND_CALL_SEND_ARG_BY_REF;
@@ -18,9 +17,7 @@ const RAISED_ERROR: u32 = ffi::ZEND_CALL_SEND_ARG_BY_REF;
 const ERROR_HANDLER_ARGUMENTS: u32 = 4;
 
 unsafe extern "C" {
-    safe fn phasync_execute_is_overridden() -> bool;
     fn phasync_generator_is_closing(frame: *mut zend_execute_data) -> bool;
-    fn zend_observer_error_register(observer: extern "C" fn(c_int, *mut zend_string, u32, *mut zend_string));
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,7 +60,7 @@ impl Entry {
             // PHP unsets the error handler while it runs.
             _ if may_be_handler(frame, !has_error_handler()) => Self::Engine,
             // A debugger that replaces the executor makes every call look as if C had made it.
-            ffi::ZEND_DO_FCALL if phasync_execute_is_overridden() => Self::Direct,
+            ffi::ZEND_DO_FCALL if is_executor_replaced() => Self::Direct,
             ffi::ZEND_FE_RESET_R | ffi::ZEND_FE_FETCH_R | ffi::ZEND_YIELD_FROM => Self::Iteration,
             _ => Self::Engine,
         }
@@ -73,9 +70,14 @@ impl Entry {
 /// A destructor or an error handler can be entered from anywhere.
 fn may_be_handler(frame: Frame, may_handle_error: bool) -> bool {
     // Every call from C is dynamic. Under a debugger, that is all that tells it from a call by name.
-    frame.has_flag(CALL_DYNAMIC)
+    frame.has_flag(ffi::ZEND_CALL_DYNAMIC)
         && (frame.name().eq_ignore_ascii_case(b"__destruct")
             || (may_handle_error && frame.argument_count() == ERROR_HANDLER_ARGUMENTS))
+}
+
+fn is_executor_replaced() -> bool {
+    // SAFETY: read on PHP's thread.
+    unsafe { ffi::zend_execute_ex }.map(|execute| execute as *const ()) != Some(ffi::execute_ex as *const ())
 }
 
 fn has_error_handler() -> bool {
@@ -85,7 +87,7 @@ fn has_error_handler() -> bool {
 
 /// Lets `Entry::of` tell an error handler from a callback that has as many arguments, and has an error count as a
 /// touch of the running coroutine's state. For module start-up.
-pub fn observe_errors() {
+pub(super) fn observe_errors(_: &Php) {
     extern "C" fn raised(_: c_int, _: *mut zend_string, _: u32, _: *mut zend_string) {
         // SAFETY: the engine calls this on its thread, and a frame keeps its flags in the type word of `This`.
         unsafe {
@@ -96,7 +98,7 @@ pub fn observe_errors() {
         }
     }
     // SAFETY: the library is never unloaded, so the observer stays valid.
-    unsafe { zend_observer_error_register(raised) };
+    unsafe { ffi::zend_observer_error_register(Some(raised)) };
 }
 
 /// Returns true if `frame` is of an internal function that calls what it is given once, and keeps no state meanwhile.

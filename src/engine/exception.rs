@@ -3,7 +3,7 @@
 use ext_php_rs::ffi;
 
 use super::php::Php;
-use super::raw::{bytes, c_string, globals};
+use super::raw::{bytes, c_string, copy_string, globals, reporting_setting};
 
 /// An exception is pending. It may be the object that unwinds a Fiber, which is no Throwable.
 #[derive(Debug)]
@@ -23,8 +23,6 @@ pub enum Kind {
 unsafe extern "C" {
     static spl_ce_LogicException: *mut ffi::zend_class_entry;
     static spl_ce_RuntimeException: *mut ffi::zend_class_entry;
-    fn zend_exception_set_previous(exception: *mut ffi::zend_object, previous: *mut ffi::zend_object);
-    fn phasync_begin_silence() -> i32;
 }
 
 fn class_of(kind: Kind) -> *mut ffi::zend_class_entry {
@@ -82,7 +80,7 @@ pub fn despite_pending(php: &mut Php, action: impl FnOnce(&mut Php)) {
             (*globals()).opline_before_exception = site;
             match (*globals()).exception {
                 later if later.is_null() => (*globals()).exception = pending,
-                later => zend_exception_set_previous(later, pending),
+                later => ffi::zend_exception_set_previous(later, pending),
             }
         }
     }
@@ -114,10 +112,35 @@ pub fn replace_error_reporting(_: &Php, levels: i32) -> i32 {
     unsafe { (&raw mut (*globals()).error_reporting).replace(levels) }
 }
 
+/// The levels that a new coroutine reports: its starter's, unless `@` has lowered them.
+#[inline]
+pub fn inherited_levels(_: &Php) -> i32 {
+    const NAME: &std::ffi::CStr = c"error_reporting";
+    if error_reporting() & !ffi::E_FATAL_ERRORS as i32 != 0 {
+        return error_reporting();
+    }
+    // SAFETY: both read a setting, on PHP's thread.
+    unsafe {
+        let is_set = !ffi::zend_ini_string_ex(NAME.as_ptr(), NAME.count_bytes(), 0, std::ptr::null_mut()).is_null();
+        if is_set { ffi::zend_ini_long(NAME.as_ptr(), NAME.count_bytes(), 0) as i32 } else { ffi::E_ALL as i32 }
+    }
+}
+
 /// Runs `action` as if under PHP's `@`.
 pub fn silently<T>(php: &mut Php, action: impl FnOnce(&mut Php) -> T) -> T {
-    // SAFETY: touches the engine's settings, on PHP's thread.
-    let levels = unsafe { phasync_begin_silence() };
+    let (levels, setting) = (error_reporting(), reporting_setting(php));
+    // The engine restores a setting that has been changed even after a fatal error.
+    // SAFETY: the entry is live, and takes a reference of its own to the value.
+    unsafe {
+        if (*setting).modified == 0 {
+            let value = (*setting).value;
+            let value = if value.is_null() { ffi::zend_long_to_str(ffi::E_ALL.into()) } else { copy_string(value) };
+            let (by, stage) = (ffi::ZEND_INI_USER as i32, ffi::ZEND_INI_STAGE_RUNTIME as i32);
+            ffi::zend_alter_ini_entry_ex((*setting).name, value, by, stage, true);
+            ffi::ext_php_rs_zend_string_release(value);
+        }
+    }
+    replace_error_reporting(php, levels & ffi::E_FATAL_ERRORS as i32);
     let result = action(php);
     replace_error_reporting(php, levels);
     result
@@ -155,7 +178,7 @@ pub fn throw_named(_: &Php, class: &str, message: &str) -> Thrown {
 
 /// Raises a warning, which may go to an error handler.
 pub fn warn(php: &mut Php, message: &str) {
-    super::raw::report(php, ffi::E_WARNING, &super::raw::c_string(message));
+    super::raw::report(php, ffi::E_WARNING, &c_string(message));
 }
 
 /// How many calls of set_error_handler() have yet to be undone.

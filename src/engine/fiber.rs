@@ -1,46 +1,22 @@
 //! The engine's Fibers, seen from outside.
 
 use std::cell::Cell;
-use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
 
+use ext_php_rs::ffi::{self, zend_fiber_context, zend_fiber_switch_block, zend_fiber_switch_unblock};
+
 use super::bailout;
+use super::context::{self, DESTROYED, NEW, THREW, active_fiber, fiber_of};
 use super::object::Object;
 use super::php::{Global, Php};
-use super::raw::{Callback, globals, phasync_prefetch, through_c};
-
-/// Where a suspended Fiber goes on: in its native stack, and in its frames.
-#[repr(C)]
-#[derive(Default)]
-struct Stacks {
-    native: usize,
-    first_frame: usize,
-    last_frame: usize,
-}
-
-type Notify = unsafe extern "C" fn(*mut c_void, *mut c_void, bool, *mut usize, *mut usize);
-
-unsafe extern "C" {
-    safe fn zend_fiber_switch_blocked() -> bool;
-    fn zend_fiber_switch_block();
-    fn zend_fiber_switch_unblock();
-    safe fn phasync_fiber_is_closing() -> bool;
-    safe fn phasync_fiber_holders() -> i32;
-    fn phasync_observe_switches(observer: Notify, slot: c_int);
-    fn phasync_context_is_new(context: *mut c_void) -> bool;
-    fn phasync_context_is_collectors(context: *mut c_void) -> bool;
-    fn phasync_fiber_with_outcome(context: usize) -> u32;
-    fn phasync_fiber_stacks(context: *mut c_void, stacks: *mut Stacks) -> bool;
-    fn phasync_with_globals_aside(wait: Callback, argument: *mut c_void);
-}
+use super::raw::{INTERNAL, bytes, globals, kind};
 
 /// Names a Fiber, or the main stack, for as long as it lives.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-#[repr(transparent)]
 pub struct Context(usize);
 
 impl Context {
-    pub fn at(context: *mut c_void) -> Self {
+    pub(super) fn at(context: *mut zend_fiber_context) -> Self {
         Self(context.addr())
     }
 }
@@ -54,47 +30,51 @@ pub struct Switch<'a> {
     /// The word of the Fiber that is left, if that waits for the one that it resumes: it has not suspended or ended.
     pub resumer_word: Option<&'a Cell<usize>>,
     pub target_word: Option<&'a Cell<usize>>,
-    target: *mut c_void,
+    source: *mut zend_fiber_context,
+    target: *mut zend_fiber_context,
 }
 
-impl Switch<'_> {
+impl<'a> Switch<'a> {
+    /// # Safety
+    /// Both contexts are live for as long as the result is.
+    #[inline]
+    pub(super) unsafe fn new(
+        source: *mut zend_fiber_context,
+        target: *mut zend_fiber_context,
+        from_has_ended: bool,
+        resumer_word: Option<&'a Cell<usize>>,
+        target_word: Option<&'a Cell<usize>>,
+    ) -> Self {
+        Self { from: Context::at(source), from_has_ended, resumer_word, target_word, source, target }
+    }
+
     pub fn to(&self) -> Context {
-        Context(self.target.addr())
+        Context::at(self.target)
     }
 
     /// Returns true if the switch goes to the Fiber in which the collector of PHP 8.4 and later runs destructors.
     pub fn is_to_collector(&self) -> bool {
-        // SAFETY: the engine is about to switch to that context.
-        unsafe { phasync_context_is_collectors(self.target) }
+        // SAFETY: the context is live. A Fiber that has ended may have lost its function, but no switch goes to one.
+        unsafe {
+            let function = fiber_of(self.target).and_then(|fiber| (*fiber).fci_cache.function_handler.as_ref());
+            function.is_some_and(|it| it.type_ == INTERNAL && bytes(it.common.function_name) == b"gc_destructor_fiber")
+        }
     }
 
     /// The handle of the Fiber that has ended, if it leaves a result or an exception that may hold objects.
     pub fn ended_with_objects(&self) -> Option<u32> {
-        // SAFETY: the engine is switching from that context.
-        self.from_has_ended.then(|| unsafe { phasync_fiber_with_outcome(self.from.0) }).filter(|handle| *handle != 0)
+        // SAFETY: the context is live, and every variant of a value's unions is plain data.
+        unsafe {
+            let fiber = &*self.from_has_ended.then(|| fiber_of(self.source))??;
+            let has_outcome = fiber.result.u1.v.type_flags != 0 || fiber.flags & THREW != 0;
+            (has_outcome && kind(&fiber.result) != ffi::IS_STRING).then_some(fiber.std.handle)
+        }
     }
 
     /// Returns true if the Fiber that it goes to has never run.
     pub fn is_start(&self) -> bool {
-        // SAFETY: an observer only borrows the switch, while both contexts are live.
-        unsafe { phasync_context_is_new(self.target) }
-    }
-}
-
-/// Has the processor load the frames of a suspended Fiber all at once, and not miss them one by one.
-///
-/// # Safety
-/// `context` is live.
-pub unsafe fn prefetch(context: *mut c_void) {
-    const PAGE: usize = 4096;
-    let mut stacks = Stacks::default();
-    // SAFETY: the caller vouches for the context.
-    if unsafe { phasync_fiber_stacks(context, &mut stacks) } {
-        // A prefetch cannot fault, so the bounds need only be about right.
-        let top = stacks.last_frame + 128;
-        phasync_prefetch(stacks.native, (stacks.native + 1).next_multiple_of(PAGE));
-        let is_shallow = top.wrapping_sub(stacks.first_frame) < 2048;
-        phasync_prefetch(if is_shallow { stacks.first_frame } else { top.saturating_sub(1024) }, top);
+        // SAFETY: the context is live.
+        unsafe { (*self.target).status == NEW }
     }
 }
 
@@ -103,55 +83,39 @@ pub trait Observer {
     fn switching(php: &Php, switch: &Switch);
 }
 
-/// Call it at module start-up, once. `slot` is the module's among those that the engine reserves.
-pub(super) fn observe_switches<O: Observer>(slot: usize) {
-    unsafe extern "C" fn notify<O: Observer>(
-        from: *mut c_void,
-        target: *mut c_void,
-        from_has_ended: bool,
-        resumer_word: *mut usize,
-        target_word: *mut usize,
-    ) {
-        // SAFETY: the engine calls this on its thread, and each word is null or of a live Fiber.
-        let (php, [resumer_word, target_word]) =
-            unsafe { (Php::assume(), [resumer_word, target_word].map(|word| word.cast::<Cell<usize>>().as_ref())) };
-        O::switching(&php, &Switch { from: Context(from.addr()), from_has_ended, resumer_word, target_word, target });
-    }
-    // SAFETY: the library is never unloaded, so the observer stays valid.
-    unsafe { phasync_observe_switches(notify::<O>, slot as c_int) };
-}
-
 #[inline]
 pub fn current() -> Context {
-    // SAFETY: read on PHP's thread.
-    Context(unsafe { (*globals()).current_fiber_context.addr() })
+    Context::at(context::current())
 }
 
 #[inline]
 pub fn is_inside() -> bool {
-    // SAFETY: read on PHP's thread.
-    unsafe { !(*globals()).active_fiber.is_null() }
+    !active_fiber().is_null()
 }
 
 /// The running Fiber.
 pub fn object(_: &Php) -> Option<Object> {
     // SAFETY: a Fiber starts with its object, and the running one is live.
-    unsafe { NonNull::new((*globals()).active_fiber.cast()).map(|fiber| Object::share(fiber)) }
+    NonNull::new(active_fiber().cast()).map(|fiber| unsafe { Object::share(fiber) })
 }
 
 /// Returns true if the running Fiber is being destroyed, and so runs its `finally` blocks.
+#[inline]
 pub fn is_closing() -> bool {
-    phasync_fiber_is_closing()
+    // SAFETY: the running Fiber is live.
+    is_inside() && unsafe { (*active_fiber()).flags } & DESTROYED != 0
 }
 
 #[inline]
 pub fn switch_is_blocked() -> bool {
-    zend_fiber_switch_blocked()
+    // SAFETY: it reads a count, on PHP's thread.
+    unsafe { ffi::zend_fiber_switch_blocked() }
 }
 
 /// Returns true if `Fiber::suspend()` would throw here for another reason than being outside a Fiber.
+#[inline]
 pub fn switch_is_forbidden() -> bool {
-    zend_fiber_switch_blocked() || is_closing()
+    switch_is_blocked() || is_closing()
 }
 
 /// How many calls of `without_switches` are running.
@@ -174,7 +138,7 @@ pub fn without_switches<T>(php: &mut Php, action: impl FnOnce(&mut Php) -> T) ->
 }
 
 /// True if PHP forbids a switch in every destructor, and not only in those that its collector runs.
-pub const BLOCKS_IN_DESTRUCTORS: bool = ext_php_rs::ffi::ZEND_MODULE_API_NO < 20240924;
+pub const BLOCKS_IN_DESTRUCTORS: bool = !cfg!(php84);
 
 /// Returns true if `without_switches` is running, as it is under the collector where `BLOCKS_IN_DESTRUCTORS`.
 pub fn is_forbidden_by_us(php: &Php) -> bool {
@@ -184,13 +148,13 @@ pub fn is_forbidden_by_us(php: &Php) -> bool {
 /// Runs `wait` with switches allowed. For where only destructors forbid them, which PHP 8.4 no longer has them do.
 #[inline]
 pub fn despite_destructors<T>(php: &mut Php, wait: impl FnOnce(&mut Php) -> T) -> T {
-    if !BLOCKS_IN_DESTRUCTORS || !zend_fiber_switch_blocked() || is_forbidden_by_us(php) {
+    if !BLOCKS_IN_DESTRUCTORS || !switch_is_blocked() || is_forbidden_by_us(php) {
         return wait(php);
     }
     let mut count = 0;
     // SAFETY: both count on PHP's thread, and each block that is lifted is put back.
     unsafe {
-        while zend_fiber_switch_blocked() {
+        while switch_is_blocked() {
             zend_fiber_switch_unblock();
             count += 1;
         }
@@ -204,21 +168,17 @@ pub fn despite_destructors<T>(php: &mut Php, wait: impl FnOnce(&mut Php) -> T) -
 
 /// Changes if somebody keeps the running Fiber, or something under it in a WeakMap.
 pub fn holders() -> i32 {
-    phasync_fiber_holders()
+    // SAFETY: the running Fiber is null or live, and the header of an object is plain data.
+    unsafe {
+        let Some(header) = active_fiber().as_ref().map(|fiber| fiber.std.gc) else { return 0 };
+        if header.u.type_info & ffi::IS_OBJ_WEAKLY_REFERENCED != 0 { -1 } else { header.refcount as i32 }
+    }
 }
 
 /// In the running coroutine, or in any Fiber that is none.
 pub fn in_autoload() -> bool {
     // SAFETY: read on PHP's thread, and the table is null or live.
     unsafe { (*globals()).in_autoload.as_ref().is_some_and(|classes| classes.nNumOfElements > 0) }
-}
-
-/// Runs `wait`, which may switch Fibers in the middle of a C function, with that function's globals put aside.
-#[inline]
-pub fn with_globals_aside<T>(php: &mut Php, wait: impl FnOnce(&mut Php) -> T) -> T {
-    // SAFETY: the shim calls the function with its argument, once.
-    let ((), result) = through_c(|| wait(php), |wait, argument| unsafe { phasync_with_globals_aside(wait, argument) });
-    result.expect("the shim calls its argument")
 }
 
 /// Has the engine take the running Fiber for the main stack during `action`, which must run no PHP code.

@@ -4,14 +4,13 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use ext_php_rs::ffi::{self, HashTable, zend_execute_data, zend_function};
+use ext_php_rs::types::Zval;
 
+use super::context;
 use super::php::Php;
-use super::raw::{bytes, globals};
-
-const INTERNAL_FUNCTION: u8 = 1;
+use super::raw::{INTERNAL, borrowed, bytes, globals};
 
 unsafe extern "C" {
-    fn phasync_fiber_bottom() -> *mut zend_execute_data;
     fn phasync_has_attribute(attributes: *mut HashTable, lowercase: *const u8, length: usize) -> bool;
 }
 
@@ -103,10 +102,8 @@ impl<'a> Frame<'a> {
 
     /// None at the bottom of the running Fiber.
     pub fn caller(self) -> Option<Self> {
-        // SAFETY: a frame's caller outlives it. The shim reads the engine's record of the running Fiber.
-        unsafe {
-            Self::first_real(self.data().prev_execute_data).filter(|caller| caller.as_ptr() != phasync_fiber_bottom())
-        }
+        // SAFETY: a frame's caller outlives it.
+        unsafe { Self::first_real(self.data().prev_execute_data).filter(|caller| caller.as_ptr() != context::bottom()) }
     }
 
     /// This frame and those below it, down to the bottom of the running Fiber.
@@ -118,7 +115,7 @@ impl<'a> Frame<'a> {
     pub fn of_resumers(_: &'a Php) -> impl Iterator<Item = Self> {
         // SAFETY: the bottom of a running Fiber leads to its resumer, which stays until a call into PHP switches.
         unsafe {
-            let first = phasync_fiber_bottom().as_ref().and_then(|bottom| Self::first_real(bottom.prev_execute_data));
+            let first = context::bottom().as_ref().and_then(|bottom| Self::first_real(bottom.prev_execute_data));
             std::iter::successors(first, |frame| Self::first_real(frame.data().prev_execute_data))
         }
     }
@@ -127,7 +124,7 @@ impl<'a> Frame<'a> {
     #[inline]
     pub fn is_internal(self) -> bool {
         // SAFETY: every variant of the union starts with the type.
-        unsafe { self.function().type_ == INTERNAL_FUNCTION }
+        unsafe { self.function().type_ == INTERNAL }
     }
 
     pub fn name(self) -> &'a [u8] {
@@ -152,6 +149,29 @@ impl<'a> Frame<'a> {
     /// Returns true if the frame is the body of a file or of eval().
     pub fn is_script(self) -> bool {
         self.has_flag(ffi::ZEND_CALL_CODE)
+    }
+
+    /// Has the engine call `freed` as it frees the frame, with a bucket that has `number` for its key, and the frame's
+    /// table of extra named arguments, or null, for its pointer.
+    ///
+    /// Every way out of a frame frees that table, so this puts another in its place. Its one bucket is undefined, so
+    /// backtraces and the collector pass over it. But it counts as an element, so the table's destructor is called for it.
+    ///
+    /// # Safety
+    /// The frame is a function's, and will not read its named arguments again.
+    pub(super) unsafe fn on_free(self, number: u64, freed: unsafe extern "C" fn(*mut Zval)) {
+        const HAS_NAMED: u32 = ffi::ZEND_CALL_HAS_EXTRA_NAMED_PARAMS;
+        let named = if self.has_flag(HAS_NAMED) { self.data().extra_named_params } else { std::ptr::null_mut() };
+        // SAFETY: the table is new, and the frame takes it over.
+        unsafe {
+            let table = ffi::_zend_new_array(1);
+            ffi::zend_hash_real_init_mixed(table);
+            (*ffi::zend_hash_index_add_new(table, number, &mut *borrowed(ffi::IS_PTR, named))).u1.type_info =
+                ffi::IS_UNDEF;
+            (*table).pDestructor = Some(freed);
+            (*self.as_ptr()).extra_named_params = table;
+            (*self.as_ptr()).This.u1.type_info |= HAS_NAMED;
+        }
     }
 
     pub fn has_attribute(self, lowercase: &str) -> bool {

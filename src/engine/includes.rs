@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 use std::ptr::NonNull;
 
-use ext_php_rs::ffi::{self, HashTable, zend_file_handle, zend_op_array, zend_string};
+use ext_php_rs::ffi::{self, zend_file_handle, zend_op_array};
 use ext_php_rs::types::Zval;
 
 use super::code::Code;
@@ -16,11 +16,6 @@ use super::frame::Frame;
 use super::php::{Global, Php};
 use super::raw::{Compile, borrowed, bytes, globals, kind, zend_compile_file, zend_resolve_path};
 use super::{data, exception};
-
-unsafe extern "C" {
-    fn zend_hash_index_add_new(table: *mut HashTable, index: u64, value: *const Zval) -> *mut Zval;
-    fn zend_hash_add_empty_element(table: *mut HashTable, key: *mut zend_string) -> *mut std::ffi::c_void;
-}
 
 /// One inclusion of a file.
 #[derive(Clone, Copy)]
@@ -139,7 +134,7 @@ fn compile_instead(php: &mut Php, path: &Text, code: &[u8]) -> *mut zend_op_arra
     unsafe {
         let Some(compile) = ffi::zend_compile_string else { return std::ptr::null_mut() };
         let script = compile(source.value.str_, (&raw const (*path.as_ptr()).val).cast(), position);
-        zend_hash_add_empty_element(&raw mut (*globals()).included_files, path.as_ptr());
+        ffi::zend_hash_add_empty_element(&raw mut (*globals()).included_files, path.as_ptr());
         script
     }
 }
@@ -154,7 +149,7 @@ unsafe fn watch_end(script: *mut zend_op_array) {
     unsafe {
         let defaults = (*script).static_variables;
         let variables = if defaults.is_null() { ffi::_zend_new_array(1) } else { ffi::zend_array_dup(defaults) };
-        zend_hash_index_add_new(variables, 0, &*borrowed(ffi::IS_PTR, script));
+        ffi::zend_hash_index_add_new(variables, 0, &mut *borrowed(ffi::IS_PTR, script));
         (*variables).pDestructor = Some(free_variable);
         (*script).static_variables_ptr__ptr = variables;
     }

@@ -22,14 +22,13 @@ use super::object::Object;
 use super::php::{Global, Php};
 use super::raw::globals;
 
-const IS_TEMPORARY: u8 = 2 | 4;
+const IS_TEMPORARY: u8 = (ffi::IS_TMP_VAR | ffi::IS_VAR) as u8;
 
 unsafe extern "C" {
     /// The flag is atomic: any thread may raise it.
     #[link_name = "phasync_raise_interrupt"]
     pub safe fn raise();
     fn zend_vm_set_opcode_handler(op: *mut zend_op);
-    fn phasync_on_return(frame: *mut zend_execute_data, returned: extern "C" fn(*mut Zval));
 }
 
 #[derive(Clone, Copy)]
@@ -72,14 +71,6 @@ static AFTER_OTHERS: Global<Cell<fn(&mut Php)>> = Global::new(Cell::new(|_| ()))
 /// Has `action` called after them, at each interrupt. It may run PHP code as they may.
 pub fn after_others(php: &Php, action: fn(&mut Php)) {
     AFTER_OTHERS.set(php, action);
-}
-
-/// One that pcntl has yet to call the handler for.
-pub fn has_pending_signal(_: &Php) -> bool {
-    unsafe extern "C" {
-        safe fn phasync_has_pending_signal() -> bool;
-    }
-    phasync_has_pending_signal()
 }
 
 /// Must run after the other modules have started, so that none of them sees the trampoline, and before
@@ -159,7 +150,7 @@ impl HandlerError<'_> {
         // SAFETY: the engine's reference becomes the result's. Throwing has changed only these three places.
         unsafe {
             let pending = NonNull::new((*globals()).exception)?;
-            if ffi::zend_is_unwind_exit(pending.as_ptr()) || ffi::zend_is_graceful_exit(pending.as_ptr()) {
+            if exception::is_exit() {
                 return None;
             }
             (*globals()).exception = std::ptr::null_mut();
@@ -255,19 +246,32 @@ impl<'a> Paused<'a> {
         true
     }
 
-    /// Runs `action`. What it throws comes from `throw_site`, which `Code::throw_site` chose.
-    pub fn run(self, php: &mut Php, throw_site: usize, action: impl FnOnce(&mut Php)) {
+    /// None unless the frame is in a loop, and an exception can be said to come from between two of its iterations.
+    pub fn between_iterations(self) -> Option<BetweenIterations<'a>> {
+        Some(BetweenIterations { code: self.0, throw_site: self.0.throw_site(&self.0.innermost_loop()?)? })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct BetweenIterations<'a> {
+    code: Code<'a>,
+    throw_site: usize,
+}
+
+impl BetweenIterations<'_> {
+    /// Runs `action`. What it throws comes from there.
+    pub fn run(self, php: &mut Php, action: impl FnOnce(&mut Php)) {
         action(php);
         if exception::check().is_ok() {
             return;
         }
-        let op = &self.0.ops()[throw_site];
+        let op = &self.code.ops()[self.throw_site];
         // SAFETY: the engine frees the result of the opcode that threw. This one has not run, so its result
         // is undefined first; nothing that is live across it shares that slot.
         unsafe {
             (*globals()).opline_before_exception = op;
             if op.result_type & IS_TEMPORARY != 0 {
-                (*self.0.frame().as_ptr().byte_add(op.result.var as usize).cast::<Zval>()).u1.type_info = 0;
+                (*self.code.frame().as_ptr().byte_add(op.result.var as usize).cast::<Zval>()).u1.type_info = 0;
             }
         }
     }
@@ -298,7 +302,9 @@ pub fn notify_on_return(frame: Frame) -> bool {
     if frame.is_script() || Code::of(frame).is_some_and(|code| !code.is_under_way()) {
         return false;
     }
-    // SAFETY: the frame is a function's, and is past the opcodes that read its named arguments.
-    unsafe { phasync_on_return(frame.as_ptr(), returned) };
+    if !frame.has_flag(ffi::ZEND_CALL_HAS_EXTRA_NAMED_PARAMS) {
+        // SAFETY: the frame is a function's, and is past the opcodes that read its named arguments.
+        unsafe { frame.on_free(0, returned) };
+    }
     true
 }

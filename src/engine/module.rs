@@ -12,7 +12,7 @@ use ext_php_rs::zend::{ExecuteData, ModuleEntry};
 
 use super::php::{Global, Php};
 use super::raw::{c_string, report};
-use super::{entry, fiber, includes, native, wrap};
+use super::{autoload, entry, fiber, includes, native, observer, wrap};
 use crate::sys::imports::{self, Redirect};
 
 /// The name of this extension, which is also what `PHP_SAPI` says in a page.
@@ -24,7 +24,6 @@ const SUCCESS: c_int = 0;
 const FAILURE: c_int = -1;
 
 unsafe extern "C" {
-    fn zend_get_resource_handle(module: *const std::ffi::c_char) -> c_int;
     fn phasync_make_attribute(class: *mut zend_class_entry, for_classes: bool);
 }
 
@@ -116,7 +115,6 @@ extern "C" fn start<M: Module>(kind: c_int, module_number: c_int) -> c_int {
 }
 
 fn try_start<M: Module>(php: &mut Php, kind: c_int, module_number: c_int) -> Result<(), String> {
-    const LOADED_BY_DL: c_int = 2;
     type Started = Option<unsafe extern "C" fn() -> ffi::zend_result>;
     static PREVIOUS: Global<Cell<Started>> = Global::new(Cell::new(None));
     unsafe extern "C" fn started<M: Module>() -> ffi::zend_result {
@@ -127,17 +125,18 @@ fn try_start<M: Module>(php: &mut Php, kind: c_int, module_number: c_int) -> Res
             PREVIOUS.replace(php, None).map_or(SUCCESS, |previous| previous())
         }
     }
-    if kind == LOADED_BY_DL {
+    if kind == ffi::MODULE_TEMPORARY as c_int {
         return Err("dl() is too late: load it with extension=phasync.so in php.ini, or with php -d".into());
     }
     // SAFETY: the name is static.
-    let slot = usize::try_from(unsafe { zend_get_resource_handle(c"phasync".as_ptr()) });
+    let slot = usize::try_from(unsafe { ffi::zend_get_resource_handle(c"phasync".as_ptr()) });
     let slot = slot.map_err(|_| "other extensions have taken every reserved slot of the engine")?;
     wrap::use_slot(php, slot);
     includes::reset(php);
+    autoload::reset(php);
     M::start(php, module_number)?;
-    entry::observe_errors();
-    fiber::observe_switches::<M>(slot);
+    entry::observe_errors(php);
+    observer::install::<M>(php, slot);
     // SAFETY: start-up has one thread, and `started` calls the function that it replaces.
     PREVIOUS.set(php, unsafe { (&raw mut ffi::zend_post_startup_cb).replace(Some(started::<M>)) });
     Ok(())

@@ -20,10 +20,6 @@ struct Storage {
     object: zend_object,
 }
 
-unsafe extern "C" {
-    fn zend_objects_not_comparable(first: *mut Zval, second: *mut Zval) -> c_int;
-}
-
 static mut HANDLERS: MaybeUninit<zend_object_handlers> = MaybeUninit::uninit();
 
 fn handlers() -> *mut zend_object_handlers {
@@ -71,7 +67,7 @@ pub(super) unsafe fn adapt(class: *mut zend_class_entry) {
             free_obj: Some(free),
             get_gc: Some(children),
             clone_obj: None,
-            compare: Some(zend_objects_not_comparable),
+            compare: Some(ffi::zend_objects_not_comparable),
             ..(&raw const ffi::std_object_handlers).read()
         });
         (*class).__bindgen_anon_2.create_object = Some(create);

@@ -9,13 +9,12 @@ use ext_php_rs::types::Zval;
 use super::exception::{self, Result};
 use super::frame::Frame;
 use super::php::Php;
-use super::raw::{bytes, globals, phasync_is_instance, phasync_release};
+use super::raw::{INTERNAL, bytes, globals, kind, phasync_is_instance, phasync_release};
 use super::value;
 
 unsafe extern "C" {
     static zend_ce_closure: *mut zend_class_entry;
-    fn zend_get_closure_method_def(closure: *mut zend_object) -> *const zend_function;
-    fn phasync_call(closure: *mut zend_object, result: *mut Zval, count: u32, arguments: *mut Zval);
+    pub(super) fn zend_get_closure_method_def(closure: *mut zend_object) -> *const zend_function;
 }
 
 /// A class, which lives until the request ends.
@@ -23,6 +22,10 @@ unsafe extern "C" {
 pub struct Class(pub(super) NonNull<zend_class_entry>);
 
 impl Class {
+    pub fn as_ptr(self) -> *mut zend_class_entry {
+        self.0.as_ptr()
+    }
+
     /// Clears the pending exception if it is of this class, and says whether it did.
     pub fn catch(self, _: &mut Php) -> bool {
         // SAFETY: the pending exception is a live object, and a `Class` lives as long as the request.
@@ -108,19 +111,23 @@ impl Object {
         self.0.addr()
     }
 
+    #[inline]
     pub fn to_zval(&self) -> Zval {
-        let mut zval = Zval::new();
-        // SAFETY: the object is live, and `set_object` takes a reference of its own.
-        zval.set_object(unsafe { &mut *self.as_ptr() });
-        zval
+        self.clone().into_zval()
+    }
+
+    #[inline]
+    pub fn into_zval(self) -> Zval {
+        let mut value = Zval::new();
+        (value.value.obj, value.u1.type_info) = (std::mem::ManuallyDrop::new(self).as_ptr(), ffi::IS_OBJECT_EX);
+        value
     }
 
     /// Where a module's own data for the object starts. None unless its class is the internal one of that name.
     pub fn data_if_of_class<T>(&self, name: &[u8]) -> Option<*mut T> {
-        const INTERNAL_CLASS: u8 = 1;
         // SAFETY: a live object has a class with a name, and handlers, which give the offset.
         unsafe {
-            let is_of_class = (*self.class()).type_ as u8 == INTERNAL_CLASS && bytes((*self.class()).name) == name;
+            let is_of_class = (*self.class()).type_ as u8 == INTERNAL && bytes((*self.class()).name) == name;
             is_of_class.then(|| self.as_ptr().byte_sub((*(*self.as_ptr()).handlers).offset as usize).cast())
         }
     }
@@ -165,10 +172,31 @@ impl Closure {
         &self.0
     }
 
+    /// Fills in its function, its class and its object, which it holds.
+    #[inline]
+    pub(super) fn find_target(&self, target: &mut ffi::zend_fcall_info_cache) {
+        let closure = self.0.as_ptr();
+        // SAFETY: the object is a Closure, which has that handler.
+        unsafe {
+            let find = (*(*closure).handlers).get_closure.unwrap_unchecked();
+            find(closure, &mut target.called_scope, &mut target.function_handler, &mut target.object, false);
+        }
+        target.calling_scope = target.called_scope;
+    }
+
     pub fn call<const N: usize>(&self, _: &mut Php, mut arguments: [Zval; N]) -> Result<Zval> {
         let mut result = Zval::new();
-        // SAFETY: the object is a Closure, and the engine copies the arguments.
-        unsafe { phasync_call(self.0.as_ptr(), &mut result, N as u32, arguments.as_mut_ptr()) };
+        // SAFETY: the target is plain data, and the closure holds what it points to. The engine copies the arguments.
+        unsafe {
+            let mut target = std::mem::zeroed();
+            self.find_target(&mut target);
+            let ffi::zend_fcall_info_cache { function_handler: function, object, called_scope, .. } = target;
+            let (arguments, named) = (arguments.as_mut_ptr(), std::ptr::null_mut());
+            ffi::zend_call_known_function(function, object, called_scope, &mut result, N as u32, arguments, named);
+        }
+        if kind(&result) == ffi::IS_REFERENCE {
+            result = result.dereference().shallow_clone();
+        }
         exception::check().map(|()| result)
     }
 

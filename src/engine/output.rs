@@ -11,10 +11,6 @@ pub type Handler = *mut ext_php_rs::ffi::php_output_handler;
 /// In the spare bits of a handler: `settle` has seen this one, and not an earlier one at its address.
 pub const KNOWN: u32 = 1 << 30;
 
-unsafe extern "C" {
-    safe fn phasync_fiber_serial() -> *mut usize;
-}
-
 /// The engine's handlers, and one that it has taken off its stack while it flushes that.
 pub fn engines_handlers(_: &Php) -> (&[Handler], Option<Handler>) {
     // SAFETY: the stack holds that many handlers, and stays as it is until a call into PHP.
@@ -30,29 +26,26 @@ static LAST_SIGNATURE: Global<Cell<u32>> = Global::new(Cell::new(0));
 /// From now on, the buffers that the running Fiber has opened so far do not count as its own.
 pub fn change_signature(php: &Php) {
     LAST_SIGNATURE.update(php, |last| last % (KNOWN - 1) + 1);
-    // SAFETY: the word is the running Fiber's.
-    unsafe { *phasync_fiber_serial() = LAST_SIGNATURE.get(php) as usize };
+    running::signature(php).set(LAST_SIGNATURE.get(php) as usize);
 }
 
 /// Marks the buffer that the running Fiber has just opened as that Fiber's.
 pub fn sign(php: &Php) {
-    // SAFETY: the word is the running Fiber's, and the handler is null or live.
-    unsafe {
-        if *phasync_fiber_serial() == 0 {
-            change_signature(php);
-        }
-        if let Some(handler) = output().active.as_mut() {
-            handler.buffer.set__reserved(handler.buffer._reserved() & KNOWN | *phasync_fiber_serial() as u32);
-        }
+    if running::signature(php).get() == 0 {
+        change_signature(php);
+    }
+    // SAFETY: the handler is null or live.
+    if let Some(handler) = unsafe { output().active.as_mut() } {
+        handler.buffer.set__reserved(handler.buffer._reserved() & KNOWN | running::signature(php).get() as u32);
     }
 }
 
 /// Returns true if the output of other Fibers would land in a buffer that the running one opened.
 pub fn would_mix(php: &Php) -> bool {
-    // SAFETY: the word is the running Fiber's, and the engine's handlers are live.
-    let is_signed = |handler: &Handler| unsafe {
-        let signature = *phasync_fiber_serial() as u32;
-        signature != 0 && (**handler).buffer._reserved() & !KNOWN == signature
+    let is_signed = |handler: &Handler| {
+        let signature = running::signature(php).get() as u32;
+        // SAFETY: the engine's handlers are live.
+        signature != 0 && unsafe { (**handler).buffer._reserved() } & !KNOWN == signature
     };
     engines_handlers(php).0.iter().any(is_signed) && !running::is_coroutine()
 }

@@ -5,20 +5,15 @@ use std::ffi::c_int;
 use std::mem::{ManuallyDrop, zeroed};
 use std::ptr::null_mut;
 
-use ext_php_rs::ffi::{self, zend_execute_data, zend_function, zend_string};
+use ext_php_rs::ffi::{self, gc_protect, zend_autoload, zend_execute_data, zend_function, zend_string};
 
-use super::autoload::zend_autoload;
 use super::php::{Global, Php};
-use super::raw::{globals, zend_empty_string};
-
-/// `E_FATAL_ERRORS`.
-const FATAL: c_int = 0x1155;
+use super::raw::{INTERNAL, globals, zend_empty_string};
 
 type Report = unsafe extern "C" fn(c_int, *mut zend_string, u32, *mut zend_string);
 
 unsafe extern "C" {
     static mut zend_error_cb: Report;
-    fn gc_protect(protect: bool) -> bool;
 }
 
 static REPORT: Global<Cell<Option<Report>>> = Global::new(Cell::new(None));
@@ -35,7 +30,7 @@ pub(super) fn nameless_frame(_: &Php) -> ManuallyDrop<zend_execute_data> {
     let function = nameless_function();
     // SAFETY: only PHP's thread uses the function, and a frame is plain data.
     unsafe {
-        (*function).type_ = ffi::ZEND_INTERNAL_FUNCTION as u8;
+        (*function).type_ = INTERNAL;
         (*function).common.function_name = zend_empty_string;
         let mut frame = ManuallyDrop::<zend_execute_data>::new(zeroed());
         frame.func = function;
@@ -47,7 +42,7 @@ pub(super) fn nameless_frame(_: &Php) -> ManuallyDrop<zend_execute_data> {
 unsafe extern "C" fn report_if_fatal(level: c_int, file: *mut zend_string, line: u32, message: *mut zend_string) {
     // SAFETY: the engine calls this on its thread, and the function that it replaces as it would have.
     unsafe {
-        if let Some(report) = REPORT.get(&Php::assume()).filter(|_| level & FATAL != 0) {
+        if let Some(report) = REPORT.get(&Php::assume()).filter(|_| level & ffi::E_FATAL_ERRORS as c_int != 0) {
             zend_error_cb = report;
             report(level, file, line, message);
         }

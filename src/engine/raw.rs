@@ -6,34 +6,46 @@ use std::ptr::NonNull;
 
 use ext_php_rs::ffi::{self, HashTable, zend_string};
 use ext_php_rs::types::Zval;
+pub use ffi::{compiler_globals, output_globals, zend_alter_ini_entry_ex, zend_empty_string};
 
 use super::php::Php;
 
-/// The flag of a table that has values without buckets.
-const PACKED: u32 = 1 << 2;
+/// The type of a function or a class that is written in C, and of one that is written in PHP.
+pub const INTERNAL: u8 = ffi::ZEND_INTERNAL_FUNCTION as u8;
+pub const USER: u8 = ffi::ZEND_USER_FUNCTION as u8;
+const _: () = assert!(ffi::ZEND_INTERNAL_CLASS == INTERNAL as u32 && ffi::ZEND_USER_CLASS == USER as u32);
 
 pub type Resolve = unsafe extern "C" fn(*mut zend_string) -> *mut zend_string;
 pub type Compile = unsafe extern "C" fn(*mut ffi::zend_file_handle, c_int) -> *mut ffi::zend_op_array;
 
 unsafe extern "C" {
-    static mut executor_globals: ffi::zend_executor_globals;
-    pub static mut compiler_globals: ffi::zend_compiler_globals;
-    pub static mut output_globals: ffi::zend_output_globals;
-    fn zend_error(level: c_int, format: *const c_char, ...);
     pub fn phasync_is_instance(object: *mut ffi::zend_object, class: *mut ffi::zend_class_entry) -> bool;
     pub safe fn phasync_prefetch(from: usize, to: usize);
     pub fn phasync_release(object: *mut ffi::zend_object);
+    pub fn phasync_separate_array(array: *mut Zval);
+    pub fn phasync_constant(op: *const ffi::zend_op, operand: *const ffi::znode_op) -> *mut Zval;
+    pub fn phasync_push_frame(
+        flags: u32,
+        function: *mut ffi::zend_function,
+        count: u32,
+        this: *mut c_void,
+    ) -> *mut ffi::zend_execute_data;
+    pub fn phasync_pop_frame(frame: *mut ffi::zend_execute_data);
     pub static mut zend_compile_file: Compile;
-    pub static zend_empty_string: *mut zend_string;
     pub static module_registry: HashTable;
-    fn zend_string_hash_func(string: *mut zend_string) -> u64;
     pub static mut zend_resolve_path: Resolve;
 }
+
+/// Swaps the two places of each pair.
+macro_rules! exchange {
+    ($($first:expr, $second:expr;)+) => { $(std::ptr::swap(&raw mut $first, &raw mut $second);)+ };
+}
+pub(crate) use exchange;
 
 /// Only PHP's thread may use what this points to.
 #[inline]
 pub fn globals() -> *mut ffi::zend_executor_globals {
-    &raw mut executor_globals
+    &raw mut ffi::executor_globals
 }
 
 /// A copy of the engine's stack of output buffers and its flags. For PHP's thread.
@@ -51,6 +63,21 @@ pub unsafe fn bytes<'a>(string: *const zend_string) -> &'a [u8] {
     }
     // SAFETY: an engine string has `len` bytes at `val`.
     unsafe { std::slice::from_raw_parts((&raw const (*string).val).cast(), (*string).len) }
+}
+
+/// Returns `string`, with one more reference.
+///
+/// # Safety
+/// `string` is live.
+#[inline]
+pub unsafe fn copy_string(string: *mut zend_string) -> *mut zend_string {
+    // SAFETY: the caller vouches for the string. An interned one has no count, and may be in shared memory.
+    unsafe {
+        if (*string).gc.u.type_info & ffi::IS_STR_INTERNED == 0 {
+            (*string).gc.refcount += 1;
+        }
+    }
+    string
 }
 
 /// # Safety
@@ -83,7 +110,7 @@ pub fn c_string(text: &str) -> CString {
 /// Raises a warning or the like, which may go to an error handler.
 pub fn report(_: &mut Php, level: u32, message: &CStr) {
     // SAFETY: the format takes exactly the one string that is passed.
-    unsafe { zend_error(level as c_int, c"%s".as_ptr(), message.as_ptr()) };
+    unsafe { ffi::zend_error(level as c_int, c"%s".as_ptr(), message.as_ptr()) };
 }
 
 pub type Callback = unsafe extern "C" fn(*mut c_void);
@@ -109,7 +136,7 @@ pub unsafe fn values<'a>(table: *const HashTable) -> impl Iterator<Item = &'a Zv
     // SAFETY: the table has that many buckets or, if it is packed, values. A bucket starts with its value.
     unsafe {
         let (first, count) = ((*table).__bindgen_anon_1.arPacked, (*table).nNumUsed as usize);
-        let stride = if (*table).u.flags & PACKED == 0 { 2 } else { 1 };
+        let stride = if (*table).u.flags & ffi::HASH_FLAG_PACKED == 0 { 2 } else { 1 };
         (0..count).map(move |index| &*first.add(index * stride)).filter(|value| value.u1.type_info != ffi::IS_UNDEF)
     }
 }
@@ -129,7 +156,7 @@ pub struct Key {
 pub unsafe fn entry<'a>(table: *const HashTable, index: u32) -> (Key, &'a Zval) {
     // SAFETY: the caller vouches for the table, which has buckets unless it is packed.
     unsafe {
-        if (*table).u.flags & PACKED != 0 {
+        if (*table).u.flags & ffi::HASH_FLAG_PACKED != 0 {
             let value = &*(*table).__bindgen_anon_1.arPacked.add(index as usize);
             return (Key { name: std::ptr::null_mut(), number: index.into() }, value);
         }
@@ -198,12 +225,11 @@ pub unsafe fn c_text<'a>(string: *const c_char) -> &'a [u8] {
 
 /// A string that is never freed, and that the engine does not count references to.
 pub fn permanent_string(text: &[u8]) -> *mut zend_string {
-    const INTERNED_AND_PERMANENT: u32 = 1 << 6 | 1 << 8;
     // SAFETY: the string is new, and comes from malloc(). The engine expects an interned one to have its hash.
     unsafe {
         let string = ffi::ext_php_rs_zend_string_init(text.as_ptr().cast(), text.len(), true);
-        zend_string_hash_func(string);
-        (*string).gc.u.type_info |= INTERNED_AND_PERMANENT;
+        ffi::zend_string_hash_func(string);
+        (*string).gc.u.type_info |= ffi::IS_STR_INTERNED | ffi::IS_STR_PERMANENT;
         string
     }
 }
@@ -215,6 +241,57 @@ pub fn allocate<T>(_: &Php, count: usize) -> *mut T {
     // SAFETY: the block is new, and has room for that many.
     unsafe { start.write_bytes(0, count) };
     start
+}
+
+/// # Safety
+/// `block` is null or on PHP's heap, and is not used again.
+#[inline]
+pub unsafe fn free<T>(block: *mut T) {
+    if !block.is_null() {
+        // SAFETY: the caller vouches for the block.
+        unsafe { ext_php_rs::alloc::efree(block.cast()) };
+    }
+}
+
+/// # Safety
+/// As for `free`. The table's destructor may run.
+#[inline]
+pub unsafe fn free_table(table: *mut HashTable) {
+    if !table.is_null() {
+        // SAFETY: the caller vouches for the table.
+        unsafe {
+            ffi::zend_hash_destroy(table);
+            free(table);
+        }
+    }
+}
+
+/// Gives up a reference without a word to the collector.
+///
+/// # Safety
+/// `value` has a reference of its own, and is not used again. A destructor may run.
+#[inline]
+pub unsafe fn release_acyclic(value: &Zval) {
+    // SAFETY: a value that has flags points to its count.
+    unsafe {
+        if value.u1.v.type_flags != 0 {
+            (*value.value.counted).gc.refcount -= 1;
+            if (*value.value.counted).gc.refcount == 0 {
+                ffi::rc_dtor_func(value.value.counted);
+            }
+        }
+    }
+}
+
+/// The entry of `error_reporting`, which the engine keeps at hand.
+#[inline]
+pub fn reporting_setting(php: &Php) -> *mut ffi::zend_ini_entry {
+    // SAFETY: a plain field, on PHP's thread.
+    let known = unsafe { &mut (*globals()).error_reporting_ini_entry };
+    if known.is_null() {
+        *known = setting(php, "error_reporting").expect("the engine declares it");
+    }
+    *known
 }
 
 /// The entry of a setting, which lasts as long as the process.
@@ -232,9 +309,7 @@ pub fn global_of_setting<T>(php: &Php, name: &str) -> Option<*mut T> {
 
 /// The value of a constant that exists.
 pub fn constant(_: &Php, name: &str) -> NonNull<Zval> {
-    unsafe extern "C" {
-        fn zend_get_constant_str(name: *const u8, length: usize) -> Option<NonNull<Zval>>;
-    }
     // SAFETY: the name outlives the call.
-    unsafe { zend_get_constant_str(name.as_ptr(), name.len()) }.expect("the engine declares it")
+    NonNull::new(unsafe { ffi::zend_get_constant_str(name.as_ptr().cast(), name.len()) })
+        .expect("the engine declares it")
 }

@@ -8,29 +8,18 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
-use ext_php_rs::ffi::{self, HashTable, zend_class_entry, zend_object};
+use ext_php_rs::ffi::{self, HashTable, zend_class_entry, zend_empty_array, zend_object, zend_property_info};
 use ext_php_rs::types::Zval;
 
 use super::call::Call;
-use super::exception::{self, Result};
-use super::object::{Closure, Object};
+use super::exception::{self, Kind, Result};
+use super::object::{Closure, Object, zend_get_closure_method_def};
 use super::php::{Global, Php};
-use super::raw::{kind, phasync_is_instance, phasync_prefetch, phasync_release};
+use super::raw::{bytes, find, kind, phasync_is_instance, phasync_prefetch, phasync_release, phasync_separate_array};
 use super::value;
 
 unsafe extern "C" {
-    static zend_empty_array: HashTable;
     fn zend_get_closure_this_ptr(closure: *const Zval) -> *const Zval;
-    fn phasync_separate_array(array: *mut Zval);
-    fn zend_hash_index_add(table: *mut HashTable, key: u64, value: *const Zval) -> *mut Zval;
-    fn phasync_call_on(
-        closure: *mut zend_object,
-        object: *mut zend_object,
-        result: *mut Zval,
-        count: u32,
-        arguments: *mut Zval,
-    );
-    fn phasync_plain_property(class: *mut zend_class_entry, name: *const u8, length: usize) -> u32;
 }
 
 /// A counted reference to an object that others hold too. Unlike `Object`, dropping it while they do runs nothing,
@@ -59,10 +48,19 @@ impl Shared {
     }
 
     /// Calls the method that `method` was made of, with this object as `$this`. A method of another class is an Error.
-    pub fn call<const N: usize>(&self, _: &mut Php, method: &Closure, mut arguments: [Zval; N]) -> Result<Zval> {
-        let (method, mut result) = (method.object().as_ptr(), Zval::new());
+    pub fn call<const N: usize>(&self, php: &mut Php, method: &Closure, mut arguments: [Zval; N]) -> Result<Zval> {
+        const NO_METHOD: u32 = ffi::ZEND_ACC_STATIC | ffi::ZEND_ACC_CALL_VIA_TRAMPOLINE;
+        let (class, mut result) = (self.class(), Zval::new());
         // SAFETY: both objects are live, `method` is a Closure, and the engine copies the arguments.
-        unsafe { phasync_call_on(method, self.as_ptr(), &mut result, N as u32, arguments.as_mut_ptr()) };
+        unsafe {
+            let method = zend_get_closure_method_def(method.object().as_ptr()).cast_mut();
+            if (*method).common.scope != class || (*method).common.fn_flags & NO_METHOD != 0 {
+                let name = String::from_utf8_lossy(bytes((*class).name));
+                return Err(exception::throw(php, Kind::Error, &format!("The closure is no method of {name}")));
+            }
+            let (arguments, named) = (arguments.as_mut_ptr(), std::ptr::null_mut());
+            ffi::zend_call_known_function(method, self.as_ptr(), class, &mut result, N as u32, arguments, named);
+        }
         exception::check().map(|()| result)
     }
 
@@ -225,6 +223,26 @@ impl<'a> View<'a> {
     }
 }
 
+/// A declared property of the objects of `class`. None for one that has hooks.
+///
+/// # Safety
+/// `class` is live.
+pub(super) unsafe fn property(class: *mut zend_class_entry, name: &str) -> Option<NonNull<zend_property_info>> {
+    // SAFETY: the caller vouches for the class, whose table holds pointers to properties.
+    unsafe {
+        let property = find::<zend_property_info>(&raw const (*class).properties_info, name)?;
+        #[cfg(php84)]
+        if !property.as_ref().hooks.is_null() {
+            return None;
+        }
+        (property.as_ref().flags & ffi::ZEND_ACC_STATIC == 0).then_some(property)
+    }
+}
+
+pub(super) fn is_typed(property: &zend_property_info) -> bool {
+    property.type_.type_mask & ffi::_ZEND_TYPE_MASK != 0
+}
+
 /// A class and its subclasses, for as long as the request lasts. `K` tells its records and fields from other classes'.
 #[derive(Clone, Copy)]
 pub struct RecordClass<K>(*mut zend_class_entry, PhantomData<K>);
@@ -250,8 +268,10 @@ impl<K: 'static, const N: usize> Shape<K, N> {
     /// same place as the first class that this process has seen for `K`.
     #[cold]
     pub fn of(php: &Php, sample: &Shared, names: [&str; N]) -> Option<Self> {
-        // SAFETY: the class is live, and each name outlives the call.
-        let offsets = names.map(|name| unsafe { phasync_plain_property(sample.class(), name.as_ptr(), name.len()) });
+        let is_plain = |property: &&zend_property_info| property.flags == ffi::ZEND_ACC_PUBLIC && !is_typed(property);
+        // SAFETY: the class is live, and holds its properties.
+        let find = |name| unsafe { property(sample.class(), name).map(|property| property.as_ref()) };
+        let offsets = names.map(|name| find(name).filter(is_plain).map_or(0, |property| property.offset));
         let fits = !offsets.contains(&0)
             && *OFFSETS.borrow_mut(php).entry(TypeId::of::<K>()).or_insert_with(|| offsets.into()) == offsets;
         let fields = offsets.map(|offset| Field(offset, PhantomData));
@@ -350,10 +370,10 @@ impl<K: Copy> Record<K> {
     /// `$record->field[spl_object_id($object)] = $object`. None if that is no array, or has the key.
     #[inline]
     pub fn add_by_id(&self, field: Field<K>, object: &Shared) -> Option<()> {
-        let (table, value) = (self.own_table(field)?, std::mem::ManuallyDrop::new(object.clone().into_zval()));
+        let (table, mut value) = (self.own_table(field)?, std::mem::ManuallyDrop::new(object.clone().into_zval()));
         // SAFETY: the table takes over the reference, or this gives it up.
         unsafe {
-            let is_added = !zend_hash_index_add(table, (*object.as_ptr()).handle.into(), &*value).is_null();
+            let is_added = !ffi::zend_hash_index_add(table, (*object.as_ptr()).handle.into(), &mut *value).is_null();
             (*object.as_ptr()).gc.refcount -= u32::from(!is_added);
             is_added.then_some(())
         }

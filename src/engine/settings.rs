@@ -79,14 +79,13 @@ pub fn get(name: &str) -> Option<String> {
 
 /// Has the module that owns a numeric setting work with `value`. ini_get() gives what it did before.
 pub fn tell_owner(_: &mut Php, name: &str, value: i64) {
-    const RUNTIME: c_int = 1 << 4;
     let Some(entry) = entry(name).map(std::ptr::NonNull::as_ptr) else { return };
     let text = value::text(&value.to_string());
     // SAFETY: called as the engine would call it, with a live string. A numeric setting does not keep that.
     unsafe {
         let zend_ini_entry { on_modify, mh_arg1, mh_arg2, mh_arg3, .. } = *entry;
         if let Some(on_modify) = on_modify {
-            on_modify(entry, text.value.str_, mh_arg1, mh_arg2, mh_arg3, RUNTIME);
+            on_modify(entry, text.value.str_, mh_arg1, mh_arg2, mh_arg3, ffi::ZEND_INI_STAGE_RUNTIME as c_int);
         }
     }
 }
@@ -133,7 +132,6 @@ pub fn is_command_line() -> bool {
 /// Call it at module start-up, when only the configured text of another module's setting is known.
 pub fn separate_cached_code_by(name: &CStr) {
     unsafe extern "C" {
-        fn cfg_get_string(name: *const c_char, value: *mut *const c_char) -> c_int;
         fn zend_add_system_entropy(
             module: *const c_char,
             hook: *const c_char,
@@ -141,10 +139,10 @@ pub fn separate_cached_code_by(name: &CStr) {
             size: usize,
         ) -> c_int;
     }
-    let mut value = c"".as_ptr();
+    let mut value = std::ptr::null_mut();
     // SAFETY: a configured value is a C string that lives as long as the process.
     unsafe {
-        if cfg_get_string(name.as_ptr(), &mut value) == 0 {
+        if ffi::cfg_get_string(name.as_ptr(), &mut value) == 0 {
             zend_add_system_entropy(c"phasync".as_ptr(), name.as_ptr(), value, CStr::from_ptr(value).count_bytes());
         }
     }

@@ -6,31 +6,39 @@ use std::num::NonZeroUsize;
 use std::os::fd::RawFd;
 use std::ptr::NonNull;
 
-use ext_php_rs::ffi::{php_stream, php_stream_ops, php_stream_wrapper};
+use ext_php_rs::ffi::{self, php_netstream_data_t, php_plain_files_wrapper, php_stream, php_stream_stdio_ops};
 use ext_php_rs::types::Zval;
 
 use super::object::Object;
 use super::php::Php;
+use super::raw::{kind, phasync_separate_array};
 use super::value::Value;
 
-unsafe extern "C" {
-    fn _php_stream_read(stream: *mut php_stream, buffer: *mut u8, size: usize) -> isize;
-    fn phasync_stream(value: *const Zval) -> *mut php_stream;
-    fn phasync_filtered_stream(value: *const Zval) -> *mut php_stream;
-    static php_plain_files_wrapper: php_stream_wrapper;
-    pub static mut php_stream_stdio_ops: php_stream_ops;
-    fn phasync_stream_descriptor(stream: *mut php_stream) -> c_int;
-    fn phasync_stream_select_descriptor(stream: *mut php_stream) -> c_int;
-    fn phasync_stream_socket(stream: *mut php_stream, fd: *mut c_int, blocking: *mut bool);
-    fn phasync_stream_swap_timeout(stream: *mut php_stream, timeout: *mut libc::timeval);
-    fn phasync_separate_array(array: *mut Zval);
+/// What a resource of a wanted type holds.
+#[inline]
+pub(super) fn resource<T>(value: &Zval, is_wanted: impl FnOnce(c_int) -> bool) -> Option<NonNull<T>> {
+    // SAFETY: the value holds the resource.
+    let resource = (kind(value) == ffi::IS_RESOURCE).then(|| unsafe { &*value.value.res })?;
+    NonNull::new(resource.ptr.cast()).filter(|_| is_wanted(resource.type_))
+}
+
+/// Not php_stream_cast(), which refuses a filtered stream.
+///
+/// # Safety
+/// `stream` is open. It may run PHP code unless it is a socket, a file or a pipe.
+pub unsafe fn raw_descriptor(stream: *mut php_stream) -> Option<RawFd> {
+    let mut fd: RawFd = -1;
+    // SAFETY: the caller vouches for the stream, and this kind of cast writes a descriptor.
+    let status =
+        unsafe { (*(*stream).ops).cast?(stream, ffi::PHP_STREAM_AS_FD_FOR_SELECT as c_int, (&raw mut fd).cast()) };
+    (status == 0 && fd >= 0).then_some(fd)
 }
 
 #[derive(Clone, Copy)]
-pub struct Timeout(libc::timeval);
+pub struct Timeout(ffi::timeval);
 
 impl Timeout {
-    pub const SHORTEST: Self = Self(libc::timeval { tv_sec: 0, tv_usec: 1 });
+    pub const SHORTEST: Self = Self(ffi::timeval { tv_sec: 0, tv_usec: 1 });
 }
 
 /// An open stream. It borrows `Php`, since any call into PHP may close it. Only its id can be kept.
@@ -48,7 +56,10 @@ impl<'a> Stream<'a> {
     #[inline]
     pub fn of(_: &'a Php, value: &'a Zval) -> Option<Self> {
         // SAFETY: the value holds the stream, and only PHP code closes it.
-        unsafe { NonNull::new(phasync_stream(value)).map(|stream| Self::new(stream)) }
+        unsafe {
+            resource(value, |it| it == ffi::php_file_le_stream() || it == ffi::php_file_le_pstream())
+                .map(|stream| Self::new(stream))
+        }
     }
 
     pub fn of_value(php: &'a Php, value: &'a Value) -> Option<Self> {
@@ -57,7 +68,10 @@ impl<'a> Stream<'a> {
 
     pub fn of_filter(_: &'a Php, value: &'a Zval) -> Option<Self> {
         // SAFETY: the value is live, and only PHP code closes the stream.
-        unsafe { NonNull::new(phasync_filtered_stream(value)).map(|stream| Self::new(stream)) }
+        unsafe {
+            let filter = resource::<ffi::php_stream_filter>(value, |it| it == ffi::php_file_le_stream_filter())?;
+            NonNull::new(filter.as_ref().chain.as_ref()?.stream).map(|stream| Self::new(stream))
+        }
     }
 
     #[inline]
@@ -118,27 +132,38 @@ impl<'a> Stream<'a> {
     /// Returns the descriptor of a socket, file or pipe.
     pub fn own_descriptor(self) -> Option<RawFd> {
         // SAFETY: the stream is open, and this kind runs no PHP code.
-        let of_stdio = || self.is_stdio().then(|| unsafe { phasync_stream_descriptor(self.0.as_ptr()) });
+        let of_stdio = || self.is_stdio().then(|| unsafe { raw_descriptor(self.0.as_ptr()) })?;
         self.socket().or_else(of_stdio).filter(|fd| *fd >= 0)
     }
 
     /// Sets the timeout of a socket stream and returns the last one. It no longer counts as timed out.
-    pub fn replace_timeout(self, mut timeout: Timeout) -> Option<Timeout> {
-        self.socket()?;
-        // SAFETY: the stream is open, and is a socket.
-        unsafe { phasync_stream_swap_timeout(self.0.as_ptr(), &mut timeout.0) };
-        Some(timeout)
+    pub fn replace_timeout(self, timeout: Timeout) -> Option<Timeout> {
+        let socket = self.socket_data()?;
+        // SAFETY: the stream is open.
+        unsafe {
+            (*socket).timeout_event = false as _;
+            Some(Timeout((&raw mut (*socket).timeout).replace(timeout.0)))
+        }
+    }
+
+    /// Every kind of socket stream starts with the same data. Its flags are bytes, whose type differs between versions.
+    #[inline]
+    fn socket_data(self) -> Option<*mut php_netstream_data_t> {
+        self.is_socket().then(|| self.data().abstract_.cast())
     }
 
     /// The descriptor, and whether the stream says that it blocks.
     pub fn socket_state(self) -> Option<(RawFd, bool)> {
-        let (mut fd, mut blocking) = (-1, false);
-        if !self.is_socket() {
-            return None;
+        // SAFETY: the stream is open.
+        self.socket_data().map(|socket| unsafe { ((*socket).socket, (*socket).is_blocked as u8 != 0) })
+    }
+
+    /// Changes what a socket stream says, and leaves its descriptor as it is.
+    pub fn say_blocking(self, is_blocking: bool) {
+        if let Some(socket) = self.socket_data() {
+            // SAFETY: the stream is open.
+            unsafe { (*socket).is_blocked = is_blocking as _ };
         }
-        // SAFETY: the stream is open, and every kind of socket stream starts with the same data.
-        unsafe { phasync_stream_socket(self.0.as_ptr(), &mut fd, &mut blocking) };
-        Some((fd, blocking))
     }
 
     /// Returns true if the stream is a file, a pipe or a device.
@@ -163,9 +188,8 @@ impl<'a> Stream<'a> {
     }
 
     pub fn is_seekable(self) -> bool {
-        const NO_SEEK: u32 = 1;
         // SAFETY: every stream has operations.
-        self.data().flags & NO_SEEK == 0 && unsafe { (*self.data().ops).seek.is_some() }
+        self.data().flags & ffi::PHP_STREAM_FLAG_NO_SEEK == 0 && unsafe { (*self.data().ops).seek.is_some() }
     }
 
     /// What feof() says when it does not ask the peer.
@@ -178,14 +202,16 @@ impl<'a> Stream<'a> {
 pub fn descriptor(php: &mut Php, value: &Zval) -> Option<RawFd> {
     let stream = Stream::of(php, value)?.0;
     // SAFETY: the stream is open.
-    Some(unsafe { phasync_stream_descriptor(stream.as_ptr()) }).filter(|fd| *fd >= 0)
+    unsafe { raw_descriptor(stream.as_ptr()) }
 }
 
 /// Like `descriptor`, but None wherever stream_select() would refuse.
 pub fn select_descriptor(php: &mut Php, value: &Zval) -> Option<RawFd> {
-    let stream = Stream::of(php, value)?.0;
-    // SAFETY: the stream is open.
-    Some(unsafe { phasync_stream_select_descriptor(stream.as_ptr()) }).filter(|fd| *fd >= 0)
+    const HOW: c_int = (ffi::PHP_STREAM_AS_FD_FOR_SELECT | ffi::PHP_STREAM_CAST_INTERNAL) as c_int;
+    let (stream, mut fd) = (Stream::of(php, value)?.0, -1);
+    // SAFETY: the stream is open, and this kind of cast writes a descriptor.
+    let status = unsafe { ffi::_php_stream_cast(stream.as_ptr(), HOW, (&raw mut fd).cast(), 0) };
+    (status == 0 && fd >= 0).then_some(fd)
 }
 
 /// Takes from the result of get_resources() the streams that C code has opened for itself.
@@ -219,11 +245,13 @@ pub fn libxml_context(_: &Php) -> Option<Value> {
     present.is_resource().then(|| Value::copy(&present))
 }
 
-/// Fills `buffer` from a plain file, as far as that goes. 0 for any other value.
-pub fn read_file(php: &Php, file: &Value, buffer: &mut [u8]) -> usize {
+/// Fills `buffer` from a plain file, as far as that goes. 0 for any other value. A filter may run PHP code.
+pub fn read_file(php: &mut Php, file: &Value, buffer: &mut [u8]) -> usize {
     let Some(stream) = Stream::of_value(php, file).filter(|stream| stream.is_plain_file()) else { return 0 };
     // SAFETY: the stream is open, and the buffer has that much room.
-    unsafe { _php_stream_read(stream.0.as_ptr(), buffer.as_mut_ptr(), buffer.len()) }.try_into().unwrap_or(0)
+    unsafe { ffi::_php_stream_read(stream.0.as_ptr(), buffer.as_mut_ptr().cast(), buffer.len()) }
+        .try_into()
+        .unwrap_or(0)
 }
 
 /// None unless it is an open Socket.

@@ -5,10 +5,10 @@ use std::ffi::{c_char, c_int, c_void};
 use std::num::NonZeroUsize;
 use std::ptr::NonNull;
 
-use ext_php_rs::ffi::{self, php_stream, php_stream_ops};
+use ext_php_rs::ffi::{self, php_stream, php_stream_ops, php_stream_stdio_ops};
 
 use super::php::{Global, Php};
-use super::stream::{Stream, php_stream_stdio_ops};
+use super::stream::Stream;
 use crate::sys::imports;
 
 type Close = unsafe extern "C" fn(*mut php_stream, c_int) -> c_int;

@@ -1,164 +1,245 @@
 //! Starts, resumes and suspends Fibers as their methods do, and goes from one straight to another.
 
-use std::ptr::NonNull;
+use std::mem::ManuallyDrop;
+use std::ptr::{NonNull, null_mut};
 
-use ext_php_rs::ffi::{self, HashTable, zend_class_entry, zend_object};
+use ext_php_rs::ffi::{self, zend_fcall_info, zend_fiber, zend_fiber_context, zend_fiber_transfer};
+use ext_php_rs::types::Zval;
 
+use super::context::{self, CARRIES_BAILOUT, CARRIES_EXCEPTION, DEAD, NEW, SUSPENDED, active_fiber};
 use super::exception::{self, Result, Thrown};
-use super::fiber;
 use super::object::Closure;
 use super::php::Php;
-use super::raw::globals;
+use super::raw::{globals, phasync_prefetch, release_acyclic};
 use super::record::{Shared, View};
+use super::{bailout, bottom, fiber};
 
 unsafe extern "C" {
-    static zend_ce_fiber: *mut zend_class_entry;
     /// The clock of PHP's hrtime(), in nanoseconds.
-    pub safe fn phasync_now() -> u64;
-    safe fn phasync_fiber_error_class() -> *mut zend_class_entry;
-    fn phasync_fiber_has_started(fiber: *mut zend_object) -> bool;
-    fn phasync_fiber_is_suspended(fiber: *mut zend_object) -> bool;
-    fn phasync_fiber_has_ended(fiber: *mut zend_object) -> bool;
-    fn phasync_fiber_create(closure: *mut zend_object) -> NonNull<zend_object>;
-    fn phasync_fiber_start(fiber: *mut zend_object, arguments: *mut HashTable);
-    fn phasync_fiber_resume(fiber: *mut zend_object);
-    fn phasync_fiber_suspend();
-    fn phasync_fiber_abandon_resumers();
-    fn phasync_fiber_transfer(next: *mut zend_object);
-    fn phasync_fiber_context(fiber: *mut zend_object) -> *mut std::ffi::c_void;
+    #[link_name = "phasync_now"]
+    pub safe fn now() -> u64;
 }
 
-pub use phasync_now as now;
-
-const BLOCKED: &std::ffi::CStr = c"Cannot switch fibers in current execution context";
-
-/// Whoever resumes one must keep it until control is back.
-#[derive(Clone)]
-pub struct Fiber(Shared);
+const BLOCKED: &str = "Cannot switch fibers in current execution context";
 
 #[cold]
-fn refuse(message: &std::ffi::CStr) -> Thrown {
-    // SAFETY: the class is the engine's, and the format takes exactly the one string that is passed.
-    unsafe { ffi::zend_throw_exception_ex(phasync_fiber_error_class(), 0, c"%s".as_ptr(), message.as_ptr()) };
-    Thrown
-}
-
-fn active() -> *mut zend_object {
-    // SAFETY: read on PHP's thread. A Fiber starts with its object.
-    unsafe { (*globals()).active_fiber.cast() }
+fn refuse(php: &Php, message: &str) -> Thrown {
+    exception::throw_named(php, "FiberError", message)
 }
 
 /// Returns true if `value` is the running Fiber, or is null outside any.
 #[inline]
 pub fn is_running(value: View) -> bool {
-    value.object_address() == active().addr()
+    value.object_address() == active_fiber().addr()
 }
 
-/// Keeps a forked child from returning to its parent's frames, as it would when `exit` unwinds.
-pub fn abandon_resumers(_: &mut Php) {
-    // SAFETY: it notes an address, on PHP's thread.
-    unsafe { phasync_fiber_abandon_resumers() }
+/// What comes back is an exception to throw, a fatal error to pass on, or a value that the Core has no use for.
+///
+/// # Safety
+/// `context` is new or suspended, and `active` is the Fiber that the engine is to take for the running one there.
+#[inline(always)]
+unsafe fn switch_to(php: &mut Php, context: *mut zend_fiber_context, active: *mut zend_fiber) -> Result {
+    let mut transfer = ManuallyDrop::new(zend_fiber_transfer { context, value: Zval::new(), flags: 0 });
+    // SAFETY: the caller vouches for the context. The flags say what the value is, and this takes over its reference.
+    unsafe {
+        let own = (&raw mut (*globals()).active_fiber).replace(active);
+        ffi::zend_fiber_switch_context(&mut *transfer);
+        (*globals()).active_fiber = own;
+        if transfer.flags == 0 {
+            release_acyclic(&transfer.value);
+        } else if transfer.flags & CARRIES_BAILOUT != 0 {
+            (*globals()).active_fiber = null_mut();
+            bailout::fail(php);
+        } else if transfer.flags & CARRIES_EXCEPTION != 0 {
+            ffi::zend_throw_exception_internal(transfer.value.value.obj);
+        }
+    }
+    exception::check()
 }
 
-/// Leave to suspend the running Fiber. It is good until the next call into PHP.
-pub struct MaySuspend(());
+/// Runs `fiber` up to its next suspension.
+///
+/// # Safety
+/// `fiber` is new or suspended, and is held meanwhile.
+#[inline(always)]
+unsafe fn enter(php: &mut Php, fiber: *mut zend_fiber) -> Result {
+    // SAFETY: the caller vouches for the Fiber, and the running one is null or live.
+    unsafe {
+        if !active_fiber().is_null() {
+            (*active_fiber()).execute_data = (*globals()).current_execute_data;
+        }
+        (*fiber).caller = context::current();
+        switch_to(php, (*fiber).previous, fiber)
+    }
+}
 
-impl MaySuspend {
+/// Notes where `fiber` is to go on, and returns the context that had resumed it.
+///
+/// # Safety
+/// `fiber` is running, and is about to be left.
+#[inline(always)]
+unsafe fn leave(fiber: *mut zend_fiber) -> *mut zend_fiber_context {
+    // SAFETY: the caller vouches for the Fiber.
+    unsafe {
+        ((*fiber).previous, (*fiber).execute_data) = (context::current(), (*globals()).current_execute_data);
+        (*(*fiber).stack_bottom).prev_execute_data = null_mut();
+        (&raw mut (*fiber).caller).replace(null_mut())
+    }
+}
+
+/// Leave to suspend the running Fiber. It keeps the token, so no PHP code can run between the check and the switch.
+pub struct MaySuspend<'a>(&'a mut Php);
+
+impl<'a> MaySuspend<'a> {
     /// Throws as Fiber::suspend() would.
     #[inline]
-    pub fn check() -> Result<Self> {
-        if active().is_null() {
-            return Err(refuse(c"Cannot suspend outside of a fiber"));
+    pub fn check(php: &'a mut Php) -> Result<Self> {
+        if !fiber::is_inside() {
+            return Err(refuse(php, "Cannot suspend outside of a fiber"));
         }
         if fiber::switch_is_forbidden() {
-            return Err(refuse(if fiber::is_closing() { c"Cannot suspend in a force-closed fiber" } else { BLOCKED }));
+            let reason = if fiber::is_closing() { "Cannot suspend in a force-closed fiber" } else { BLOCKED };
+            return Err(refuse(php, reason));
         }
-        Ok(Self(()))
+        Ok(Self(php))
     }
 
     #[inline]
-    pub fn suspend(self, _: &mut Php) -> Result {
+    pub fn php(&self) -> &Php {
+        self.0
+    }
+
+    #[inline]
+    pub fn suspend(self) -> Result {
         // SAFETY: there is a running Fiber, and it may be left.
-        unsafe { phasync_fiber_suspend() };
-        exception::check()
+        unsafe { switch_to(self.0, leave(active_fiber()), active_fiber()) }
     }
 
-    /// Suspends, and has the resumer's call go on as if it had been for `next`.
+    /// Suspends, and has the resumer's call go on as if it had been for `next`, in one switch.
     #[inline]
-    pub fn transfer(self, _: &mut Php, next: Resumable) -> Result {
+    pub fn transfer(self, next: Resumable) -> Result {
+        let (own, next) = (active_fiber(), next.0.as_ptr());
         // SAFETY: as above, and `next` is suspended.
-        unsafe { phasync_fiber_transfer(next.0.as_ptr()) };
-        exception::check()
+        unsafe {
+            (*(*next).stack_bottom).prev_execute_data = (*(*own).stack_bottom).prev_execute_data;
+            (*next).caller = leave(own);
+            switch_to(self.0, (*next).previous, next)
+        }
     }
 }
 
-/// A Fiber that is suspended, and that its finder holds. It is good until the next call into PHP.
-pub struct Resumable(NonNull<zend_object>);
+/// A Fiber that is suspended. Its finder must use it before the next call into PHP, and hold it for as long as it runs.
+pub struct Resumable(NonNull<zend_fiber>);
 
 impl Resumable {
     /// Runs it up to its next suspension. Its exception stays pending.
     #[inline]
-    pub fn resume(self, _: &mut Php) -> Result {
+    pub fn resume(self, php: &mut Php) -> Result {
         if fiber::switch_is_blocked() {
-            return Err(refuse(BLOCKED));
+            return Err(refuse(php, BLOCKED));
         }
         // SAFETY: it is suspended, and a switch is allowed.
-        unsafe { phasync_fiber_resume(self.0.as_ptr()) };
-        exception::check()
+        unsafe {
+            (*(*self.0.as_ptr()).stack_bottom).prev_execute_data = (*globals()).current_execute_data;
+            enter(php, self.0.as_ptr())
+        }
     }
 }
+
+#[derive(Clone)]
+pub struct Fiber(Shared);
 
 impl Fiber {
     #[inline]
     pub fn of(value: View) -> Option<Self> {
         // SAFETY: the engine sets this at start-up, and the class is final.
-        value.object().filter(|object| object.class() == unsafe { zend_ce_fiber }).map(Self)
+        value.object().filter(|object| object.class() == unsafe { ffi::zend_ce_fiber }).map(Self)
     }
 
+    #[inline]
     pub fn new(closure: &Closure) -> Self {
-        // SAFETY: the object is a Closure, and the result has the one reference that this takes over.
-        Self(unsafe { Shared::adopt(phasync_fiber_create(closure.object().as_ptr())) })
+        // SAFETY: the class makes its own objects, zeroed and with one reference. The Fiber holds the closure.
+        unsafe {
+            let create = (*ffi::zend_ce_fiber).__bindgen_anon_2.create_object.unwrap_unchecked();
+            let fiber = create(ffi::zend_ce_fiber).cast::<zend_fiber>();
+            closure.find_target(&mut (*fiber).fci_cache);
+            (*fiber).fci.size = size_of::<zend_fcall_info>();
+            (&raw mut (*fiber).fci.function_name).write(closure.object().to_zval());
+            Self(Shared::adopt(NonNull::new_unchecked(fiber.cast())))
+        }
     }
 
     pub fn object(&self) -> &Shared {
         &self.0
     }
 
-    /// Runs one from `new` up to its first suspension. `arguments` that are no array count as none.
-    pub fn start(&self, _: &mut Php, arguments: View) -> Result {
-        // SAFETY: the object is a Fiber.
-        if fiber::switch_is_blocked() || unsafe { phasync_fiber_has_started(self.0.as_ptr()) } {
-            return Err(refuse(BLOCKED));
+    #[inline]
+    fn as_ptr(&self) -> *mut zend_fiber {
+        self.0.as_ptr().cast()
+    }
+
+    #[inline]
+    fn status(&self) -> ffi::zend_fiber_status {
+        // SAFETY: this reference keeps the Fiber alive.
+        unsafe { (*self.as_ptr()).context.status }
+    }
+
+    /// Runs one from `new` up to its first suspension, as a coroutine. `arguments` that are no array count as none.
+    #[inline]
+    pub fn start(&self, php: &mut Php, arguments: View) -> Result {
+        if fiber::switch_is_blocked() || self.status() != NEW {
+            return Err(refuse(php, BLOCKED));
         }
+        let (fiber, arguments) = (self.as_ptr(), arguments.table());
         // SAFETY: it has not started, and the engine copies the arguments before it runs any PHP code.
-        unsafe { phasync_fiber_start(self.0.as_ptr(), arguments.table()) };
-        exception::check()
+        unsafe {
+            let (context, size) = (&raw mut (*fiber).context, (*globals()).fiber_stack_size as _);
+            ffi::zend_fiber_init_context(context, ffi::zend_ce_fiber.cast(), Some(bottom::run), size);
+            if (*context).stack.is_null() {
+                return exception::check();
+            }
+            (*context).cleanup = context::CLEAN_UP_COROUTINE;
+            (*fiber).fci.named_params = if (*arguments).nNumOfElements > 0 { arguments } else { null_mut() };
+            (*fiber).previous = context;
+            enter(php, fiber)
+        }
     }
 
     #[inline]
     pub fn resumable(&self) -> Option<Resumable> {
-        // SAFETY: the object is a Fiber.
-        unsafe { phasync_fiber_is_suspended(self.0.as_ptr()) }.then(|| Resumable(self.0.pointer()))
+        // SAFETY: this reference keeps the Fiber alive.
+        let is_suspended = self.status() == SUSPENDED && unsafe { (*self.as_ptr()).caller.is_null() };
+        is_suspended.then(|| Resumable(self.0.pointer().cast()))
     }
 
     /// Throws as Fiber::resume() would.
     #[inline]
-    pub fn require_resumable(&self) -> Result<Resumable> {
-        self.resumable().ok_or_else(|| refuse(c"Cannot resume a fiber that is not suspended"))
+    pub fn require_resumable(&self, php: &Php) -> Result<Resumable> {
+        self.resumable().ok_or_else(|| refuse(php, "Cannot resume a fiber that is not suspended"))
     }
 
+    #[inline]
     pub fn is_running(&self) -> bool {
-        self.0.as_ptr() == active()
+        self.as_ptr() == active_fiber()
     }
 
+    #[inline]
     pub fn has_ended(&self) -> bool {
-        // SAFETY: the object is a Fiber.
-        unsafe { phasync_fiber_has_ended(self.0.as_ptr()) }
+        self.status() == DEAD
     }
 
-    /// Has the processor load its innermost frames.
+    /// Has the processor load the innermost frames of a suspended Fiber all at once, and not miss them one by one.
     pub fn prefetch_stacks(&self) {
-        // SAFETY: the object is a Fiber, which holds its context.
-        unsafe { fiber::prefetch(phasync_fiber_context(self.0.as_ptr())) };
+        const PAGE: usize = 4096;
+        if self.status() != SUSPENDED {
+            return;
+        }
+        // SAFETY: this reference keeps the Fiber alive.
+        let fiber = unsafe { &*self.as_ptr() };
+        // A prefetch cannot fault, so the bounds need only be about right.
+        let (native, first, top) =
+            (fiber.context.handle.addr(), fiber.stack_bottom.addr(), fiber.execute_data.addr() + 128);
+        phasync_prefetch(native, (native + 1).next_multiple_of(PAGE));
+        phasync_prefetch(if top.wrapping_sub(first) < 2048 { first } else { top.saturating_sub(1024) }, top);
     }
 }

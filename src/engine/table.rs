@@ -1,16 +1,12 @@
 //! An array of strings under names, while it is being filled.
 
-use ext_php_rs::ffi::{self, HashTable};
+use ext_php_rs::ffi::{self, zend_array_dup};
 use ext_php_rs::types::Zval;
 
 use super::data::string;
 use super::php::Php;
 use super::raw::bytes;
 use super::record::View;
-
-unsafe extern "C" {
-    fn zend_array_dup(source: *mut HashTable) -> *mut HashTable;
-}
 
 pub struct Table(Zval);
 

@@ -3,16 +3,12 @@
 use std::ffi::c_int;
 use std::io::{self, Write};
 
-use ext_php_rs::ffi::zend_string;
+use ext_php_rs::ffi::{self, zend_string};
 
 use super::code::Code;
 use super::frame::Frame;
 use super::php::Php;
 use super::raw::bytes;
-
-unsafe extern "C" {
-    fn zend_observer_error_register(observer: extern "C" fn(c_int, *mut zend_string, u32, *mut zend_string));
-}
 
 /// The file and line that it is at. None for an internal function.
 pub fn place_of(frame: Frame<'_>) -> Option<(&[u8], u32)> {
@@ -48,13 +44,12 @@ pub trait Observer {
 
 /// Call it at module start-up.
 pub fn observe_fatal_errors<O: Observer>() {
-    /// E_ERROR, E_CORE_ERROR and E_COMPILE_ERROR.
-    const FATAL: c_int = 1 | 16 | 64;
+    const FATAL: c_int = (ffi::E_ERROR | ffi::E_CORE_ERROR | ffi::E_COMPILE_ERROR) as c_int;
     extern "C" fn raised<O: Observer>(level: c_int, _: *mut zend_string, _: u32, _: *mut zend_string) {
         if level & FATAL != 0 {
             Php::with(O::fatal_error);
         }
     }
     // SAFETY: the library is never unloaded, so the observer stays valid.
-    unsafe { zend_observer_error_register(raised::<O>) };
+    unsafe { ffi::zend_observer_error_register(Some(raised::<O>)) };
 }

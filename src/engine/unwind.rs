@@ -4,28 +4,18 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::ptr::{NonNull, null_mut};
 
-use ext_php_rs::ffi::{self, zend_execute_data, zend_object};
+use ext_php_rs::ffi::{self, zend_execute_data, zend_object, zend_throw_exception_hook};
 use ext_php_rs::types::Zval;
 
+use super::context;
 use super::frame::Frame;
 use super::object::Object;
 use super::php::{Global, Php};
 use super::quiet::{nameless_frame, nameless_function};
-use super::raw::{bytes, globals, kind};
+use super::raw::{borrowed, bytes, globals, kind, release_acyclic};
 use super::record::{Shared, View};
 
 type Hook = unsafe extern "C" fn(*mut zend_object);
-
-unsafe extern "C" {
-    static mut zend_throw_exception_hook: Option<Hook>;
-    fn phasync_on_leave(frame: *mut zend_execute_data, is_exit: bool, left: extern "C" fn(bool));
-    fn phasync_is_coroutine_bottom(frame: *mut zend_execute_data) -> bool;
-    fn zend_create_unwind_exit() -> NonNull<zend_object>;
-    fn zend_throw_unwind_exit();
-    fn zend_is_unwind_exit(exception: *const zend_object) -> bool;
-    fn zend_is_graceful_exit(exception: *const zend_object) -> bool;
-    fn zend_exception_error(exception: *mut zend_object, level: c_int) -> c_int;
-}
 
 pub trait Observer {
     /// An exception has just been thrown. No PHP code may run.
@@ -54,14 +44,19 @@ pub fn observe_throws<O: Observer>(php: &Php) {
 }
 
 pub fn on_leave<O: Observer>(_: &Php, frame: Frame, is_exit: bool) {
-    extern "C" fn left<O: Observer>(is_exit: bool) {
-        // SAFETY: the engine frees frames on its thread.
-        O::left(&mut unsafe { Php::assume() }, is_exit);
+    unsafe extern "C" fn left<O: Observer>(mark: *mut Zval) {
+        // SAFETY: the engine frees frames on its thread. The mark starts its bucket, and holds the frame's own table.
+        unsafe {
+            if !(*mark).value.ptr.is_null() {
+                release_acyclic(&borrowed(ffi::IS_ARRAY_EX, (*mark).value.ptr));
+            }
+            O::left(&mut Php::assume(), (*mark.cast::<ffi::Bucket>()).h != 0);
+        }
     }
     // The engine frees no such table for the body of a file.
     if !frame.is_script() {
-        // SAFETY: the frame is live.
-        unsafe { phasync_on_leave(frame.as_ptr(), is_exit, left::<O>) };
+        // SAFETY: an exception is on its way through the frame, which is a function's.
+        unsafe { frame.on_free(is_exit.into(), left::<O>) };
     }
 }
 
@@ -73,6 +68,13 @@ pub enum Step<'a> {
     CoroutineBottom,
 }
 
+/// Returns true for the frame at the bottom of a coroutine that is running, or that waits for the running Fiber.
+fn is_coroutine_bottom(frame: *mut zend_execute_data) -> bool {
+    // SAFETY: each context is live, and a coroutine is a Fiber.
+    context::and_resumers()
+        .any(|it| unsafe { context::is_coroutine(it) && (*context::fiber_at(it)).stack_bottom == frame })
+}
+
 /// The frames that an exception would pass through, across Fibers.
 pub fn path(_: &Php) -> impl Iterator<Item = Step<'_>> {
     // SAFETY: each frame leads to a live one, and PHP code owns the name of its file.
@@ -81,24 +83,26 @@ pub fn path(_: &Php) -> impl Iterator<Item = Step<'_>> {
         let all = std::iter::successors(first, |frame| NonNull::new(frame.as_ref().prev_execute_data));
         all.filter(|frame| !frame.as_ref().func.is_null()).map(|frame| Frame::new(frame)).map(|frame| match () {
             () if !frame.is_internal() => Step::Code(frame, bytes(frame.function().op_array.filename)),
-            () if phasync_is_coroutine_bottom(frame.as_ptr()) => Step::CoroutineBottom,
+            () if is_coroutine_bottom(frame.as_ptr()) => Step::CoroutineBottom,
             () => Step::Internal(frame),
         })
     }
 }
 
+#[inline]
 fn is_pending(test: unsafe extern "C" fn(*const zend_object) -> bool) -> bool {
     // SAFETY: the pending exception is null or live.
     unsafe { (*globals()).exception.as_ref().is_some_and(|pending| test(pending)) }
 }
 
+#[inline]
 pub fn is_exiting(_: &Php) -> bool {
-    is_pending(zend_is_unwind_exit)
+    is_pending(ffi::zend_is_unwind_exit)
 }
 
 /// Returns true if the pending exception is the one that unwinds a Fiber which is being destroyed.
 pub fn is_closing(_: &Php) -> bool {
-    is_pending(zend_is_graceful_exit)
+    is_pending(ffi::zend_is_graceful_exit)
 }
 
 /// Starts to unwind as exit() does, unless an exception is pending.
@@ -106,7 +110,7 @@ pub fn exit(_: &Php) {
     // SAFETY: there is a running frame, and no exception.
     unsafe {
         if (*globals()).exception.is_null() && !(*globals()).current_execute_data.is_null() {
-            zend_throw_unwind_exit();
+            ffi::zend_throw_unwind_exit();
         }
     }
 }
@@ -116,7 +120,7 @@ pub fn replace_pending(_: &Php, exception: Option<Object>) -> Option<Object> {
     // SAFETY: the engine takes over a reference, and gives up the one that it had.
     unsafe {
         let new =
-            exception.map_or_else(|| zend_create_unwind_exit().as_ptr(), |it| std::mem::ManuallyDrop::new(it).as_ptr());
+            exception.map_or_else(|| ffi::zend_create_unwind_exit(), |it| std::mem::ManuallyDrop::new(it).as_ptr());
         NonNull::new((&raw mut (*globals()).exception).replace(new)).map(|old| Object::adopt(old))
     }
 }
@@ -129,8 +133,7 @@ pub fn clear(_: &mut Php) {
 /// Hands the pending exception to the exception handler, or else reports it as a fatal error. exit() may be pending then.
 /// Until PHP 8.3 the handler gets none from after the script's end.
 pub fn report_uncaught(php: &mut Php, is_after_script: bool) {
-    const PHP_8_3: u32 = 20230831;
-    let (engine, may_handle) = (globals(), !is_after_script || ffi::ZEND_MODULE_API_NO >= PHP_8_3);
+    let (engine, may_handle) = (globals(), !is_after_script || cfg!(php83));
     // SAFETY: the argument takes over the engine's reference to the exception. A frame is running.
     unsafe {
         let Some(pending) = NonNull::new((*engine).exception) else { return };
@@ -148,7 +151,7 @@ pub fn report_uncaught(php: &mut Php, is_after_script: bool) {
                 if has_no_callers {
                     (*engine).current_execute_data = null_mut();
                 }
-                zend_exception_error((*engine).exception, ffi::E_ERROR as c_int);
+                ffi::zend_exception_error((*engine).exception, ffi::E_ERROR as c_int);
             });
         }
     }
@@ -168,9 +171,6 @@ pub fn without_callers(php: &mut Php, action: impl FnOnce(&mut Php)) {
 
 /// Returns the file of the innermost PHP code.
 pub fn running_file(_: &Php) -> &[u8] {
-    unsafe extern "C" {
-        fn zend_get_executed_filename_ex() -> *const ffi::zend_string;
-    }
     // SAFETY: the engine gives null, or a name that the running code owns.
-    unsafe { super::raw::bytes(zend_get_executed_filename_ex()) }
+    unsafe { bytes(ffi::zend_get_executed_filename_ex()) }
 }

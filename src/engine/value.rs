@@ -24,6 +24,7 @@ pub fn may_release() -> bool {
 }
 
 /// A counted reference to a value of any type. Unlike a bare `Zval`, it may be kept in the extension's state.
+#[repr(transparent)]
 pub struct Value(ManuallyDrop<Zval>);
 
 impl Value {

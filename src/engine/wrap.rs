@@ -13,8 +13,9 @@ use super::call::Call;
 use super::frame::Frame;
 use super::object::Object;
 use super::php::{Global, Php};
-use super::raw::{bytes, compiler_globals, find, pointers};
+use super::raw::{INTERNAL, bytes, compiler_globals, find, globals, phasync_pop_frame, phasync_push_frame, pointers};
 use super::running;
+use super::value::{self, Value};
 
 pub type Around = fn(&mut Php, Wrapped);
 type Handler = unsafe extern "C" fn(*mut zend_execute_data, *mut Zval);
@@ -106,11 +107,25 @@ impl Wrapped<'_> {
 
     /// Calls the function anew, in the place of this call, with one more argument, which is 0.
     pub fn call_with_zero(&self, _: &mut Php) {
-        unsafe extern "C" {
-            fn phasync_call_with_zero(frame: *mut zend_execute_data, result: *mut Zval);
+        let (old, count) = (self.call.frame().as_ptr(), self.call.count());
+        // SAFETY: the old frame is that of the running internal function, and the result is its own. The new one has
+        // room for its arguments. It has the caller of the old, so a trace shows one call, and strict_types holds.
+        unsafe {
+            let flags = (*old).This.u1.type_info & ffi::ZEND_CALL_HAS_THIS;
+            let frame = phasync_push_frame(flags, (*old).func, count + 1, (*old).This.value.ptr);
+            let (given, arguments) = (old.add(1).cast::<Zval>(), frame.add(1).cast::<Zval>());
+            for index in 0..count as usize {
+                arguments.add(index).cast::<Value>().write(Value::exact_copy(&*given.add(index)));
+            }
+            arguments.add(count as usize).write(value::int(0));
+            (*frame).prev_execute_data = (*old).prev_execute_data;
+            (*globals()).current_execute_data = frame;
+            if let Some(handler) = (*(*old).func).internal_function.handler {
+                handler(frame, self.result);
+            }
+            (*globals()).current_execute_data = old;
+            phasync_pop_frame(frame);
         }
-        // SAFETY: the frame is that of the running internal function, and the result is its own.
-        unsafe { phasync_call_with_zero(self.call.frame().as_ptr(), self.result) };
     }
 
     /// Lends the call to code that takes it, when the caller has more to do afterwards.
@@ -175,9 +190,8 @@ impl<'a> Function<'a> {
     /// # Safety
     /// `function` is null or live for `'a`.
     pub unsafe fn internal(function: *mut zend_function) -> Option<Self> {
-        const INTERNAL_FUNCTION: u8 = 1;
         // SAFETY: every variant of the union starts with the type.
-        let is_internal = |function: &NonNull<zend_function>| unsafe { function.as_ref().type_ } == INTERNAL_FUNCTION;
+        let is_internal = |function: &NonNull<zend_function>| unsafe { function.as_ref().type_ } == INTERNAL;
         NonNull::new(function).filter(is_internal).map(|function| Self(function, PhantomData))
     }
 

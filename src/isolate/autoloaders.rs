@@ -34,7 +34,10 @@ pub fn install(php: &Php) {
             ("spl_autoload_call", call),
         ],
     );
-    autoload::replace(php, load);
+    autoload::wrap(php, |php, lookup| {
+        let is_answered = load(php, &lookup.name(), &|| lookup.declared().is_some());
+        if is_answered { lookup.declared() } else { lookup.proceed(php) }
+    });
 }
 
 fn all(php: &Php) -> Rc<Vec<Rc<Callable>>> {

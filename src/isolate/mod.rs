@@ -29,7 +29,7 @@ pub use world::{
 
 use crate::coroutine;
 use crate::engine::includes::{self, Script};
-use crate::engine::{Php, interrupt};
+use crate::engine::{Php, foreign, interrupt};
 
 /// Call it at start-up, once every module has been loaded.
 pub fn install(php: &mut Php) {
@@ -45,7 +45,7 @@ pub fn install(php: &mut Php) {
 fn run_signal_handlers(php: &mut Php, handlers: &mut dyn FnMut(&mut Php)) {
     if root(php) == OUTSIDE {
         coroutine::in_loops_state(php, handlers);
-    } else if interrupt::has_pending_signal(php) {
+    } else if foreign::has_pending_signal(php) {
         coroutine::in_loops_state(php, |php| inside(php, OUTSIDE, handlers));
     }
 }

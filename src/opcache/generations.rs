@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::changes::{self, Position};
 use super::raw::{self, Copy, Memory};
 use crate::child;
-use crate::engine::{Php, switch};
+use crate::engine::{Php, bottom};
 use crate::runtime::state;
 use crate::sys::fork;
 
@@ -89,7 +89,7 @@ pub fn enter(php: &mut Php) -> io::Result<()> {
     if let Some(Supervisor { original, current, .. }) = inherited {
         original.replace_with(php, current.copy)?;
         // The supervisor's frames, too, may return to machine code that only the original has.
-        switch::abandon_resumers(php);
+        bottom::abandon_resumers(php);
         raw::set_on(php, true);
         changes::enter_generation(php, current.start);
     }

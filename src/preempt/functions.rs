@@ -42,7 +42,7 @@ pub fn functions() -> [FunctionBuilder<'static>; 8] {
 }
 
 pub fn start(php: &Php, module_number: i32) -> ext_php_rs::error::Result<()> {
-    due::declare(module_number);
+    due::declare(php, module_number);
     ast::install(php, |_, script| checks::add(script));
     // Code that was compiled without a JIT has no checks.
     for setting in [c"opcache.jit", c"opcache.jit_buffer_size"] {

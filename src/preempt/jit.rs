@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use crate::engine::{Php, module, settings};
+use crate::engine::{Php, settings};
 
 /// Ordered by how little may be done to it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,9 +39,8 @@ pub fn watch(php: &mut Php) {
 /// Such a trace checks only once whether the array of a `foreach` is packed, and then loops through the callers' frames.
 /// So a recursive walk of a tree, as Twig's, skips nodes or crashes. That would end all the requests of a worker.
 fn avoid_recursive_return_traces(php: &mut Php) {
-    /// PHP 8.5, in which the fault does not show.
-    const FIRST_WITHOUT: u32 = 20250925;
-    if module::api_version() < FIRST_WITHOUT {
+    // The fault does not show in PHP 8.5.
+    if !cfg!(php85) {
         settings::tell_owner(php, "opcache.jit_max_recursive_returns", 0);
     }
 }
@@ -52,11 +51,10 @@ fn note(mode: &str) {
 
 fn engine_for(mode: &str) -> Engine {
     const TRACING_TRIGGER: u32 = 5;
-    /// PHP 8.4, whose JIT is a new one.
-    const FIRST_WITH_IR: u32 = 20240924;
     match (mode, settings::as_switch(mode)) {
         ("disable", _) | (_, Some(false)) => Engine::Interpreter,
-        _ if module::api_version() >= FIRST_WITH_IR => Engine::FragileJit,
+        // The JIT of PHP 8.4 is a new one.
+        _ if cfg!(php84) => Engine::FragileJit,
         ("tracing", _) | (_, Some(true)) => Engine::TracingJit,
         // The four digits are CRTO, where T is the trigger.
         _ if mode.parse::<u32>().is_ok_and(|digits| digits / 10 % 10 == TRACING_TRIGGER) => Engine::TracingJit,

@@ -56,20 +56,19 @@ state! {
 /// A place between two iterations.
 #[derive(Clone, Copy)]
 enum Boundary<'a> {
-    Paused { frame: Paused<'a>, throw_site: usize },
+    Paused(interrupt::BetweenIterations<'a>),
     Check(Call<'a>),
 }
 
 impl<'a> Boundary<'a> {
     fn at(frame: Paused<'a>) -> Option<Self> {
-        let throw_site = frame.code().throw_site(&frame.code().innermost_loop()?)?;
-        Some(Self::Paused { frame, throw_site })
+        frame.between_iterations().map(Self::Paused)
     }
 
     /// What `action` throws comes from here.
     fn run(self, php: &mut Php, action: impl FnOnce(&mut Php)) {
         match self {
-            Self::Paused { frame, throw_site } => frame.run(php, throw_site, action),
+            Self::Paused(frame) => frame.run(php, action),
             Self::Check(call) => interrupt::run_in_caller(php, call, action),
         }
     }

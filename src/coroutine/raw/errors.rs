@@ -1,30 +1,23 @@
 //! How errors are dealt with: the error handlers, the setting `error_reporting`, and whether libxml collects its own.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 
-use ext_php_rs::ffi::{self, zend_stack, zend_string};
+use ext_php_rs::ffi::{self, zend_stack_push, zend_string};
 use ext_php_rs::types::Zval;
 
-use crate::engine::Php;
-use crate::engine::raw::{globals, slice};
+use crate::engine::foreign::modules;
+use crate::engine::raw::{allocate, borrowed, copy_string, free, globals, reporting_setting, slice};
 use crate::engine::record::View;
 use crate::engine::value::Value;
+use crate::engine::{Php, exception};
 
-#[repr(C)]
-#[derive(Clone, Copy, Default, PartialEq)]
+/// That of libxml_use_internal_errors(), while it is on.
+#[derive(Clone, Copy, PartialEq)]
+#[allow(unpredictable_function_pointer_comparisons)]
 struct XmlMode {
     handler: usize,
     error_size: usize,
-    free_error: usize,
-}
-
-unsafe extern "C" {
-    fn zend_stack_push(stack: *mut zend_stack, element: *const c_void) -> c_int;
-    safe fn phasync_read_xml_mode(mode: &mut XmlMode);
-    fn phasync_set_xml_mode(mode: &XmlMode);
-    safe fn phasync_reporting_setting() -> *mut zend_string;
-    fn phasync_set_reporting_setting(value: *mut zend_string);
-    safe fn phasync_inherited_levels() -> c_int;
+    free_error: ffi::llist_dtor_func_t,
 }
 
 /// A copy of what the engine had.
@@ -34,7 +27,7 @@ pub struct ErrorSettings {
     reporting: Option<Value>,
     /// Without the effect of `@`.
     levels: i32,
-    xml: XmlMode,
+    xml: Option<XmlMode>,
 }
 
 /// # Safety
@@ -58,20 +51,75 @@ fn is_same(first: &Zval, second: &Zval) -> bool {
     }
 }
 
-fn xml_mode() -> XmlMode {
-    let mut mode = XmlMode::default();
-    phasync_read_xml_mode(&mut mode);
-    mode
+fn xml_mode(php: &Php) -> Option<XmlMode> {
+    // SAFETY: libxml's list is null or live, and the function gives the place of this thread's handler.
+    unsafe {
+        let errors = (*modules(php).libxml).errors.as_ref()?;
+        Some(XmlMode { handler: *modules(php).xml_handler?(), error_size: errors.size, free_error: errors.dtor })
+    }
+}
+
+fn set_xml_mode(php: &Php, mode: Option<XmlMode>) {
+    let Some(handler) = modules(php).xml_handler else { return };
+    // SAFETY: as above. The module owns its list, on PHP's heap.
+    unsafe {
+        let errors = &mut (*modules(php).libxml).errors;
+        match mode {
+            Some(mode) if errors.is_null() => {
+                (*handler(), *errors) = (mode.handler, allocate(php, 1));
+                ffi::zend_llist_init(*errors, mode.error_size, mode.free_error, 0);
+            }
+            None if !errors.is_null() => {
+                *handler() = 0;
+                ffi::zend_llist_destroy(*errors);
+                free(std::mem::take(errors));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn reporting(php: &Php) -> *mut zend_string {
+    // SAFETY: the entry is live.
+    unsafe { (*reporting_setting(php)).value }
+}
+
+/// Sets it as error_reporting() does. The setting has a reference of its own to each value but the original.
+///
+/// # Safety
+/// `value` is null or live.
+unsafe fn set_reporting(php: &Php, value: *mut zend_string) {
+    // SAFETY: the entry is live. The engine frees its table of changed settings at the end of the request.
+    unsafe {
+        let setting = reporting_setting(php);
+        let is_counted = move |value: *mut zend_string| !value.is_null() && value != (*setting).orig_value;
+        if (*setting).value == value {
+            return;
+        }
+        if (*setting).modified == 0 {
+            let changed = &mut (*globals()).modified_ini_directives;
+            if changed.is_null() {
+                *changed = allocate(php, 1);
+                ffi::_zend_hash_init(*changed, 8, None, false);
+            }
+            ffi::zend_hash_add(*changed, (*setting).name, &mut *borrowed(ffi::IS_PTR, setting));
+            ((*setting).orig_value, (*setting).orig_modifiable) = ((*setting).value, (*setting).modifiable);
+            (*setting).modified = 1;
+        } else if is_counted((*setting).value) {
+            ffi::ext_php_rs_zend_string_release((*setting).value);
+        }
+        (*setting).value = if is_counted(value) { copy_string(value) } else { value };
+    }
 }
 
 impl ErrorSettings {
-    pub fn copy(_: &Php) -> Self {
-        let reporting = Some(phasync_reporting_setting()).filter(|value| !value.is_null());
+    pub fn copy(php: &Php) -> Self {
+        let reporting = Some(reporting(php)).filter(|value| !value.is_null());
         // SAFETY: nothing changes the handlers or the setting meanwhile.
         unsafe {
             let handlers = engines_handlers().map(|(handler, levels)| (Value::exact_copy(handler), levels)).collect();
             let reporting = reporting.map(|value| Value::string(value));
-            Self { handlers, reporting, levels: phasync_inherited_levels(), xml: xml_mode() }
+            Self { handlers, reporting, levels: exception::inherited_levels(php), xml: xml_mode(php) }
         }
     }
 
@@ -80,7 +128,7 @@ impl ErrorSettings {
         let mut none = Zval::new();
         none.u1.type_info = ffi::IS_UNDEF;
         let reporting = self.reporting.as_ref().map(|value| Value::exact_copy(value.zval()));
-        Self { handlers: vec![(Value::new(none), 0)], reporting, levels: self.levels, xml: XmlMode::default() }
+        Self { handlers: vec![(Value::new(none), 0)], reporting, levels: self.levels, xml: None }
     }
 
     fn reporting(&self) -> *mut zend_string {
@@ -107,10 +155,10 @@ impl ErrorSettings {
 
     /// If this is true, the engine can get an error of libxml's that no function has been called for.
     pub fn collects_xml_errors(&self) -> bool {
-        self.xml != XmlMode::default()
+        self.xml.is_some()
     }
 
-    pub fn is_in_force(&self, _: &Php) -> bool {
+    pub fn is_in_force(&self, php: &Php) -> bool {
         // SAFETY: nothing changes the handlers meanwhile.
         let (mut engines, mut own) = (unsafe { engines_handlers() }, self.handlers.iter());
         let agrees = |(handler, levels): (&Zval, c_int)| {
@@ -118,10 +166,7 @@ impl ErrorSettings {
             let is_unset = unsafe { handler.u1.type_info } == ffi::IS_UNDEF;
             own.next().is_some_and(|own| is_same(handler, own.0.zval()) && (is_unset || levels == own.1))
         };
-        engines.all(agrees)
-            && own.len() == 0
-            && self.reporting() == phasync_reporting_setting()
-            && self.xml == xml_mode()
+        engines.all(agrees) && own.len() == 0 && self.reporting() == reporting(php) && self.xml == xml_mode(php)
     }
 
     /// Returns true if the engine has let go of one of its handlers.
@@ -156,8 +201,8 @@ impl ErrorSettings {
                     (*engine).user_error_handler_error_reporting = *levels;
                 }
             }
-            phasync_set_reporting_setting(self.reporting());
-            phasync_set_xml_mode(&self.xml);
+            set_reporting(php, self.reporting());
+            set_xml_mode(php, self.xml);
         }
     }
 }

@@ -4,22 +4,17 @@ use std::ffi::{c_int, c_void};
 use std::mem::forget;
 use std::ptr::null_mut;
 
-use ext_php_rs::ffi::{self, php_output_context, php_output_handler_user_func_t, zend_stack};
+use ext_php_rs::ffi::{self, php_output_context, php_output_handler_user_func_t, zend_stack_init, zend_stack_push};
 
 use crate::engine::output::{Handler, engines_handlers};
 use crate::engine::raw::{allocate, output_globals, zend_empty_string};
 use crate::engine::record::View;
 use crate::engine::{Php, Text, bailout};
 
-const USER: c_int = 1;
-const STARTED: c_int = 0x1000;
-const DISABLED: c_int = 0x2000;
-pub const ACTIVATED: c_int = 0x10_0000;
-
-unsafe extern "C" {
-    fn zend_stack_init(stack: *mut zend_stack, size: c_int);
-    pub fn zend_stack_push(stack: *mut zend_stack, element: *const c_void) -> c_int;
-}
+const USER: c_int = ffi::PHP_OUTPUT_HANDLER_USER as c_int;
+const STARTED: c_int = ffi::PHP_OUTPUT_HANDLER_STARTED as c_int;
+const DISABLED: c_int = ffi::PHP_OUTPUT_HANDLER_DISABLED as c_int;
+pub const ACTIVATED: c_int = ffi::PHP_OUTPUT_ACTIVATED as c_int;
 
 unsafe extern "C" fn pass_on(_: *mut *mut c_void, context: *mut php_output_context) -> c_int {
     // SAFETY: the engine passes a live context, whose buffers are plain data.

@@ -3,28 +3,23 @@
 use std::cell::Cell;
 use std::ptr::null_mut;
 
-use ext_php_rs::ffi::{self, HashTable, zend_class_entry, zend_execute_data, zend_object, zend_string};
-use ext_php_rs::types::Zval;
+use ext_php_rs::ffi::{self, HashTable, zend_class_entry, zend_string};
 
-use crate::engine::autoload::{self, Native, zend_autoload};
+use super::lazy;
+use crate::engine::autoload::{self, Lookup};
 use crate::engine::census::{self, Handle};
-use crate::engine::code::{Code, DECLARE_ANON_CLASS};
+use crate::engine::code::Code;
 use crate::engine::entry::Entry;
 use crate::engine::exception::{self, Kind, throw};
 use crate::engine::frame::Frame;
-use crate::engine::raw::{Resolve, bytes, entries, globals, phasync_is_instance, values, zend_resolve_path};
+use crate::engine::raw::{
+    Resolve, USER, bytes, entries, free_table, globals, phasync_is_instance, values, zend_resolve_path,
+};
 use crate::engine::value::Value;
-use crate::engine::{Global, Php, data};
+use crate::engine::{Class, Global, Php, data};
 
 unsafe extern "C" {
-    fn phasync_put_autoloads(taken: *mut HashTable);
-    fn phasync_declared_name(frame: *mut zend_execute_data) -> *const zend_string;
-    fn phasync_anonymous_class(frame: *mut zend_execute_data) -> *const zend_class_entry;
-    fn phasync_initialized_object(frame: *mut zend_execute_data) -> *const zend_object;
-    fn phasync_set_diverted(object: *mut zend_object, before_use: Option<extern "C" fn(Handle)>);
-    fn phasync_release_string(string: *mut zend_string);
     fn phasync_forget_cached_class(class: *mut zend_class_entry);
-    fn zend_hash_set_bucket_key(table: *mut HashTable, bucket: *mut ffi::Bucket, key: *mut zend_string) -> *mut Zval;
 }
 
 /// Each may wait.
@@ -34,20 +29,15 @@ pub struct Hooks {
     pub before_autoload: fn(&mut Php, &[u8]) -> bool,
     /// Gets the real path. True if it has waited.
     pub before_require_once: fn(&mut Php, &[u8]) -> bool,
-    /// Called before a diverted object is used.
-    pub before_use: fn(&mut Php, Handle),
 }
 
-/// The hooks, and the autoloader that they go around.
-type Installed = (Hooks, Option<Native>);
-
-static HOOKS: Global<Cell<Option<Installed>>> = Global::new(Cell::new(None));
+static HOOKS: Global<Cell<Option<Hooks>>> = Global::new(Cell::new(None));
 static RESOLVE: Global<Cell<Option<Resolve>>> = Global::new(Cell::new(None));
 
 /// Call it at start-up.
 pub fn observe(php: &Php, hooks: Hooks) {
-    // SAFETY: start-up has one thread, and `load` calls the function that it replaces.
-    HOOKS.set(php, Some((hooks, unsafe { (&raw mut zend_autoload).replace(Some(load)) })));
+    HOOKS.set(php, Some(hooks));
+    autoload::wrap(php, load);
     RESOLVE.set(php, None);
 }
 
@@ -59,43 +49,35 @@ pub fn install(php: &Php) {
     }
 }
 
-unsafe extern "C" fn load(name: *mut zend_string, lowercase: *mut zend_string) -> *mut zend_class_entry {
-    // SAFETY: the engine calls this on its thread with two live strings, and the previous one as it would have. The
-    // classes are in its table, and the frame is below this call.
-    unsafe {
-        let php = &mut Php::assume();
-        let Some((hooks, Some(previous))) = HOOKS.get(php) else { return null_mut() };
-        let site = Frame::current().and_then(Code::of);
-        let anonymous = site.filter(|site| site.opcode() == DECLARE_ANON_CLASS);
-        let anonymous = anonymous.map(|site| phasync_anonymous_class(site.frame().as_ptr()));
-        let has = |class: *const zend_class_entry, flags| class.as_ref().is_some_and(|it| it.ce_flags & flags != 0);
-        let is_free = (hooks.before_autoload)(php, bytes(lowercase));
-        // As in the engine, only a class that is being declared may use one that is not finished.
-        let nearly = site.filter(|site| site.declares_class()).map_or(0, |_| ffi::ZEND_ACC_NEARLY_LINKED);
-        let class = match autoload::class(bytes(lowercase)) {
-            _ if exception::check().is_err() => null_mut(),
-            found if has(found, ffi::ZEND_ACC_LINKED | nearly) => found,
-            found if is_free && found.is_null() => previous(name, lowercase),
-            _ => null_mut(),
-        };
-        // The engine would link it a second time.
-        if anonymous.is_some_and(|class| has(class, ffi::ZEND_ACC_LINKED)) && exception::check().is_ok() {
-            throw(
-                php,
-                Kind::Error,
-                "Another coroutine has declared this anonymous class meanwhile: load its parent first",
-            );
-            return null_mut();
-        }
-        class
+fn load(php: &mut Php, lookup: &Lookup) -> Option<Class> {
+    // SAFETY: the frame is below this call.
+    let site = unsafe { Frame::current() }.and_then(Code::of).filter(|site| site.declares_class());
+    // SAFETY: the engine frees no class while code that declares or uses it is running.
+    let has =
+        |class: *mut zend_class_entry, flags| unsafe { class.as_ref() }.is_some_and(|it| it.ce_flags & flags != 0);
+    let anonymous = site.filter(|site| site.opcode() == ffi::ZEND_DECLARE_ANON_CLASS).and_then(Code::declared_key);
+    let anonymous = anonymous.map(autoload::class).filter(|class| !has(*class, ffi::ZEND_ACC_LINKED));
+    let is_free = (HOOKS.get(php)?.before_autoload)(php, lookup.lowercase());
+    // As in the engine, only a class that is being declared may use one that is not finished.
+    let nearly = site.map_or(0, |_| ffi::ZEND_ACC_NEARLY_LINKED);
+    let class = match lookup.declared() {
+        _ if exception::check().is_err() => None,
+        None if is_free => lookup.proceed(php),
+        found => found.filter(|class| has(class.as_ptr(), ffi::ZEND_ACC_LINKED | nearly)),
+    };
+    // The engine would link it a second time.
+    if anonymous.is_some_and(|class| has(class, ffi::ZEND_ACC_LINKED)) && exception::check().is_ok() {
+        throw(php, Kind::Error, "Another coroutine has declared this anonymous class meanwhile: load its parent first");
+        return None;
     }
+    class
 }
 
 unsafe extern "C" fn resolve(name: *mut zend_string) -> *mut zend_string {
     // SAFETY: the engine calls this on its thread with a live string, and the previous one as it would have.
     unsafe {
         let php = &mut Php::assume();
-        let (Some(previous), Some((hooks, _))) = (RESOLVE.get(php), HOOKS.get(php)) else { return null_mut() };
+        let (Some(previous), Some(hooks)) = (RESOLVE.get(php), HOOKS.get(php)) else { return null_mut() };
         let path = previous(name);
         let site = Frame::current().and_then(Code::of);
         if path.is_null()
@@ -107,7 +89,7 @@ unsafe extern "C" fn resolve(name: *mut zend_string) -> *mut zend_string {
         if !(hooks.before_require_once)(php, bytes(path)) && exception::check().is_ok() {
             return path;
         }
-        phasync_release_string(path);
+        ffi::ext_php_rs_zend_string_release(path);
         // OPcache remembers the last file that it has resolved.
         if exception::check().is_ok() { previous(held.zval().value.str_) } else { null_mut() }
     }
@@ -131,8 +113,8 @@ impl Autoloads {
     }
 
     pub fn put(self, _: &Php) {
-        // SAFETY: the table is null or is this one's alone.
-        unsafe { phasync_put_autoloads(self.0) };
+        // SAFETY: the table is null or is this one's alone, and the engine's has only names.
+        unsafe { free_table((&raw mut (*globals()).in_autoload).replace(self.0)) };
     }
 }
 
@@ -148,16 +130,11 @@ pub enum Unfinished<'a> {
 /// What `frame` is in the middle of.
 pub fn unfinished<'a>(_: &Php, frame: Frame<'a>) -> impl Iterator<Item = Unfinished<'a>> + use<'a> {
     let script = Code::of(frame).filter(|_| frame.is_script());
-    let is_initializer = !frame.is_internal() && frame.is_entered_from_c() && frame.argument_count() == 1;
-    // SAFETY: each shim gets a live frame of the kind that it expects, and gives what that frame holds.
-    unsafe {
-        let class = script.filter(|code| code.declares_class()).map(|_| bytes(phasync_declared_name(frame.as_ptr())));
-        let file = script.filter(|_| Entry::of(frame) == Entry::IncludedOnce);
-        let object = if is_initializer { phasync_initialized_object(frame.as_ptr()).as_ref() } else { None };
-        let class = class.filter(|name| !name.is_empty()).map(Unfinished::Class);
-        let file = file.map(|_| Unfinished::File(bytes(frame.function().op_array.filename)));
-        [class, file, object.map(|object| Unfinished::Object(object.handle))].into_iter().flatten()
-    }
+    let class = script.filter(|code| code.opcode() != ffi::ZEND_DECLARE_ANON_CLASS).and_then(Code::declared_key);
+    let file = script.filter(|_| Entry::of(frame) == Entry::IncludedOnce);
+    // SAFETY: a script owns its name.
+    let file = file.map(|_| Unfinished::File(unsafe { bytes(frame.function().op_array.filename) }));
+    [class.map(Unfinished::Class), file, lazy::initialized_by(frame).map(Unfinished::Object)].into_iter().flatten()
 }
 
 /// A hidden class is not found, so a use of it calls the autoloader. One that has objects stays as it is.
@@ -173,25 +150,9 @@ pub fn set_class_hidden(php: &Php, lowercase: &[u8], is_hidden: bool) {
         let mut objects = (1..census::top(php)).filter_map(census::object);
         let is_linked = (*class).ce_flags & ffi::ZEND_ACC_LINKED != 0;
         if !(is_hidden && is_linked && objects.any(|object| phasync_is_instance(object, class))) {
-            zend_hash_set_bucket_key(table, entry.cast(), to.value.str_);
+            ffi::zend_hash_set_bucket_key(table, entry.cast(), to.value.str_);
             phasync_forget_cached_class(class);
         }
-    }
-}
-
-/// Each use of a property that a diverted object does not have yet goes through `before_use`.
-pub fn set_object_diverted(_: &Php, handle: Handle, is_diverted: bool) {
-    extern "C" fn before_use(object: Handle) {
-        // SAFETY: the engine uses an object on its thread.
-        let php = &mut unsafe { Php::assume() };
-        if let Some((hooks, _)) = HOOKS.get(php) {
-            (hooks.before_use)(php, object);
-        }
-    }
-    let hook = is_diverted.then_some(before_use as extern "C" fn(Handle));
-    if let Some(object) = census::object(handle) {
-        // SAFETY: the object is live.
-        unsafe { phasync_set_diverted(object, hook) };
     }
 }
 
@@ -212,7 +173,6 @@ pub fn forget_included(_: &Php, path: &[u8]) {
 
 /// Returns true if a named class or function is of that file.
 pub fn has_declared(_: &Php, file: &[u8]) -> bool {
-    const USER: u8 = 2;
     // SAFETY: the tables hold pointers to functions and to classes, and those of PHP code have a file.
     unsafe {
         let mut functions = values((*globals()).function_table).map(|function| &*function.value.func);

@@ -10,11 +10,17 @@ use ext_php_rs::ffi::{self, HashTable, zend_object};
 use ext_php_rs::types::Zval;
 
 use crate::engine::record::View;
-use crate::engine::{Php, census, fiber};
+use crate::engine::{Php, census, context, fiber};
 use crate::sys::memory;
 
-unsafe extern "C" {
-    safe fn phasync_stack_end() -> *const usize;
+/// Where the native stack of the running Fiber ends.
+///
+/// # Safety
+/// A Fiber is running.
+unsafe fn stack_end() -> usize {
+    // SAFETY: the engine keeps the type to itself. It starts with the stack's lowest address and its size.
+    let [start, size] = unsafe { (*context::current()).stack.cast::<[usize; 2]>().read() };
+    start + size
 }
 
 fn is_live_object(address: usize) -> bool {
@@ -26,8 +32,8 @@ fn is_live_object(address: usize) -> bool {
 /// An array loses its mark before it is freed. The allocator then writes an address over its count and type, and the
 /// upper half of an address cannot pass for the type, the flags and a state of the collector together.
 fn is_live_marked_array(address: usize) -> bool {
-    const MARKED_ARRAY: u32 = ffi::IS_ARRAY | 1 << 5;
-    const TYPE_AND_FLAGS: u32 = (1 << 10) - 1;
+    const MARKED_ARRAY: u32 = ffi::IS_ARRAY | ffi::GC_PROTECTED;
+    const TYPE_AND_FLAGS: u32 = (1 << ffi::GC_INFO_SHIFT) - 1;
     const PURPLE: u32 = 3;
     let mut bytes = [0; size_of::<HashTable>()];
     if !memory::read(address, &mut bytes) {
@@ -50,7 +56,8 @@ pub fn each(_: &Php, mut visit: impl FnMut(View)) {
         return;
     }
     let (here, mut found) = (0_usize, Vec::new());
-    let (first, end) = ((&raw const here).expose_provenance(), phasync_stack_end().addr());
+    // SAFETY: a Fiber is running.
+    let (first, end) = ((&raw const here).expose_provenance(), unsafe { stack_end() });
     // Much of a stack is uninitialised, and the kernel's copy is not.
     let mut stack = vec![0; end - first];
     memory::read(first, &mut stack);

@@ -2,35 +2,42 @@
 //!
 //! Each stack lifts its own when it is left, so any that is found is the running one's.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::ptr::null_mut;
 
-use ext_php_rs::ffi::{self, HashTable, zend_object, zend_string};
+use ext_php_rs::ffi::{self, GC_PROTECTED, HashTable, zend_object, zend_std_get_gc};
 use ext_php_rs::types::Zval;
 
 use super::locals;
 use crate::engine::Php;
 use crate::engine::frame::Frame;
-use crate::engine::raw::{borrowed, direct, kind, referent, values};
+use crate::engine::raw::{USER, borrowed, direct, globals, kind, referent, values};
 use crate::engine::record::View;
 use crate::engine::value::Value;
 
-/// `GC_PROTECTED`, in the header of an array or an object.
-const PROTECTED: u32 = 1 << 5;
 /// The guards against recursion in __get() and its kin.
 const PROPERTY_GUARDS: u32 = 0xf;
 /// On a constant whose expression is being evaluated.
 const VISITED: u32 = 0x80;
-/// The opcodes for `==`, `!=`, `<`, `<=`, `case` and `<=>`, and frameless calls with two and three arguments.
-const COMPARISONS: [u8; 8] = [18, 19, 20, 21, 48, 170, 206, 207];
-const CONSTANT_OPERAND: u8 = 1;
+/// From PHP 8.3, the bits of an object's guard that are marks.
+#[cfg(php83)]
+const MARKS_IN_GUARD: u32 = !ffi::ZEND_GUARD_PROPERTY_MASK;
+#[cfg(not(php83))]
+const MARKS_IN_GUARD: u32 = 0;
 
 unsafe extern "C" {
-    static phasync_marks_in_guard: u32;
-    static zend_one_char_string: [*mut zend_string; 256];
-    fn zend_get_property_guard(object: *mut zend_object, name: *mut zend_string) -> *mut u32;
-    fn zend_std_get_gc(object: *mut zend_object, values: *mut *mut Zval, count: *mut c_int) -> *mut HashTable;
-    fn phasync_each_constant_flags(found: unsafe extern "C" fn(*mut c_void, *mut u32), argument: *mut c_void);
+    fn phasync_changed_class_data(class: *mut ffi::zend_class_entry) -> *mut ffi::zend_class_mutable_data;
+}
+
+/// Returns true for the opcodes that may compare their operands.
+fn compares(opcode: u8) -> bool {
+    match opcode.into() {
+        ffi::ZEND_IS_EQUAL | ffi::ZEND_IS_NOT_EQUAL | ffi::ZEND_CASE => true,
+        ffi::ZEND_IS_SMALLER | ffi::ZEND_IS_SMALLER_OR_EQUAL | ffi::ZEND_SPACESHIP => true,
+        #[cfg(php84)]
+        ffi::ZEND_FRAMELESS_ICALL_2 | ffi::ZEND_FRAMELESS_ICALL_3 => true,
+        _ => false,
+    }
 }
 
 /// The slot after an object's properties, if its class has guards.
@@ -92,7 +99,11 @@ impl Marks {
         unsafe {
             !array.is_null()
                 && (*array).gc.u.type_info & ffi::GC_IMMUTABLE == 0
-                && self.lift_bits(&raw mut (*array).gc.u.type_info, PROTECTED, Some(&borrowed(ffi::IS_ARRAY_EX, array)))
+                && self.lift_bits(
+                    &raw mut (*array).gc.u.type_info,
+                    GC_PROTECTED,
+                    Some(&borrowed(ffi::IS_ARRAY_EX, array)),
+                )
         }
     }
 
@@ -124,9 +135,9 @@ impl Marks {
                 ffi::IS_ARRAY => (self.lift_array(value.value.arr), value.value.arr, None),
                 ffi::IS_OBJECT => {
                     let object = value.value.obj;
-                    let mut was_marked = self.lift_bits(&raw mut (*object).gc.u.type_info, PROTECTED, Some(value));
+                    let mut was_marked = self.lift_bits(&raw mut (*object).gc.u.type_info, GC_PROTECTED, Some(value));
                     if let Some(slot) = guard_slot(object) {
-                        was_marked |= self.lift_bits(&raw mut (*slot).u2.extra, phasync_marks_in_guard, Some(value));
+                        was_marked |= self.lift_bits(&raw mut (*slot).u2.extra, MARKS_IN_GUARD, Some(value));
                     }
                     was_marked |= self.lift_array((*object).properties);
                     if depth >= 0 && has_storage(object) {
@@ -170,7 +181,7 @@ impl Marks {
             }
             let op = &*frame.data().opline;
             for (operand_type, offset) in [(op.op1_type, op.op1.var), (op.op2_type, op.op2.var)] {
-                if COMPARISONS.contains(&op.opcode) && operand_type != CONSTANT_OPERAND {
+                if compares(op.opcode) && u32::from(operand_type) != ffi::IS_CONST {
                     self.follow(&*frame.as_ptr().byte_add(offset as usize).cast(), 1);
                 }
             }
@@ -187,9 +198,9 @@ impl Marks {
         unsafe {
             if let Some(slot) = guard_slot(this.value.obj) {
                 // The slot has room for one name, and would go to another as soon as it is clear. A table is for good.
-                for name in &zend_one_char_string[..2] {
+                for name in [ffi::zend_one_char_string[0], ffi::zend_one_char_string[1]] {
                     if kind(&*slot) == ffi::IS_STRING && (*slot).u2.extra & PROPERTY_GUARDS != 0 {
-                        zend_get_property_guard(this.value.obj, *name);
+                        ffi::zend_get_property_guard(this.value.obj, name);
                     }
                 }
                 if kind(&*slot) == ffi::IS_ARRAY {
@@ -209,12 +220,19 @@ impl Marks {
     }
 
     pub fn lift_constants(&mut self, _: &Php) {
-        unsafe extern "C" fn lift(marks: *mut c_void, flags: *mut u32) {
-            // SAFETY: the shim passes back the marks, and a word of a class.
-            unsafe { (*marks.cast::<Marks>()).lift_bits(flags, VISITED, None) };
+        // SAFETY: the tables hold pointers to classes and to their constants, which last as long as the request.
+        unsafe {
+            for class in values((*globals()).class_table).map(|class| class.value.ce) {
+                if (*class).type_ as u8 == USER && (*class).ce_flags & ffi::ZEND_ACC_HAS_AST_CONSTANTS != 0 {
+                    let changed = phasync_changed_class_data(class).as_ref().map(|data| data.constants_table);
+                    let constants =
+                        changed.filter(|table| !table.is_null()).unwrap_or(&raw mut (*class).constants_table);
+                    for constant in values(constants).map(|it| it.value.ptr.cast::<ffi::zend_class_constant>()) {
+                        self.lift_bits(&raw mut (*constant).value.u2.constant_flags, VISITED, None);
+                    }
+                }
+            }
         }
-        // SAFETY: it reads the table of classes, and they last as long as the request.
-        unsafe { phasync_each_constant_flags(lift, std::ptr::from_mut(self).cast()) };
     }
 
     /// Sets them again. Returns what all others have let go of meanwhile: the C code may still be in it.

@@ -3,6 +3,7 @@
 pub mod cursors;
 pub mod errors;
 pub mod handlers;
+pub mod lazy;
 pub mod loading;
 mod locals;
 pub mod marks;

@@ -11,19 +11,12 @@ use std::ffi::{CStr, c_int};
 use std::ptr::null_mut;
 use std::rc::Rc;
 
-use ext_php_rs::ffi;
+use ext_php_rs::ffi::{self, zend_stack_push};
 
-use super::handlers::{self, ACTIVATED, zend_stack_push};
+use super::handlers::{self, ACTIVATED};
 use crate::engine::output::{Handler, KNOWN, engines_handlers};
 use crate::engine::raw::{output, output_globals, slice};
 use crate::engine::{Global, Php, running, value};
-
-const REMOVABLE: c_int = 0x40;
-
-unsafe extern "C" {
-    fn php_output_end() -> c_int;
-    fn php_output_write_unbuffered(data: *const u8, length: usize) -> usize;
-}
 
 pub struct Buffer {
     /// Null once it is closed.
@@ -174,7 +167,7 @@ impl Stack {
             self.copy_running(php);
             match self.levels.iter().rev().map(|level| level.buffer.handler.get()).find(is_free) {
                 Some(handler) => handlers::insert(php, handler, (*handler).buffer.used, &late),
-                None => _ = php_output_write_unbuffered(late.as_ptr(), late.len()),
+                None => _ = ffi::php_output_write_unbuffered(late.as_ptr().cast(), late.len()),
             }
         }
     }
@@ -338,8 +331,8 @@ pub fn end_own(php: &mut Php) {
     while !is_half_way(php) && has_own(php) {
         // SAFETY: the stack has a handler, since it has one of the coroutine's.
         unsafe {
-            (*output().active).flags |= REMOVABLE;
-            php_output_end();
+            (*output().active).flags |= ffi::PHP_OUTPUT_HANDLER_REMOVABLE as c_int;
+            ffi::php_output_end();
         }
         settle(php);
     }

@@ -11,7 +11,7 @@ use crate::engine::exception::{self, Kind};
 use crate::engine::frame::Frame;
 use crate::engine::stream::Stream;
 use crate::engine::value::Value;
-use crate::engine::{Call, Object, Php, Result, Thrown, bailout, fiber};
+use crate::engine::{Call, Object, Php, Result, Thrown, aside, bailout, fiber};
 use crate::hooks::libc::manager::{Manager, WaitError, Waited};
 use crate::hooks::libc::obstacle::Obstacle;
 use crate::hooks::libc::roles::{Access, Role, role_of};
@@ -122,7 +122,7 @@ fn check(call: Call, loss: Option<Loss>) -> Result {
 
 #[inline]
 fn suspended<T>(php: &mut Php, wait: impl FnOnce(&mut Php) -> T) -> T {
-    fiber::despite_destructors(php, |php| fiber::with_globals_aside(php, wait))
+    fiber::despite_destructors(php, |php| aside::with_globals_aside(php, wait))
 }
 
 /// Runs `wait`, which gives the events that ended it. `polled` is for a call of poll() on that one descriptor.

@@ -4,15 +4,10 @@ use std::num::NonZeroUsize;
 use std::os::fd::RawFd;
 use std::ptr::NonNull;
 
-use ext_php_rs::ffi::{php_stream, zend_list_close};
+use ext_php_rs::ffi::{self, php_stream, zend_list_close};
 
 use crate::engine::Php;
 use crate::engine::stream::Stream;
-
-unsafe extern "C" {
-    fn phasync_stream_finish_close(stream: *mut php_stream);
-    fn phasync_stream_say_blocking(stream: *mut php_stream, blocking: bool);
-}
 
 /// It holds its resource too, which can still be closed. Whoever releases it last must then finish the close.
 pub struct HeldStream(NonNull<php_stream>);
@@ -65,18 +60,14 @@ impl HeldStream {
     pub fn show_as_blocking(&self, fd: RawFd) -> bool {
         let is_non_blocking = self.stream().socket_state() == Some((fd, false));
         if is_non_blocking {
-            // SAFETY: the stream is held, and is a socket.
-            unsafe { phasync_stream_say_blocking(self.0.as_ptr(), true) };
+            self.stream().say_blocking(true);
         }
         is_non_blocking
     }
 
     /// Undoes `show_as_blocking`.
     pub fn show_as_non_blocking(&self) {
-        if self.stream().socket_state().is_some() {
-            // SAFETY: the stream is held, and is a socket.
-            unsafe { phasync_stream_say_blocking(self.0.as_ptr(), false) };
-        }
+        self.stream().say_blocking(false);
     }
 
     pub fn release(self) -> Option<ClosedStream> {
@@ -104,6 +95,11 @@ impl ClosedStream {
     /// No call may be using the stream.
     pub fn finish_close(self, _: &mut Php) {
         // SAFETY: its resource is closed, so nothing else reaches it.
-        unsafe { phasync_stream_finish_close(self.0.as_ptr()) };
+        unsafe {
+            let (resource, is_persistent) = (self.0.as_ref().res, self.0.as_ref().is_persistent() != 0);
+            let how = if is_persistent { ffi::PHP_STREAM_FREE_CLOSE_PERSISTENT } else { ffi::PHP_STREAM_FREE_CLOSE };
+            ffi::_php_stream_free(self.0.as_ptr(), (how | ffi::PHP_STREAM_FREE_KEEP_RSRC) as i32);
+            ffi::zend_list_delete(resource);
+        }
     }
 }

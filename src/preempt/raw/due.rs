@@ -7,27 +7,31 @@ use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
 use ext_php_rs::ffi::{self, zend_op};
 use ext_php_rs::types::Zval;
 
+use crate::engine::Php;
 use crate::engine::code::{Code, Loop};
+use crate::engine::raw::{constant, phasync_constant};
 
 /// Constants are stored with their namespace in lower case. The compiler and the optimiser look
 /// this spelling up as it is, miss it, and so cannot fold the constant. The VM tries both.
 pub const NAME_IN_CODE: &CStr = c"PHASYNC\\EXT\\DUE";
 const NAME: &str = "phasync\\ext\\DUE";
 
-unsafe extern "C" {
-    fn phasync_register_flag(name: *const u8, length: usize, module: c_int) -> *mut Zval;
-    fn phasync_second_constant(op: *const zend_op) -> *const Zval;
-}
-
 /// A constant starts with its value, which is all that the VM reads through its cache.
 static CONSTANT: AtomicPtr<Zval> = AtomicPtr::new(null_mut());
 static ALWAYS_TRUE: AtomicPtr<Zval> = AtomicPtr::new(null_mut());
 
 /// Call it at module start-up.
-pub fn declare(module: i32) {
+pub fn declare(php: &Php, module: i32) {
     // SAFETY: the engine copies the name. The copy of the constant is leaked, and only its value is read.
     unsafe {
-        let constant = phasync_register_flag(NAME.as_ptr(), NAME.len(), module);
+        ffi::zend_register_bool_constant(
+            NAME.as_ptr().cast(),
+            NAME.len(),
+            false,
+            ffi::CONST_PERSISTENT as c_int,
+            module,
+        );
+        let constant = constant(php, NAME).as_ptr();
         let mut always = Box::new(constant.read());
         always.set_bool(true);
         CONSTANT.store(constant, Relaxed);
@@ -47,7 +51,7 @@ pub fn set(due: bool) {
 fn cache_slots(code: Code<'_>, body: Loop) -> impl Iterator<Item = *mut *mut c_void> {
     let fetches_it = |op: &&zend_op| {
         // SAFETY: the second operand of this opcode is the constant's name.
-        let name = || unsafe { &*phasync_second_constant(*op) }.zend_str().map(|name| name.as_bytes());
+        let name = || unsafe { &*phasync_constant(*op, &op.op2) }.zend_str().map(|name| name.as_bytes());
         u32::from(op.opcode) == ffi::ZEND_FETCH_CONSTANT && name() == Some(NAME_IN_CODE.to_bytes())
     };
     let cache = code.frame().data().run_time_cache;

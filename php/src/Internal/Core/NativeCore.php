@@ -30,6 +30,15 @@ final class NativeCore extends \phasync\ext\Core implements Core
     /** @var Wake */
     public $timedOut = Wake::TimedOut, $cancelled = Wake::Cancelled, $closed = Wake::Closed;
 
+    /** @var int */
+    public $forSleep = Wait::SLEEP, $forPoller = Wait::POLLER, $forGroup = Wait::GROUP;
+
+    /** @var int */
+    public $forChannelRead = Wait::CHANNEL_READ, $forLoad = Wait::LOAD;
+
+    /** @var int */
+    public $whenCancelled = Coroutine::CANCELLED, $perShield = Coroutine::SHIELD;
+
     /** @var Closure(): never */
     public $refuseWait;
 

@@ -6,7 +6,6 @@ namespace phasync\Internal\Core;
 
 /**
  * What a coroutine waits for. Integers, so that "does it wait" is a test for zero.
- * The extension knows the numbers of SLEEP, POLLER, GROUP, CHANNEL_READ and LOAD.
  *
  * @internal
  */
