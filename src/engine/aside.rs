@@ -9,8 +9,9 @@ use ext_php_rs::ffi::{self, HashTable, zend_class_entry, zend_stack};
 use ffi::{basic_globals, compiler_globals, core_globals, executor_globals, file_globals};
 
 use super::foreign::{self, modules, phasync_soap_size};
+use super::hash;
 use super::php::{Global, Php};
-use super::raw::{allocate, exchange, free, free_table};
+use super::raw::{allocate, exchange, free};
 use super::value;
 
 unsafe extern "C" {
@@ -57,7 +58,7 @@ impl OfCall {
         self.exchange(php);
         // SAFETY: the engine no longer has either.
         unsafe {
-            free_table(self.wrapper_errors);
+            hash::free(self.wrapper_errors);
             if !self.host_buffer.is_null() {
                 libc::free(self.host_buffer.cast());
             }
@@ -324,7 +325,7 @@ impl Aside {
             let kept = ManuallyDrop::new(self).0.as_mut();
             kept.exchange(php);
             std::mem::take(&mut kept.call).put(php);
-            free_table(kept.delayed_autoloads);
+            hash::free(kept.delayed_autoloads);
             free(kept.soap);
             if !kept.compiler.is_null() {
                 OfCompiler::put(php, kept.compiler);
@@ -345,7 +346,7 @@ impl Drop for Aside {
             // SAFETY: neither is used again.
             unsafe {
                 libc::free(self.0.as_ref().call.host_buffer.cast());
-                free_table(self.0.as_ref().mb_patterns);
+                hash::free(self.0.as_ref().mb_patterns);
             }
         }
     }

@@ -3,15 +3,14 @@
 use std::cell::{Cell, RefCell};
 use std::ptr::{NonNull, null_mut};
 
-use ext_php_rs::ffi::{self, zend_class_entry, zend_string};
-pub use ffi::zend_autoload;
+use ext_php_rs::ffi::{self, zend_autoload, zend_class_entry, zend_string};
 
+use super::copies::Text;
 use super::object::Class;
 use super::php::{Global, Php};
 use super::raw::{bytes, globals};
-use super::value::Value;
 
-pub type Native = unsafe extern "C" fn(*mut zend_string, *mut zend_string) -> *mut zend_class_entry;
+type Native = unsafe extern "C" fn(*mut zend_string, *mut zend_string) -> *mut zend_class_entry;
 pub type Loader = fn(&mut Php, &Lookup) -> Option<Class>;
 
 static LOADERS: Global<RefCell<Vec<Loader>>> = Global::new(RefCell::new(Vec::new()));
@@ -27,9 +26,9 @@ pub struct Lookup {
 
 impl Lookup {
     /// As it was asked for.
-    pub fn name(&self) -> Value {
+    pub fn name(&self) -> Text {
         // SAFETY: the engine holds the string for as long as the lookup lasts.
-        unsafe { Value::string(self.name) }
+        unsafe { Text::share(self.name) }
     }
 
     pub fn lowercase(&self) -> &[u8] {

@@ -16,10 +16,18 @@ use super::{bailout, exception, running, unwind};
 unsafe extern "C" {
     fn phasync_new_vm_stack() -> ffi::zend_vm_stack;
     fn phasync_set_stack_limit(stack: *mut zend_fiber_stack);
-    fn phasync_coroutine_survives(fiber: *mut zend_fiber) -> bool;
 }
 
+/// Gets the frame at the bottom of the running coroutine, all of whose other frames a fatal error has left.
+/// Returns true if the coroutine is to end as after an exception.
+type Survives = unsafe fn(&mut Php, *mut zend_execute_data) -> bool;
+
+static SURVIVES: Global<Cell<Survives>> = Global::new(Cell::new(|_, _| false));
 static OUTERMOST: Global<Cell<*mut zend_fiber>> = Global::new(Cell::new(null_mut()));
+
+pub fn on_fatal_error(php: &Php, survives: Survives) {
+    SURVIVES.set(php, survives);
+}
 
 /// Keeps a forked child from returning to its parent's frames, as it would when `exit` unwinds the running coroutine.
 pub fn abandon_resumers(php: &Php) {
@@ -36,7 +44,7 @@ pub(super) unsafe extern "C" fn run(transfer: *mut zend_fiber_transfer) {
         (*engine).error_reporting = exception::inherited_levels(php);
         ((*engine).vm_stack, (*engine).bailout) = (null_mut(), null_mut());
         if bailout::attempt(php, |php| call_function(php, fiber, transfer)).is_none() {
-            if phasync_coroutine_survives(fiber) {
+            if SURVIVES.get(php)(php, (*fiber).stack_bottom) {
                 pass_on_exception(php, fiber, transfer);
             } else {
                 running::leave_for_good(php);

@@ -93,8 +93,7 @@ pub unsafe fn is_coroutine(context: *mut zend_fiber_context) -> bool {
 
 /// # Safety
 /// `object` is live.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn phasync_object_is_coroutine(object: *mut ffi::zend_object) -> bool {
+pub unsafe fn is_coroutine_object(object: *mut ffi::zend_object) -> bool {
     // SAFETY: the caller vouches for the object, and a Fiber starts with its object.
     unsafe { (*object).ce == ffi::zend_ce_fiber && is_coroutine(&raw mut (*object.cast::<zend_fiber>()).context) }
 }

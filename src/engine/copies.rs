@@ -107,6 +107,12 @@ impl Text {
     }
 }
 
+impl From<Text> for Value {
+    fn from(text: Text) -> Self {
+        text.0
+    }
+}
+
 impl Deref for Text {
     type Target = [u8];
 

@@ -7,10 +7,11 @@ use ext_php_rs::types::Zval;
 
 use super::call::Call;
 use super::exception::{Result, Thrown};
+use super::members::is_typed;
 use super::object::Object;
 use super::php::Php;
 use super::raw::{bytes, entry, kind, referent, release_acyclic};
-use super::record::{Shared, is_typed, property};
+use super::record::{Shared, property};
 
 unsafe extern "C" {
     fn phasync_new_string(length: usize) -> *mut ffi::zend_string;

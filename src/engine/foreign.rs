@@ -7,8 +7,9 @@ use std::ptr::{NonNull, null_mut};
 use ext_php_rs::ffi::{self, HashTable, zend_module_entry};
 use ext_php_rs::types::Zval;
 
+use super::hash;
 use super::php::{Global, Php};
-use super::raw::{allocate, find, free_table, module_registry};
+use super::raw::{allocate, find, module_registry};
 
 /// The size of a module's globals, and the offset of a field in them.
 #[repr(C)]
@@ -165,7 +166,7 @@ fn module<'a>(_: &'a Php, name: &str) -> Option<&'a zend_module_entry> {
 }
 
 /// None if the module is not loaded, or its globals are smaller than that.
-pub fn globals_of(php: &Php, name: &str, least_size: usize) -> Option<NonNull<c_void>> {
+fn globals_of(php: &Php, name: &str, least_size: usize) -> Option<NonNull<c_void>> {
     NonNull::new(module(php, name).filter(|module| module.globals_size >= least_size)?.globals_ptr)
 }
 
@@ -231,7 +232,7 @@ pub fn take_mb_patterns(php: &Php) -> *mut HashTable {
         }
         let taken = allocate::<HashTable>(php, 1);
         taken.copy_from(patterns, 1);
-        ffi::_zend_hash_init(patterns, 0, (*taken).pDestructor, false);
+        patterns.write(hash::new(0, (*taken).pDestructor, false));
         taken
     }
 }
@@ -243,31 +244,7 @@ pub unsafe fn put_mb_patterns(php: &Php, taken: *mut HashTable) {
         // SAFETY: the caller vouches for the table.
         unsafe {
             taken.swap(&raw mut (*modules(php).mb_regex).patterns);
-            free_table(taken);
+            hash::free(taken);
         }
-    }
-}
-
-// The C code of isolates calls these three.
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn phasync_module_globals(name: *const c_char, least_size: usize) -> Option<NonNull<c_void>> {
-    // SAFETY: it is called on PHP's thread, with a C string.
-    unsafe { globals_of(&Php::assume(), CStr::from_ptr(name).to_str().ok()?, least_size) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn phasync_xml_context() -> *mut Zval {
-    // SAFETY: it is called on PHP's thread.
-    unsafe { &raw mut (*modules(&Php::assume()).libxml).context }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn phasync_move_mb_regex_defaults(kept: &mut [usize; 4], is_saving: bool) {
-    // SAFETY: it is called on PHP's thread.
-    let MbRegex { encodings: [_, first, second], options: [third, fourth], .. } =
-        unsafe { &mut *modules(&Php::assume()).mb_regex };
-    for (place, kept) in [first, second, third, fourth].into_iter().zip(kept) {
-        if is_saving { *kept = *place } else { *place = *kept }
     }
 }

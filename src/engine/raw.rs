@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 
 use ext_php_rs::ffi::{self, HashTable, zend_string};
 use ext_php_rs::types::Zval;
-pub use ffi::{compiler_globals, output_globals, zend_alter_ini_entry_ex, zend_empty_string};
+pub use ffi::{compiler_globals, output_globals, zend_empty_string};
 
 use super::php::Php;
 
@@ -250,19 +250,6 @@ pub unsafe fn free<T>(block: *mut T) {
     if !block.is_null() {
         // SAFETY: the caller vouches for the block.
         unsafe { ext_php_rs::alloc::efree(block.cast()) };
-    }
-}
-
-/// # Safety
-/// As for `free`. The table's destructor may run.
-#[inline]
-pub unsafe fn free_table(table: *mut HashTable) {
-    if !table.is_null() {
-        // SAFETY: the caller vouches for the table.
-        unsafe {
-            ffi::zend_hash_destroy(table);
-            free(table);
-        }
     }
 }
 

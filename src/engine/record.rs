@@ -13,6 +13,7 @@ use ext_php_rs::types::Zval;
 
 use super::call::Call;
 use super::exception::{self, Kind, Result};
+use super::members::is_typed;
 use super::object::{Closure, Object, zend_get_closure_method_def};
 use super::php::{Global, Php};
 use super::raw::{bytes, find, kind, phasync_is_instance, phasync_prefetch, phasync_release, phasync_separate_array};
@@ -237,10 +238,6 @@ pub(super) unsafe fn property(class: *mut zend_class_entry, name: &str) -> Optio
         }
         (property.as_ref().flags & ffi::ZEND_ACC_STATIC == 0).then_some(property)
     }
-}
-
-pub(super) fn is_typed(property: &zend_property_info) -> bool {
-    property.type_.type_mask & ffi::_ZEND_TYPE_MASK != 0
 }
 
 /// A class and its subclasses, for as long as the request lasts. `K` tells its records and fields from other classes'.

@@ -35,7 +35,7 @@ pub fn install(php: &Php) {
         ],
     );
     autoload::wrap(php, |php, lookup| {
-        let is_answered = load(php, &lookup.name(), &|| lookup.declared().is_some());
+        let is_answered = load(php, &lookup.name().into(), &|| lookup.declared().is_some());
         if is_answered { lookup.declared() } else { lookup.proceed(php) }
     });
 }

@@ -9,7 +9,8 @@ use ext_php_rs::types::Zval;
 
 use crate::engine::Php;
 use crate::engine::foreign::{self, IntlError, MbSearch, XmlError, modules, phasync_json_error, phasync_pcre_error};
-use crate::engine::raw::{allocate, exchange, free, free_table, release_acyclic};
+use crate::engine::hash;
+use crate::engine::raw::{allocate, exchange, free, release_acyclic};
 use crate::engine::value::{self, Value};
 
 #[repr(C)]
@@ -119,7 +120,7 @@ impl Kept {
             if let Some(free_groups) = of.mb_free_groups.filter(|_| !kept.mb_search.groups.is_null()) {
                 free_groups(kept.mb_search.groups, 1);
             }
-            free_table(kept.mb_patterns);
+            hash::free(kept.mb_patterns);
             ffi::zend_llist_destroy(&mut kept.xml_errors);
             if let Some(reset) = of.xml_reset_error.filter(|_| kept.xml.code != 0) {
                 reset(&mut kept.xml);

@@ -12,9 +12,8 @@ use crate::engine::code::Code;
 use crate::engine::entry::Entry;
 use crate::engine::exception::{self, Kind, throw};
 use crate::engine::frame::Frame;
-use crate::engine::raw::{
-    Resolve, USER, bytes, entries, free_table, globals, phasync_is_instance, values, zend_resolve_path,
-};
+use crate::engine::hash;
+use crate::engine::raw::{Resolve, USER, bytes, entries, globals, phasync_is_instance, values, zend_resolve_path};
 use crate::engine::value::Value;
 use crate::engine::{Class, Global, Php, data};
 
@@ -114,7 +113,7 @@ impl Autoloads {
 
     pub fn put(self, _: &Php) {
         // SAFETY: the table is null or is this one's alone, and the engine's has only names.
-        unsafe { free_table((&raw mut (*globals()).in_autoload).replace(self.0)) };
+        unsafe { hash::free((&raw mut (*globals()).in_autoload).replace(self.0)) };
     }
 }
 

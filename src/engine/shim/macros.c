@@ -38,11 +38,6 @@ zend_string *phasync_new_string(size_t length)
 	return zend_string_alloc(length, false);
 }
 
-void phasync_release_string(zend_string *string)
-{
-	zend_string_release(string);
-}
-
 void phasync_release(zend_object *object)
 {
 	OBJ_RELEASE(object);

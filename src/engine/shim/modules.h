@@ -17,6 +17,3 @@
 # include <ext/mysqli/php_mysqli_structs.h>
 # define KNOWS_MYSQLI
 #endif
-
-/* Null if the module is not loaded, or its globals are smaller than that. */
-void *phasync_module_globals(const char *name, size_t least_size);

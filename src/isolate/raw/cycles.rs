@@ -12,6 +12,7 @@ use ext_php_rs::ffi::{self, zend_object, zend_refcounted};
 use rustc_hash::FxHashMap;
 
 use crate::engine::census::{self, Handle};
+use crate::engine::context::is_coroutine_object;
 use crate::engine::frame::Frame;
 use crate::engine::raw::{borrowed, direct, globals, slice, values};
 use crate::engine::record::View;
@@ -24,10 +25,6 @@ const FREE_CALLED: u32 = ffi::IS_OBJ_FREE_CALLED;
 const FRUITFUL: c_int = 100;
 
 type Destructor = unsafe extern "C" fn(*mut zend_object);
-
-unsafe extern "C" {
-    fn phasync_object_is_coroutine(object: *mut zend_object) -> bool;
-}
 
 struct Node {
     counted: *mut zend_refcounted,
@@ -268,7 +265,7 @@ pub fn has_destructor(_: &Php, handle: Handle) -> bool {
 /// Returns true if the object is a Fiber that the loop has started. The loop may keep that for other work.
 pub fn is_coroutine(_: &Php, handle: Handle) -> bool {
     // SAFETY: the object is live.
-    census::object(handle).is_some_and(|object| unsafe { phasync_object_is_coroutine(object) })
+    census::object(handle).is_some_and(|object| unsafe { is_coroutine_object(object) })
 }
 
 pub fn skip_destructor(_: &Php, handle: Handle) {

@@ -12,10 +12,16 @@ use ext_php_rs::types::Zval;
 
 use crate::engine::raw::{self, c_text, globals, kind, slice};
 use crate::engine::record::View;
-use crate::engine::{Php, Text, hash, value};
+use crate::engine::{Php, Text, foreign, hash, value};
 
 unsafe extern "C" {
-    fn phasync_defaults_move(kept: *mut OfModules, saving: bool);
+    fn phasync_defaults_move(
+        kept: *mut OfModules,
+        saving: bool,
+        xml_context: *mut ffi::zval,
+        regex_encodings: *mut [usize; 3],
+        regex_options: *mut [usize; 2],
+    );
     fn phasync_generator(size: *mut usize, is_seeded: *mut *mut bool) -> *mut u8;
 }
 
@@ -62,7 +68,7 @@ impl Defaults {
     }
 
     #[inline]
-    fn exchange(&mut self, _: &Php) {
+    fn exchange(&mut self, php: &Php) {
         self.is_saved = !self.is_saved;
         let (basic, files) = (&raw mut basic_globals, &raw mut file_globals);
         // SAFETY: each field moves with what it owns, and nothing points into one.
@@ -74,7 +80,9 @@ impl Defaults {
             swap(&mut (*files).default_context, &mut self.stream_context);
             swap(&mut (*files).stream_wrappers, &mut self.wrappers);
             swap(&mut (*files).stream_filters, &mut self.filters);
-            phasync_defaults_move(&mut self.of_modules, self.is_saved);
+            let foreign::Modules { libxml, mb_regex, .. } = foreign::modules(php);
+            let (encodings, options) = (&raw mut (*mb_regex).encodings, &raw mut (*mb_regex).options);
+            phasync_defaults_move(&mut self.of_modules, self.is_saved, &raw mut (*libxml).context, encodings, options);
         }
     }
 

@@ -27,8 +27,12 @@ typedef struct {
 
 _Static_assert(sizeof(defaults) == 13 * sizeof(void *), "defaults.rs has room for so many");
 
-zval *phasync_xml_context(void);
-void phasync_move_mb_regex_defaults(void *kept[4], bool saving);
+/* Null if the module is not loaded, or its globals are smaller than that. */
+static void *module_globals(const char *name, size_t least_size)
+{
+	zend_module_entry *module = zend_hash_str_find_ptr(&module_registry, name, strlen(name));
+	return module && module->globals_size >= least_size ? module->globals_ptr : NULL;
+}
 
 static zend_date_globals *date;
 ZEND_ATTRIBUTE_UNUSED static void *mbstring, *mysqli;
@@ -36,21 +40,23 @@ ZEND_ATTRIBUTE_UNUSED static void *mbstring, *mysqli;
 #define MOVE(global, kept) do { if (saving) { (kept) = (global); } else { (global) = (kept); } } while (0)
 
 /* Takes them from the engine, or gives them back. Between the two, the engine has none. */
-void phasync_defaults_move(defaults *kept, bool saving)
+void phasync_defaults_move(defaults *kept, bool saving, zval *xml_context, void *regex_encodings[3], void *regex_options[2])
 {
 	if (!date) {
-		date = phasync_module_globals("date", sizeof(zend_date_globals));
+		date = module_globals("date", sizeof(zend_date_globals));
 #ifdef KNOWS_MYSQLI
-		mysqli = phasync_module_globals("mysqli", sizeof(zend_mysqli_globals));
+		mysqli = module_globals("mysqli", sizeof(zend_mysqli_globals));
 #endif
 #ifdef KNOWS_MBSTRING
-		mbstring = phasync_module_globals("mbstring", sizeof(zend_mbstring_globals));
+		mbstring = module_globals("mbstring", sizeof(zend_mbstring_globals));
 #endif
 	}
 	EXCHANGE(date->timezone, kept->time_zone);
-	zval *xml_context = phasync_xml_context();
 	EXCHANGE(*xml_context, kept->xml_context);
-	phasync_move_mb_regex_defaults(kept->mb_regex, saving);
+	MOVE(regex_encodings[1], kept->mb_regex[0]);
+	MOVE(regex_encodings[2], kept->mb_regex[1]);
+	MOVE(regex_options[0], kept->mb_regex[2]);
+	MOVE(regex_options[1], kept->mb_regex[3]);
 #ifdef KNOWS_MBSTRING
 	zend_mbstring_globals *mb = mbstring;
 	if (mb) {

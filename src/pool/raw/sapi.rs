@@ -7,16 +7,16 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
+use ext_php_rs::ffi::zend_file_handle;
 use ext_php_rs::ffi::{self, core_globals, sapi_globals, sapi_module, sapi_module_struct};
-use ext_php_rs::ffi::{zend_class_entry, zend_file_handle, zend_string};
 use ext_php_rs::flags::DataType;
 use ext_php_rs::types::Zval;
 use ext_php_rs::zend::{ExecuteData, FunctionEntry};
 
-use crate::engine::autoload::{self, zend_autoload};
+use crate::engine::autoload::{self, Lookup};
 use crate::engine::module::function;
-use crate::engine::raw::{bytes, c_text, globals, zend_compile_file};
-use crate::engine::{Call, Global, Php, Result, bailout, exception, handler};
+use crate::engine::raw::{c_text, globals, zend_compile_file};
+use crate::engine::{Call, Class, Global, Php, Result, bailout, exception, handler};
 use crate::sapi::{Head, web_server};
 use crate::sys::Errno;
 
@@ -67,7 +67,6 @@ struct Installed {
     /// The class that the library declares first, in lower case.
     first_class: &'static [u8],
     import: Import,
-    autoload: Option<autoload::Native>,
 }
 
 static INSTALLED: Global<Cell<Option<Installed>>> = Global::new(Cell::new(None));
@@ -231,16 +230,13 @@ fn top_namespace(class: &[u8]) -> Option<&[u8]> {
 }
 
 /// A page in a worker sees the library without loading it, so one here does too. Its own autoloaders come first.
-unsafe extern "C" fn load_library(name: *mut zend_string, lowercase: *mut zend_string) -> *mut zend_class_entry {
-    // SAFETY: the engine calls this on its thread with two live strings, and the previous one as it would have. The
-    // script is compiled, run and freed as `require` does that.
+fn load_library(php: &mut Php, lookup: &Lookup) -> Option<Class> {
+    let Installed { library, first_class, .. } = INSTALLED.get(php)?;
+    let (found, key) = (lookup.proceed(php), lookup.lowercase());
+    // SAFETY: the engine has its table of autoloads during one. The script is compiled, run and freed as `require`
+    // does that.
     unsafe {
-        let Some(Installed { library, first_class, autoload: previous, .. }) = INSTALLED.get(&Php::assume()) else {
-            return null_mut();
-        };
-        let load = || previous.map_or(null_mut(), |previous| previous(name, lowercase));
-        let (found, key) = (load(), bytes(lowercase));
-        if !found.is_null()
+        if found.is_some()
             || top_namespace(key) != top_namespace(first_class)
             || exception::check().is_err()
             || autoload::is_declared(first_class)
@@ -249,7 +245,7 @@ unsafe extern "C" fn load_library(name: *mut zend_string, lowercase: *mut zend_s
             return found;
         }
         // The library asks for its own classes as it loads, and PHP refuses one that is being autoloaded already.
-        ffi::zend_hash_del((*globals()).in_autoload, lowercase);
+        ffi::zend_hash_str_del((*globals()).in_autoload, key.as_ptr().cast(), key.len());
         let mut file: zend_file_handle = std::mem::zeroed();
         ffi::zend_stream_init_filename(&mut file, library.as_ptr());
         let script = zend_compile_file(&mut file, ffi::ZEND_REQUIRE as c_int);
@@ -259,12 +255,9 @@ unsafe extern "C" fn load_library(name: *mut zend_string, lowercase: *mut zend_s
             ffi::destroy_op_array(script);
             ext_php_rs::alloc::efree(script.cast());
         }
-        match autoload::class(key) {
-            _ if exception::check().is_err() => null_mut(),
-            class if class.is_null() => load(),
-            class => class,
-        }
     }
+    exception::check().ok()?;
+    lookup.declared().or_else(|| lookup.proceed(php))
 }
 
 /// Replaces the command line's SAPI. For between requests, once.
@@ -276,9 +269,9 @@ pub fn install<S: Server>(php: &mut Php, library: CString, first_class: Vec<u8>)
             library: Box::leak(library.into_boxed_c_str()),
             first_class: first_class.leak(),
             import: (&raw mut php_import_environment_variables).replace(import_variables),
-            autoload: (&raw mut zend_autoload).replace(Some(load_library)),
         };
         INSTALLED.set(php, Some(installed));
+        autoload::wrap(php, load_library);
         sapi_module = sapi_module_struct {
             pretty_name: c"phasync".as_ptr().cast_mut(),
             getenv: Some(get_variable),

@@ -2,20 +2,21 @@
 
 use std::rc::Rc;
 
-use super::raw::classes;
 use super::raw::symbols::{self, Mark};
 use super::staying::{Alias, Origin, text};
 use super::{kept, purity, watch};
 use crate::engine::includes::{self, Script};
 use crate::engine::record::View;
 use crate::engine::wrap::{Wrapped, wrap_each};
-use crate::engine::{Php, Text, exception, fiber};
+use crate::engine::{Php, Text, autoload, exception, fiber};
 use crate::realm::raw::code::Code;
 
 pub fn install(php: &Php) {
     includes::intercept(php, includes::Interceptor { is_on: kept::is_running, substitute, compiled });
     includes::observe(php, ended);
-    classes::before_autoloaders(php, reveal);
+    autoload::wrap(php, |php, lookup| {
+        if reveal(php, &lookup.name(), lookup.lowercase()) { lookup.declared() } else { lookup.proceed(php) }
+    });
     wrap_each(php, &[("class_alias", alias), ("define", define)]);
 }
 

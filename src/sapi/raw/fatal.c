@@ -58,11 +58,3 @@ void phasync_reset_engine(zend_execute_data *frame)
 	CG(current_linking_class) = NULL;
 	CG(unclean_shutdown) = false;
 }
-
-/* For the bottom of a coroutine, which a fatal error has jumped to. True if it ends as after an exception. */
-bool (*phasync_survives)(zend_execute_data *bottom);
-
-bool phasync_coroutine_survives(zend_fiber *fiber)
-{
-	return phasync_survives && phasync_survives(fiber->stack_bottom);
-}

@@ -20,7 +20,6 @@ use crate::sys::crash;
 type Report = unsafe extern "C" fn(c_int, *mut zend_string, u32, *mut zend_string);
 
 unsafe extern "C" {
-    static mut phasync_survives: Option<unsafe extern "C" fn(*mut zend_execute_data) -> bool>;
     fn phasync_end_exhaustion() -> bool;
     fn phasync_forget_generator(frame: *mut zend_execute_data);
     fn phasync_reset_engine(frame: *mut zend_execute_data);
@@ -129,9 +128,7 @@ pub fn observe<O: Observer>(php: &Php) {
             }
         }
     }
-    unsafe extern "C" fn survives<O: Observer>(bottom: *mut zend_execute_data) -> bool {
-        // SAFETY: a coroutine runs on PHP's thread, and the jump has left all of its frames.
-        let php = &mut unsafe { Php::assume() };
+    unsafe fn survives<O: Observer>(php: &mut Php, bottom: *mut zend_execute_data) -> bool {
         if !O::has_taken(php) {
             return false;
         }
@@ -149,7 +146,7 @@ pub fn observe<O: Observer>(php: &Php) {
         // SAFETY: the library is never unloaded, and `on_error` calls the function that it replaces.
         unsafe {
             REPORT.set(php, (&raw mut ffi::zend_error_cb).replace(Some(on_error::<O>)));
-            phasync_survives = Some(survives::<O>);
+            crate::engine::bottom::on_fatal_error(php, survives::<O>);
         }
     }
 }

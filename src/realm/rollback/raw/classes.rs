@@ -5,10 +5,9 @@ use std::ptr::null_mut;
 
 use ext_php_rs::ffi::{self, Bucket, zend_class_entry, zend_string};
 
-use crate::engine::autoload::{self, Native, zend_autoload};
 use crate::engine::hash::{buckets, pointer};
 use crate::engine::members::is_user_class;
-use crate::engine::raw::{bytes, globals, permanent_string, slice};
+use crate::engine::raw::{globals, permanent_string, slice};
 use crate::engine::{Global, Php, Text};
 use crate::realm::raw::mentions::Mention;
 use crate::realm::raw::tables::{self, CLASSES};
@@ -181,28 +180,4 @@ impl Caches {
             }
         }
     }
-}
-
-/// Gets a name as it was asked for, and in lower case. True keeps the autoloaders from being called.
-pub type Reveal = fn(&mut Php, &Text, &[u8]) -> bool;
-
-static HOOK: Global<Cell<Option<(Reveal, Native)>>> = Global::new(Cell::new(None));
-
-/// For start-up.
-pub fn before_autoloaders(php: &Php, reveal: Reveal) {
-    unsafe extern "C" fn load(name: *mut zend_string, lowercase: *mut zend_string) -> *mut zend_class_entry {
-        // SAFETY: the engine calls this on its thread with two live strings, and the previous one as it would have.
-        unsafe {
-            let php = &mut Php::assume();
-            match HOOK.get(php) {
-                Some((reveal, _)) if reveal(php, &Text::share(name), bytes(lowercase)) => {
-                    autoload::class(bytes(lowercase))
-                }
-                Some((_, previous)) => previous(name, lowercase),
-                None => null_mut(),
-            }
-        }
-    }
-    // SAFETY: start-up has one thread, and `load` calls the function that it replaces.
-    HOOK.set(php, unsafe { (&raw mut zend_autoload).replace(Some(load)) }.map(|previous| (reveal, previous)));
 }
