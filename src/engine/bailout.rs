@@ -3,22 +3,27 @@
 use std::ffi::{c_int, c_void};
 
 use super::php::Php;
-use super::raw::{Callback, through_c};
 
 const FATAL_ERROR: c_int = -1;
 const ESCAPE: c_int = 1;
 
 unsafe extern "C" {
-    fn phasync_try(action: Callback, argument: *mut c_void) -> c_int;
+    fn phasync_try(action: unsafe extern "C" fn(*mut c_void), argument: *mut c_void) -> c_int;
     fn phasync_jump(reason: c_int) -> !;
 }
 
 /// The error is the reason of the jump that ended `action`.
 #[inline]
-fn catch<T>(php: &mut Php, action: impl FnOnce(&mut Php) -> T) -> Result<T, c_int> {
+fn catch<F: FnOnce(&mut Php) -> T, T>(php: &mut Php, action: F) -> Result<T, c_int> {
+    unsafe extern "C" fn run<F: FnOnce(&mut Php) -> T, T>(places: *mut c_void) {
+        // SAFETY: the shim passes back the pointer below.
+        let (php, action, result) = unsafe { &mut *places.cast::<(&mut Php, Option<F>, Option<T>)>() };
+        *result = action.take().map(|action| action(php));
+    }
+    let mut places = (php, Some(action), None::<T>);
     // SAFETY: the shim calls the function with its argument, once.
-    let (reason, result) = through_c(|| action(php), |action, argument| unsafe { phasync_try(action, argument) });
-    result.ok_or(reason)
+    let reason = unsafe { phasync_try(run::<F, T>, (&raw mut places).cast()) };
+    places.2.ok_or(reason)
 }
 
 /// None if a fatal error has ended `action`. The engine is then as the error has left it.

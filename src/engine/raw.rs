@@ -113,20 +113,6 @@ pub fn report(_: &mut Php, level: u32, message: &CStr) {
     unsafe { ffi::zend_error(level as c_int, c"%s".as_ptr(), message.as_ptr()) };
 }
 
-pub type Callback = unsafe extern "C" fn(*mut c_void);
-
-/// Gives `shim` a C function and its argument, which run `action`. Also returns the result of that, if it returned.
-#[inline]
-pub fn through_c<F: FnOnce() -> T, T, R>(action: F, shim: impl FnOnce(Callback, *mut c_void) -> R) -> (R, Option<T>) {
-    unsafe extern "C" fn run<F: FnOnce() -> T, T>(places: *mut c_void) {
-        // SAFETY: the shim passes back the pointer below.
-        let (action, result) = unsafe { &mut *places.cast::<(Option<F>, Option<T>)>() };
-        *result = action.take().map(|action| action());
-    }
-    let mut places = (Some(action), None);
-    (shim(run::<F, T>, (&raw mut places).cast()), places.1)
-}
-
 /// The values of a table, without its holes.
 ///
 /// # Safety

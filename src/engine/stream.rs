@@ -26,7 +26,7 @@ pub(super) fn resource<T>(value: &Zval, is_wanted: impl FnOnce(c_int) -> bool) -
 ///
 /// # Safety
 /// `stream` is open. It may run PHP code unless it is a socket, a file or a pipe.
-pub unsafe fn raw_descriptor(stream: *mut php_stream) -> Option<RawFd> {
+unsafe fn raw_descriptor(stream: *mut php_stream) -> Option<RawFd> {
     let mut fd: RawFd = -1;
     // SAFETY: the caller vouches for the stream, and this kind of cast writes a descriptor.
     let status =

@@ -4,17 +4,16 @@ use std::cell::Cell;
 use std::ptr::null_mut;
 
 use ext_php_rs::ffi::{
-    self, zend_ce_error_exception, zend_ce_exception, zend_class_entry, zend_execute_data, zend_function, zend_object,
+    zend_ce_error_exception, zend_ce_exception, zend_class_entry, zend_execute_data, zend_function, zend_object,
 };
 
-use crate::engine::raw::{bytes, compiler_globals, globals, pointers};
+use crate::engine::raw::{INTERNAL, bytes, compiler_globals, globals, pointers};
 use crate::engine::{Global, Php};
 use crate::runtime::library::Library;
 
 type Create = unsafe extern "C" fn(*mut zend_class_entry) -> *mut zend_object;
 type Choose = fn(&Php) -> Option<&'static Library>;
 
-const INTERNAL_FUNCTION: u8 = ffi::ZEND_INTERNAL_FUNCTION as u8;
 /// Each takes some 400 bytes of the C stack. The frames of runs that are nested more deeply stay.
 const MAX_STAND_INS: u32 = 16;
 
@@ -77,7 +76,7 @@ unsafe fn owner(library: &Library, frame: *const zend_execute_data) -> Owner {
     unsafe {
         match (*frame).func.as_ref() {
             None => Owner::Placeholder,
-            Some(function) if function.type_ == INTERNAL_FUNCTION => Owner::Engine,
+            Some(function) if function.type_ == INTERNAL => Owner::Engine,
             Some(function) if library.has_file(bytes(function.op_array.filename)) => Owner::Library,
             Some(_) => Owner::Application,
         }
@@ -121,7 +120,7 @@ unsafe fn with_stand_ins(
     unsafe {
         let Some([callee, entry]) = next_gap(library, first).filter(|_| most > 0) else { return create() };
         let mut function: zend_function = std::mem::zeroed();
-        function.common.type_ = INTERNAL_FUNCTION;
+        function.common.type_ = INTERNAL;
         function.common.function_name = (*(*entry).func).common.function_name;
         function.common.scope = (*(*entry).func).common.scope;
         let mut stand_in: zend_execute_data = std::mem::zeroed();

@@ -11,7 +11,7 @@ use ext_php_rs::ffi::{self, zend_class_entry, zend_execute_data, zend_function};
 use ext_php_rs::types::Zval;
 
 use crate::engine::frame::Frame;
-use crate::engine::raw::{bytes, c_string, compiler_globals, pointers};
+use crate::engine::raw::{INTERNAL, bytes, c_string, compiler_globals, pointers};
 use crate::engine::{Global, Php};
 
 pub type Around = fn(&mut Php, Frame, &mut dyn FnMut());
@@ -39,7 +39,6 @@ unsafe extern "C" fn enter(frame: *mut zend_execute_data, result: *mut Zval) {
 /// Leaves out the extension's own, and those that only run PHP code. False if other extensions have taken every slot.
 /// Once all else is wrapped, and for the rest of the process; only the first call does anything.
 pub fn wrap(php: &Php, around: Around) -> bool {
-    const INTERNAL: u8 = 1;
     let Some(slot) = SLOT.get(php) else { return false };
     if AROUND.replace(php, Some(around)).is_some() {
         return true;
