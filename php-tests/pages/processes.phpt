@@ -15,6 +15,11 @@ $root = site([
     'waitid.php' => 'if (!function_exists("pcntl_waitid")) { exit("[false,true,6,true,false]"); }
         $start = fn () => proc_open("sleep 0.02; exit 6", [], $pipes);
         echo json_encode([pcntl_waitid(), ($a = $start()) && pcntl_waitid(P_ALL, null, $info), $info["status"], ($b = $start()) && pcntl_waitid(), pcntl_waitid()]);',
+    'ended.php' => 'pcntl_sigprocmask(SIG_BLOCK, [SIGCHLD, SIGUSR2]); pcntl_signal(SIGUSR1, fn () => null); posix_kill(getmypid(), SIGUSR1);
+        ($waiter = pcntl_fork()) || exit(pcntl_sigwaitinfo([SIGUSR2])); posix_kill($waiter, SIGUSR2);
+        echo pcntl_sigwaitinfo([SIGCHLD]); pcntl_wait($status); echo " ", pcntl_wexitstatus($status);
+        ($sleeper = pcntl_fork()) || exit(sleep(60)); posix_kill($sleeper, SIGTERM); pcntl_wait($status); echo " ", pcntl_wtermsig($status);',
+    'forget.php' => '($child = pcntl_fork()) || exit(); file_put_contents("forgotten", $child);',
     'left-alarm.php' => 'echo pcntl_alarm(1);',
     'alarm.php' => 'pcntl_async_signals(true); pcntl_signal(SIGALRM, fn () => exit("rang")); echo pcntl_alarm(1); while (true) { usleep(5000); }',
     'deadly-alarm.php' => 'register_shutdown_function(fn () => touch("shut down")); pcntl_alarm(1); while (true) { usleep(5000); }',
@@ -31,11 +36,12 @@ fwrite($neighbour, "GET /neighbour.php HTTP/1.0\r\nHost: localhost\r\n\r\n");
 while (!file_exists("$root/started")) {
     usleep(2000);
 }
-foreach ([['left-alarm'], ['alarm', 'deadly-alarm'], ['reap'], ['fork', 'waitid'], ['kill'], ['exec'], ['mask'], ['mask']] as $names) {
+foreach ([['left-alarm'], ['alarm', 'deadly-alarm'], ['reap'], ['fork', 'waitid'], ['ended'], ['forget'], ['kill'], ['exec'], ['mask'], ['mask']] as $names) {
     foreach (fetch_all($server->url, array_map(fn ($name) => "/$name.php", $names)) as $index => [$status, , $body]) {
-        echo "$names[$index]: $status", $status === 200 ? " $body" : '', "\n";
+        echo "$names[$index]: $status", $status === 200 ? rtrim(" $body") : '', "\n";
     }
 }
+wait_until(fn () => fetch($server->url, '/exec.php') && !file_exists('/proc/' . file_get_contents("$root/forgotten")));
 var_dump(file_exists("$root/shut down"));
 touch("$root/go");
 echo 'neighbour: ', explode("\r\n\r\n", stream_get_contents($neighbour))[1], "\n";
@@ -48,6 +54,8 @@ deadly-alarm: 500
 reap: 200 -1 -1 [3,4]
 fork: 200 true5
 waitid: 200 [false,true,6,true,false]
+ended: 200 17 12 15
+forget: 200
 kill: 500
 exec: 200 pcntl_exec() would end the other requests of this process: fork first
 mask: 200 [] 15 15 false handled [10,15]

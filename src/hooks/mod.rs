@@ -36,6 +36,7 @@ mod sockets;
 mod transfers;
 mod wait;
 
+pub use children::{end_page as release_children, take_ending as take_ending_of_child};
 pub use databases::abandoned::configure as configure_stops;
 pub use databases::configure as configure_reuse;
 use databases::{abandoned, maintenance, pgsql, sessions, sharing, transactions, variables};
@@ -107,7 +108,6 @@ pub fn end_page(php: &mut Php) {
     sessions::end_page(php);
     library_settings::end_page(php);
     raw::redirect::dblib::end_page(php, owner::page(php));
-    children::end_page(php);
     guard::page_fibers::end_page(php);
     variables::end_page(php);
     owner::end_page(php);

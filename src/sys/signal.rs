@@ -50,3 +50,39 @@ pub fn notify_on(signal: i32, target: &EventFd) {
 pub fn forget(target: &EventFd) {
     let _ = TARGET.compare_exchange(target.as_raw_fd(), -1, Relaxed, Relaxed);
 }
+
+/// The signals that a thread holds back.
+pub struct Mask(libc::sigset_t);
+
+impl Mask {
+    pub fn of(signals: impl Iterator<Item = libc::c_int>) -> Self {
+        // SAFETY: a set is plain data, and is empty when it is zeroed.
+        unsafe {
+            let mut set = std::mem::zeroed();
+            for signal in signals {
+                libc::sigaddset(&mut set, signal);
+            }
+            Self(set)
+        }
+    }
+
+    /// Returns the mask that this thread had.
+    pub fn block_all() -> Self {
+        Self::of(1..=libc::SIGRTMAX()).apply()
+    }
+
+    /// Returns the mask that this thread had.
+    pub fn apply(self) -> Self {
+        let mut earlier = Self::of(std::iter::empty());
+        // SAFETY: both are sets.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, &mut earlier.0) };
+        earlier
+    }
+}
+
+pub fn restore_defaults(signals: &[libc::c_int]) {
+    for signal in signals {
+        // SAFETY: the default action is no function.
+        unsafe { libc::signal(*signal, libc::SIG_DFL) };
+    }
+}

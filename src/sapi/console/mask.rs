@@ -11,12 +11,16 @@ use crate::engine::record::View;
 use crate::engine::wrap::{Function, Wrapped, wrap_each};
 use crate::engine::{Array, Call, Php, Result, module, value};
 use crate::hooks;
+use crate::sys::signal::{self, Mask};
 
 /// Between two looks for a signal.
 const PAUSE: Duration = Duration::from_millis(10);
 
+/// The signals that end a process, and that a worker handles.
+const OF_SERVER: [i32; 6] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2];
+
 pub fn install(php: &Php) {
-    wrap_each(php, &[("pcntl_sigprocmask", change)]);
+    wrap_each(php, &[("pcntl_sigprocmask", change), ("pcntl_fork", fork)]);
     for function in ["pcntl_sigwaitinfo", "pcntl_sigtimedwait"].into_iter().filter_map(|it| Function::named(php, it)) {
         function.rewrap(php, wait);
     }
@@ -56,6 +60,19 @@ fn change(php: &mut Php, mut wrapped: Wrapped) {
     }
 }
 
+/// The child is a process of its own. It starts with the request's mask, and without the server's handlers.
+fn fork(php: &mut Php, mut wrapped: Wrapped) {
+    let Some(request) = calling(php) else { return wrapped.proceed(php) };
+    let blocked = with_signals(php, &request, |signals| signals.blocked.clone());
+    let mut of_process = Mask::block_all();
+    wrapped.proceed(php);
+    if wrapped.result().long() == Some(0) {
+        signal::restore_defaults(&OF_SERVER);
+        of_process = Mask::of(blocked.into_iter().map(|signal| signal as i32));
+    }
+    of_process.apply();
+}
+
 fn deadline(php: &mut Php, call: Call) -> Result<Option<Instant>> {
     if call.frame().name() == b"pcntl_sigwaitinfo" {
         return Ok(None);
@@ -78,11 +95,16 @@ fn wait(php: &mut Php, mut wrapped: Wrapped) {
         let with_wanted = &signals.blocked | &wanted;
         std::mem::replace(&mut signals.blocked, with_wanted)
     });
+    let pending = |php: &Php| with_signals(php, &request, |signals| signals.pending.len());
+    let pending_before = pending(php);
     let taken = loop {
+        if wanted.contains(&libc::SIGCHLD.into()) {
+            signals::note_children(php, &request);
+        }
         let taken = with_signals(php, &request, |signals| signals.take_one_of(&wanted));
         let is_over = taken.is_some()
             || !signals::survives(php, &request)
-            || with_signals(php, &request, |signals| !signals.pending.is_empty())
+            || pending(php) > pending_before
             || deadline.is_some_and(|deadline| deadline <= Instant::now());
         if is_over || pause(php).is_err() {
             break taken;

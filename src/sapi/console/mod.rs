@@ -58,6 +58,7 @@ pub fn start(php: &mut Php, request: &Request) {
 /// Ends the running request's console, after the last of its code.
 pub fn end(php: &Php, request: &Request) {
     let number = request.isolate as i64;
+    crate::hooks::release_children(php, request.has_realm);
     with_copy(php, number, |copy| copy.exit_status = raw::exit_status(php));
     if with_copy(php, number, |copy| copy.is_page) == Some(true) {
         COPIES.borrow_mut(php).remove(&number);

@@ -19,7 +19,7 @@ use crate::runtime::library;
 use crate::sapi::raw::fatal::Error;
 use crate::sapi::record::{self, ALL, Request};
 use crate::sapi::stopping;
-use crate::{isolate, preempt, realm};
+use crate::{hooks, isolate, preempt, realm};
 
 const SIG_IGN: i64 = 1;
 pub const LAST_SIGNAL: i64 = 64;
@@ -56,7 +56,17 @@ enum Sorted {
     Killed,
 }
 
+/// Sends the request SIGCHLD if a child of its has ended. It takes a system call for each, so call it only if that is awaited.
+pub fn note_children(php: &Php, request: &Request) {
+    if hooks::take_ending_of_child(php, request.isolate as i64) {
+        with_signals(php, request, |signals| signals.add(libc::SIGCHLD.into()));
+    }
+}
+
 fn sort_arrived(php: &Php, request: &Request) -> Sorted {
+    if realm::signal_handler(php, request.isolate, libc::SIGCHLD.into()).is_some() {
+        note_children(php, request);
+    }
     let mut sorted = Sorted::Nothing;
     for signal in with_signals(php, request, Signals::take_arrived) {
         let handler =

@@ -1,6 +1,6 @@
 //! Gives each page its own timeouts in PDO's dblib. FreeTDS keeps one pair for the process, which would cut others' queries short.
 //!
-//! The timeout of queries is set on each of the page's connections instead. That of a login is set for as long as the page connects.
+//! So the page's own is set before each of its logins and queries, also on a persistent connection that another page has made.
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{c_char, c_int, c_void};
@@ -19,18 +19,18 @@ const DBSETTIME: c_int = 34;
 
 struct Dblib {
     open: unsafe extern "C" fn(*mut c_void, *const c_char, c_int) -> Link,
-    close: unsafe extern "C" fn(Link),
+    execute: unsafe extern "C" fn(Link) -> c_int,
     set_login_time: extern "C" fn(c_int) -> c_int,
     set_option: unsafe extern "C" fn(Link, c_int, *const c_char, c_int) -> c_int,
+    has_option: unsafe extern "C" fn(Link, c_int, *const c_char) -> u8,
     clear_option: unsafe extern "C" fn(Link, c_int, *const c_char) -> c_int,
 }
 
 /// Each timeout is in seconds, and 0 for the one in freetds.conf.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Page {
     login: c_int,
     query: c_int,
-    links: Vec<Link>,
 }
 
 static DBLIB: OnceLock<Dblib> = OnceLock::new();
@@ -43,16 +43,17 @@ pub fn timeouts<H: Libraries>() -> Vec<Redirect> {
     let find = || unsafe {
         Some(Dblib {
             open: imports::find(c"tdsdbopen")?,
-            close: imports::find(c"dbclose")?,
+            execute: imports::find(c"dbsqlexec")?,
             set_login_time: imports::find(c"dbsetlogintime")?,
             set_option: imports::find(c"dbsetopt")?,
+            has_option: imports::find(c"dbisopt")?,
             clear_option: imports::find(c"dbclropt")?,
         })
     };
     let Some(dblib) = find() else { return Vec::new() };
     DBLIB.get_or_init(|| dblib);
     Vec::from(redirects![
-        "dbsetlogintime" => set_login_time::<H>, "dbsettime" => set_time::<H>, "tdsdbopen" => open::<H>, "dbclose" => close,
+        "dbsetlogintime" => set_login_time::<H>, "dbsettime" => set_time::<H>, "tdsdbopen" => open::<H>, "dbsqlexec" => execute::<H>,
     ])
 }
 
@@ -76,65 +77,37 @@ fn begin_login(php: &Php, seconds: c_int) {
     (DBLIB.wait().set_login_time)(seconds);
 }
 
-fn with_page<H: Libraries>(action: impl FnOnce(&Php, &mut Page)) -> c_int {
-    Php::with(|php| action(php, PAGES.borrow_mut(php).entry(H::page(php)).or_default()));
-    SUCCEED
-}
-
-/// # Safety
-/// `link` is open.
-unsafe fn limit_queries(link: Link, seconds: c_int) {
-    let (dblib, text) = (DBLIB.wait(), format!("{seconds}\0"));
-    // SAFETY: the caller vouches for the link, and FreeTDS copies the text.
-    unsafe {
-        match seconds {
-            1.. => (dblib.set_option)(link, DBSETTIME, text.as_ptr().cast(), 0),
-            _ => (dblib.clear_option)(link, DBSETTIME, c"".as_ptr()),
-        };
-    }
+fn with_page<H: Libraries, T: Default>(action: impl FnOnce(&Php, &mut Page) -> T) -> T {
+    Php::with(|php| action(php, PAGES.borrow_mut(php).entry(H::page(php)).or_default())).unwrap_or_default()
 }
 
 extern "C" fn set_login_time<H: Libraries>(seconds: c_int) -> c_int {
-    with_page::<H>(|_, page| page.login = seconds)
+    with_page::<H, _>(|_, page| page.login = seconds);
+    SUCCEED
 }
 
 extern "C" fn set_time<H: Libraries>(seconds: c_int) -> c_int {
-    with_page::<H>(|_, page| {
-        page.query = seconds;
-        for link in &page.links {
-            // SAFETY: `close` takes a link off its list.
-            unsafe { limit_queries(*link, seconds) };
-        }
-    })
+    with_page::<H, _>(|_, page| page.query = seconds);
+    SUCCEED
 }
 
 unsafe extern "C" fn open<H: Libraries>(login: *mut c_void, server: *const c_char, is_microsoft: c_int) -> Link {
-    let mut query = 0;
-    with_page::<H>(|php, page| {
-        begin_login(php, page.login);
-        query = page.query;
-    });
+    with_page::<H, _>(|php, page| begin_login(php, page.login));
     // SAFETY: the caller's own call.
     let link = unsafe { (DBLIB.wait().open)(login, server, is_microsoft) };
-    with_page::<H>(|php, page| {
-        LOGIN.set(php, None);
-        if !link.is_null() {
-            page.links.push(link);
-        }
-    });
-    if !link.is_null() && query > 0 {
-        // SAFETY: it has just been opened.
-        unsafe { limit_queries(link, query) };
-    }
+    Php::with(|php| LOGIN.set(php, None));
     link
 }
 
-unsafe extern "C" fn close(link: Link) {
-    Php::with(|php| {
-        for page in PAGES.borrow_mut(php).values_mut() {
-            page.links.retain(|other| *other != link);
+unsafe extern "C" fn execute<H: Libraries>(link: Link) -> c_int {
+    let (dblib, seconds) = (DBLIB.wait(), with_page::<H, _>(|_, page| page.query));
+    // SAFETY: the caller's own call, on a link that is open. FreeTDS copies the text.
+    unsafe {
+        if seconds > 0 {
+            (dblib.set_option)(link, DBSETTIME, format!("{seconds}\0").as_ptr().cast(), 0);
+        } else if (dblib.has_option)(link, DBSETTIME, c"".as_ptr()) != 0 {
+            (dblib.clear_option)(link, DBSETTIME, c"".as_ptr());
         }
-    });
-    // SAFETY: the caller's own call.
-    unsafe { (DBLIB.wait().close)(link) };
+        (dblib.execute)(link)
+    }
 }
