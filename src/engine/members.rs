@@ -45,7 +45,7 @@ pub unsafe fn methods(class: *const zend_class_entry) -> impl Iterator<Item = *m
     }
 }
 
-/// Where the value of a map pointer is: in the running request's map if the field has an odd offset, or else in the field.
+/// Where a map pointer's value is: in the running request's map if the field has an odd offset, or else in the field.
 ///
 /// # Safety
 /// `field` is a map pointer of a live class or function.

@@ -81,7 +81,8 @@ fn roll_back(php: &mut Php, base: &Base, id: Id) {
         release_context(php, id);
         kept.roll_back(php, base);
         match is_alone {
-            // SAFETY: the boot's values are back, and the library has none of these. A realm that still has one is given up.
+            // SAFETY: the boot's values are back, and the library has none of these.
+            // A realm that still has one is given up.
             true => unsafe { held.empty(php, |_, _| true) },
             false => held.free_garbage(php, id),
         }

@@ -207,7 +207,7 @@ impl Caches {
     /// # Safety
     /// `code` lasts as long as PHP's request.
     unsafe fn add(&mut self, code: *mut ffi::zend_op_array, calls_application: bool, names: &FxHashSet<&[u8]>) {
-        // SAFETY: the caller vouches for the code. The result of an instruction that starts a call is an offset in the cache.
+        // SAFETY: the caller vouches for the code. The start of a call has an offset in the cache as its result.
         unsafe {
             ffi::zend_init_func_run_time_cache(code);
             let statics = mapped(&raw mut (*code).static_variables_ptr__ptr);

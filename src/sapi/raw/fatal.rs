@@ -275,7 +275,7 @@ pub fn take_locals(php: &mut Php) -> Vec<Value> {
 
 /// Returns true if a fault at `address` is within `reach` bytes past the end of the running Fiber's stack.
 pub fn is_overflow(_: &Php, address: usize, reach: usize) -> bool {
-    // SAFETY: the context is null or live. The engine keeps the stack's struct to itself, and that starts with its lowest address.
+    // SAFETY: the context is null or live. The stack's struct is private, and starts with its lowest address.
     unsafe {
         let stack = (*globals()).current_fiber_context.as_ref().and_then(|it| it.stack.cast::<usize>().as_ref());
         stack.is_some_and(|end| address < *end && *end - address <= reach) && !(*globals()).bailout.is_null()

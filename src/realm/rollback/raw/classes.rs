@@ -170,7 +170,8 @@ impl Caches {
 
     /// For the realm that they are of.
     pub fn clear(&self, _: &Php) {
-        // SAFETY: `Lasting` was promised that the words last, and each name has a cache. An empty word is what a new cache has.
+        // SAFETY: `Lasting` was promised that the words last, and each name has a cache.
+        // An empty word is what a new cache has.
         unsafe {
             for word in &self.words {
                 word.write(0);

@@ -14,7 +14,7 @@ use crate::engine::Php;
 use crate::engine::census::{self, Handle};
 use crate::engine::hash;
 use crate::engine::members::note_holder;
-use crate::engine::raw::{Key, borrowed, entries, kind, slice, values};
+use crate::engine::raw::{borrowed, entries, kind, slice, values};
 use crate::engine::record::View;
 use crate::engine::value::Value;
 use crate::isolate::static_tables::{is_shared, is_shared_class};
@@ -99,17 +99,6 @@ unsafe fn unwrap_lone_reference(place: *mut Zval, property: *mut zend_property_i
     }
 }
 
-/// The entries of an object's table of properties that its class does not declare.
-///
-/// # Safety
-/// `table` is null or live, and gets no other entries while the result is used.
-#[inline]
-unsafe fn undeclared<'a>(table: *const HashTable) -> impl Iterator<Item = (Key, &'a Zval)> {
-    let table = if table.is_null() { &raw const ffi::zend_empty_array } else { table };
-    // SAFETY: the caller vouches for the table.
-    unsafe { entries(table) }.filter(|(_, value)| kind(value) != ffi::IS_INDIRECT)
-}
-
 /// Null if it has none.
 ///
 /// # Safety
@@ -118,7 +107,8 @@ unsafe fn copy_undeclared(object: *mut zend_object) -> *mut HashTable {
     let mut copy: *mut HashTable = null_mut();
     // SAFETY: the caller vouches for the object. The copy is new, and takes over a reference to each value.
     unsafe {
-        for (key, value) in undeclared((*object).properties) {
+        let all = (*object).properties.as_ref().into_iter().flat_map(|table| entries(table));
+        for (key, value) in all.filter(|(_, value)| kind(value) != ffi::IS_INDIRECT) {
             let place = std::ptr::from_ref(value).cast_mut();
             unwrap_lone_reference(place, null_mut());
             if copy.is_null() {
@@ -135,6 +125,30 @@ unsafe fn copy_undeclared(object: *mut zend_object) -> *mut HashTable {
     copy
 }
 
+/// Returns true if the undeclared properties in `table` are those of `saved`. A packed table counts as changed.
+///
+/// # Safety
+/// Each is null or live.
+#[inline]
+unsafe fn is_as_saved(table: *const HashTable, saved: *const HashTable) -> bool {
+    // SAFETY: the caller vouches for the tables, and every variant of a value is plain data.
+    unsafe {
+        let buckets = |table: *const HashTable| match table.as_ref() {
+            Some(table) => (table.u.flags & ffi::HASH_FLAG_PACKED == 0).then(|| hash::buckets(table)),
+            None => Some(&[][..]),
+        };
+        let (Some(present), Some(mut earlier)) = (buckets(table), buckets(saved)) else { return false };
+        let bits = |bucket: &ffi::Bucket| (bucket.key, bucket.val.u1.type_info, bucket.val.value.lval);
+        for bucket in present {
+            let is_undeclared = !matches!(kind(&bucket.val), ffi::IS_UNDEF | ffi::IS_INDIRECT);
+            if is_undeclared && earlier.split_off_first().is_none_or(|was| bits(was) != bits(bucket)) {
+                return false;
+            }
+        }
+        earlier.is_empty()
+    }
+}
+
 /// Returns the table that it had, or null in the place of that, unless nothing differed.
 ///
 /// # Safety
@@ -144,9 +158,7 @@ unsafe fn restore_undeclared(object: *mut zend_object, saved: *mut HashTable) ->
     // SAFETY: the caller vouches for both. The object gives up its reference to its table, and makes a new one.
     unsafe {
         let table = (*object).properties;
-        let bits = |(key, value): (Key, &Zval)| (key.name, key.number, value.u1.type_info, value.value.lval);
-        let mut earlier = undeclared(saved).map(bits);
-        if undeclared(table).all(|now| earlier.next() == Some(bits(now))) && earlier.next().is_none() {
+        if is_as_saved(table, saved) {
             // A declared one may be unset again, and the table's count must not include that.
             if !table.is_null() && (*(*object).ce).default_properties_count > 0 {
                 (*table).u.flags |= ffi::HASH_FLAG_HAS_EMPTY_IND;
@@ -307,8 +319,10 @@ impl Snapshot {
                 displaced.push(old);
             }
             for &(object, saved) in &self.objects {
-                if !saved.is_null() || !(*object).properties.is_null() {
-                    displaced.extend(restore_undeclared(object, saved));
+                if (!saved.is_null() || !(*object).properties.is_null())
+                    && let Some(old) = restore_undeclared(object, saved)
+                {
+                    displaced.push(old);
                 }
             }
         }
