@@ -2,8 +2,8 @@
 //! stream contexts, wrappers and filters, mbstring's and mysqli's defaults, and the generator behind mt_rand().
 
 use std::ffi::{CStr, CString, c_char, c_void};
-use std::mem::{ManuallyDrop, swap, zeroed};
-use std::ptr::{null, null_mut};
+use std::mem::{ManuallyDrop, zeroed};
+use std::ptr::{null, null_mut, swap};
 use std::rc::Rc;
 
 use ext_php_rs::alloc::efree;
@@ -73,13 +73,13 @@ impl Defaults {
         let (basic, files) = (&raw mut basic_globals, &raw mut file_globals);
         // SAFETY: each field moves with what it owns, and nothing points into one.
         unsafe {
-            swap(&mut (*globals()).user_exception_handler, &mut self.exception_handler);
-            swap(&mut (*globals()).user_exception_handlers, &mut self.exception_handlers);
-            swap(&mut (*basic).ctype_string, &mut self.ctype);
-            swap(&mut (*basic).user_filter_map, &mut self.user_filters);
-            swap(&mut (*files).default_context, &mut self.stream_context);
-            swap(&mut (*files).stream_wrappers, &mut self.wrappers);
-            swap(&mut (*files).stream_filters, &mut self.filters);
+            swap(&raw mut (*globals()).user_exception_handler, &mut *self.exception_handler);
+            swap(&raw mut (*globals()).user_exception_handlers, &mut self.exception_handlers);
+            swap(&raw mut (*basic).ctype_string, &mut self.ctype);
+            swap(&raw mut (*basic).user_filter_map, &mut self.user_filters);
+            swap(&raw mut (*files).default_context, &mut self.stream_context);
+            swap(&raw mut (*files).stream_wrappers, &mut self.wrappers);
+            swap(&raw mut (*files).stream_filters, &mut self.filters);
             let foreign::Modules { libxml, mb_regex, .. } = foreign::modules(php);
             let (encodings, options) = (&raw mut (*mb_regex).encodings, &raw mut (*mb_regex).options);
             phasync_defaults_move(&mut self.of_modules, self.is_saved, &raw mut (*libxml).context, encodings, options);

@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 use std::ffi::c_int;
-use std::mem::{ManuallyDrop, swap, zeroed};
+use std::mem::{ManuallyDrop, zeroed};
 use std::ops::Range;
-use std::ptr::null_mut;
+use std::ptr::{null_mut, swap};
 
 use ext_php_rs::alloc::efree;
 use ext_php_rs::ffi::{self, HashTable, basic_globals, compiler_globals, core_globals, zend_arena, zend_llist};
@@ -86,17 +86,17 @@ impl Engine {
         // SAFETY: nothing points into what is moved, and `end` frees it only once it is back.
         unsafe {
             self.map.exchange();
-            swap(&mut (*compiler).arena, &mut self.arena);
-            swap(&mut (*globals()).included_files, &mut self.included);
-            swap(&mut (*compiler).delayed_variance_obligations, &mut self.variance_obligations);
-            swap(&mut (*compiler).unlinked_uses, &mut self.unlinked_uses);
-            swap(&mut (*compiler).open_files, &mut self.open_files);
-            swap(&mut (*core).tick_functions, &mut self.tick_functions);
-            swap(&mut (*basic).user_tick_functions, &mut self.user_tick_functions);
-            swap(&mut *assert_callback(php), &mut self.assert_callback);
-            swap(&mut (*compiler).rtd_key_counter, &mut self.rtd_key_counter);
-            swap(&mut (*globals()).ticks_count, &mut self.ticks_count);
-            swap(&mut (*compiler).skip_shebang, &mut self.skip_shebang);
+            swap(&raw mut (*compiler).arena, &mut self.arena);
+            swap(&raw mut (*globals()).included_files, &mut self.included);
+            swap(&raw mut (*compiler).delayed_variance_obligations, &mut self.variance_obligations);
+            swap(&raw mut (*compiler).unlinked_uses, &mut self.unlinked_uses);
+            swap(&raw mut (*compiler).open_files, &mut self.open_files);
+            swap(&raw mut (*core).tick_functions, &mut self.tick_functions);
+            swap(&raw mut (*basic).user_tick_functions, &mut self.user_tick_functions);
+            swap(assert_callback(php), &mut *self.assert_callback);
+            swap(&raw mut (*compiler).rtd_key_counter, &mut self.rtd_key_counter);
+            swap(&raw mut (*globals()).ticks_count, &mut self.ticks_count);
+            swap(&raw mut (*compiler).skip_shebang, &mut self.skip_shebang);
         }
     }
 

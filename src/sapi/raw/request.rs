@@ -202,7 +202,7 @@ impl Globals {
             }
             server::describe_request(c"DOCUMENT_URI", |name| text_of(&self.variables, name));
             ffi::sapi_activate();
-            if core_globals.expose_php && sapi_globals.headers_sent as u8 == 0 {
+            if core_globals.expose_php && sapi_globals.headers_sent == 0 {
                 let header = ffi::SAPI_PHP_VERSION_HEADER;
                 ffi::sapi_add_header_ex(header.as_ptr().cast(), header.len() - 1, true, true);
             }

@@ -1,8 +1,8 @@
 //! A request's superglobals, and the other arrays in which PHP keeps its variables.
 
 use std::cell::Cell;
-use std::mem::{swap, zeroed};
-use std::ptr::null_mut;
+use std::mem::zeroed;
+use std::ptr::{null_mut, swap};
 
 use ext_php_rs::ffi::{self, core_globals, zend_auto_global, zend_constant, zend_string};
 use ext_php_rs::types::Zval;
@@ -82,10 +82,9 @@ impl Superglobals {
     /// Those that PHP and ext/filter keep for themselves.
     #[inline]
     pub fn exchange_arrays(&mut self, php: &Php) {
-        let core = &raw mut core_globals;
         // SAFETY: this moves values, on PHP's thread.
         unsafe {
-            swap(&mut (*core).http_globals, &mut self.http_globals);
+            swap(&raw mut core_globals.http_globals, &mut self.http_globals);
             if let Some(filtered) = FILTERED.get(php).as_mut() {
                 swap(filtered, &mut self.filtered);
             }
