@@ -1,5 +1,6 @@
 //! A stream that cannot be freed, because a C function is parked half way through using it.
 
+use std::ffi::{c_int, c_void};
 use std::num::NonZeroUsize;
 use std::os::fd::RawFd;
 use std::ptr::NonNull;
@@ -7,7 +8,17 @@ use std::ptr::NonNull;
 use ext_php_rs::ffi::{self, php_stream, zend_list_close};
 
 use crate::engine::Php;
+use crate::engine::raw::globals;
 use crate::engine::stream::Stream;
+
+unsafe extern "C" {
+    /// Removes each entry for which `is_removed` gives 1.
+    fn zend_hash_apply_with_argument(
+        table: *mut ffi::HashTable,
+        is_removed: extern "C" fn(*mut ffi::zval, *mut c_void) -> c_int,
+        argument: *mut c_void,
+    );
+}
 
 /// It holds its resource too, which can still be closed. Whoever releases it last must then finish the close.
 pub struct HeldStream(NonNull<php_stream>);
@@ -47,8 +58,22 @@ impl HeldStream {
 
     /// Closes it for PHP code. Runs none, since the stream itself is left alone.
     pub fn close_resource(&self) {
-        // SAFETY: the stream is held.
-        unsafe { zend_list_close(self.stream().data().res) };
+        extern "C" fn is_entry_of(entry: *mut ffi::zval, stream: *mut c_void) -> c_int {
+            // SAFETY: the list holds resources.
+            unsafe { (*(*entry).value.res).ptr == stream }.into()
+        }
+        // SAFETY: the stream is held, so the destructors of its resource and of its entry leave it alone.
+        unsafe {
+            zend_list_close(self.stream().data().res);
+            // Or pfsockopen() would hand it out again, under another resource, before its close is finished.
+            if self.0.as_ref().is_persistent() != 0 {
+                zend_hash_apply_with_argument(
+                    &raw mut (*globals()).persistent_list,
+                    is_entry_of,
+                    self.0.as_ptr().cast(),
+                );
+            }
+        }
     }
 
     pub fn read_position(&self) -> ReadPosition {
