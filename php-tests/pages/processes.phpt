@@ -8,7 +8,7 @@ $root = site([
     'neighbour.php' => '$child = proc_open("exit 7", [], $pipes); touch("started");
         while (!file_exists("go")) { usleep(2000); clearstatcache(); } echo proc_close($child);',
     'reap.php' => 'echo pcntl_wait($status, WNOHANG), " ", pcntl_waitpid(0, $status), " ";
-        $own = [proc_open("sleep 0.05; exit 3", [], $pipes), proc_open("exit 4", [], $pipes)];
+        $own = [proc_open("sleep 0.05; exit 3", [], $pipes), proc_open(["sh", "-c", "exit 4"], [], $pipes)];
         for ($codes = []; pcntl_wait($status) > 0;) { $codes[] = pcntl_wexitstatus($status); } sort($codes); echo json_encode($codes);',
     'fork.php' => '$child = pcntl_fork(); $child || pcntl_exec("/bin/sh", ["-c", "exit 5"]);
         echo json_encode(pcntl_wait($status) === $child), pcntl_wexitstatus($status);',

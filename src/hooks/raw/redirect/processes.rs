@@ -29,8 +29,8 @@ pub fn waits<H: Processes>() -> [Redirect; 4] {
     redirects!["waitpid" => waitpid::<H>, "wait" => wait::<H>, "wait3" => wait3::<H>, "wait4" => wait4::<H>]
 }
 
-pub fn starts<H: Processes>() -> [Redirect; 2] {
-    redirects!["fork" => fork::<H>, "posix_spawnp" => posix_spawnp::<H>]
+pub fn starts<H: Processes>() -> [Redirect; 3] {
+    redirects!["fork" => fork::<H>, "posix_spawn" => spawn::<H, false>, "posix_spawnp" => spawn::<H, true>]
 }
 
 pub fn pipe_opens<H: Processes>() -> [Redirect; 1] {
@@ -50,7 +50,7 @@ unsafe extern "C" fn fork<H: Processes>() -> pid_t {
     child
 }
 
-unsafe extern "C" fn posix_spawnp<H: Processes>(
+unsafe extern "C" fn spawn<H: Processes, const SEARCHES_PATH: bool>(
     child: *mut pid_t,
     file: *const c_char,
     actions: *const libc::posix_spawn_file_actions_t,
@@ -60,7 +60,8 @@ unsafe extern "C" fn posix_spawnp<H: Processes>(
 ) -> c_int {
     // SAFETY: the caller's own call, which writes the id unless it fails.
     unsafe {
-        let error = libc::posix_spawnp(child, file, actions, attributes, arguments, environment);
+        let native = if SEARCHES_PATH { libc::posix_spawnp } else { libc::posix_spawn };
+        let error = native(child, file, actions, attributes, arguments, environment);
         if error == 0 && !child.is_null() {
             Php::with(|php| H::note_start(php, child.read()));
         }
