@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use instant_acme::{
-    Account, AuthorizationStatus, ChallengeType, Identifier, NewAccount, NewOrder, Order, OrderStatus, RetryPolicy,
+    Account, AuthorizationStatus, ChallengeType, Identifier, NewAccount, NewOrder, Order, OrderStatus, Problem,
+    RetryPolicy,
 };
 use yasna::tags::TAG_UTCTIME;
 use yasna::{ASN1Result, BERReader};
@@ -80,12 +81,16 @@ impl Renewal<'_> {
                 let mut challenge =
                     authorization.challenge(ChallengeType::Http01).ok_or("it offers no http-01 challenge")?;
                 feed.add_challenge(&challenge.token, challenge.key_authorization().as_str())?;
-                challenge.set_ready().await?;
+                match challenge.set_ready().await {
+                    // An authority may have tried the challenge, and failed, before it answers.
+                    Err(instant_acme::Error::Api(Problem { detail: Some(why), .. })) => return Err(with_hint(&why)),
+                    other => other?,
+                }
             }
         }
         if !order.poll_ready(&RETRIES).await.is_ok_and(|status| status == OrderStatus::Ready) {
             let why = why_refused(&mut order).await.unwrap_or_else(|| "it has not checked the domain in time".into());
-            return Err(format!("{why}. Does the name lead to this server, and is port 80 open?").into());
+            return Err(with_hint(&why));
         }
         let key = order.finalize().await?;
         Ok(key + &order.poll_certificate(&RETRIES).await?)
@@ -109,6 +114,10 @@ async fn why_refused(order: &mut Order) -> Option<String> {
     let mut authorizations = order.authorizations();
     let mut authorization = authorizations.next().await?.ok()?;
     authorization.refresh().await.ok()?.challenges.iter().find_map(|challenge| challenge.error.as_ref()?.detail.clone())
+}
+
+fn with_hint(why: &str) -> Box<dyn Error> {
+    format!("{why}. Does the name lead to this server, and is port 80 open?").into()
 }
 
 fn due(pem: &str) -> Outcome<i64> {
