@@ -9,6 +9,7 @@ use phasync;
 /** The coroutine that runs beside a test. */
 final class Companion
 {
+    #[phasync\Shared]
     public static int $turns = 0;
 
     /** Its buffer and its handler would show, if they reached the test. */

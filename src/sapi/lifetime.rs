@@ -169,7 +169,7 @@ pub fn run_scripts(php: &mut Php, path: &[u8]) {
     realm::before_script(php);
     for script in [before.as_deref(), Some(path), after.as_deref()].into_iter().flatten() {
         if exception::check().is_ok() {
-            realm::run_script(php, script);
+            realm::run_script(php, script, None);
         }
     }
 }

@@ -154,8 +154,12 @@ pub fn arena_top(_: &Php) -> usize {
 }
 
 /// As a script of the request's own: among the globals, and with no caller.
-pub fn run_script(php: &mut Php, path: &[u8]) -> Zval {
-    let mut result = Zval::new();
+/// Without `result`, what the script returns is freed in its own frame.
+pub fn run_script(php: &mut Php, path: &[u8], result: Option<&mut Zval>) {
+    let result = result.map_or(null_mut(), |result| {
+        *result = Zval::new();
+        std::ptr::from_mut(result)
+    });
     // SAFETY: the script is compiled, run and freed as PHP does that for a request's. The handle shares its name.
     unsafe {
         let (mut file, caller): (ffi::zend_file_handle, _) = (zeroed(), (*globals()).current_execute_data);
@@ -167,19 +171,18 @@ pub fn run_script(php: &mut Php, path: &[u8]) -> Zval {
         }
         ffi::zend_destroy_file_handle(&mut file);
         if script.is_null() {
-            return result;
+            return;
         }
         if exception::check().is_ok() {
             // A script that ends binds the globals to the next one below it, which would be the worker's own.
             (*globals()).current_execute_data = null_mut();
-            phasync_execute_among_globals(script, &mut result);
+            phasync_execute_among_globals(script, result);
             (*globals()).current_execute_data = caller;
         }
         ffi::zend_destroy_static_vars(script);
         ffi::destroy_op_array(script);
         efree(script.cast());
     }
-    result
 }
 
 /// The files of `auto_prepend_file` and `auto_append_file`.

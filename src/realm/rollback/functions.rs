@@ -73,7 +73,8 @@ fn watch(php: &mut Php, call: Call) -> Result {
 fn require(php: &mut Php, call: Call) -> Result<Zval> {
     in_fresh_realm(php)?;
     let file = call.text(php, 1)?;
-    let result = engine::run_script(php, &file);
+    let mut result = Zval::new();
+    engine::run_script(php, &file, Some(&mut result));
     exception::check().map(|()| result)
 }
 
