@@ -8,6 +8,7 @@ $pages = [
     'handler' => 'set_exception_handler(fn() => throw new Exception("second")); throw new Exception("first");',
     'shutdown' => 'register_shutdown_function(function () { echo count(debug_backtrace()); }); register_shutdown_function("explode");',
     'destructor' => 'class Late { function __destruct() { throw new Exception("late"); } } $late = new Late();',
+    'returned' => 'return new class { function __destruct() { echo "freed on line ", debug_backtrace()[0]["line"] ?? "none"; } };',
     'string' => 'class Mute extends Exception { function __toString() { throw new Exception("inner"); } } throw new Mute();',
     'message' => 'class Odd extends Exception { function __construct() { $this->message = new stdClass(); } } throw new Odd();',
     'session' => 'class Lost extends SessionHandler { function write($id, $data): bool { usleep(1000); return false; } }
@@ -76,6 +77,7 @@ echo $server->stop();
 handler: Fatal error: Uncaught Exception: second in handler.php:1 Stack trace: #0 [internal function]: {closure%S}() #1 {main} thrown in handler.php on line 1
 shutdown: 1 Fatal error: Uncaught ArgumentCountError: explode() expects at least 2 arguments, 0 given in [no active file]:0 Stack trace: #0 [internal function]: explode() #1 {main} thrown in [no active file] on line 0
 destructor: Fatal error: Uncaught Exception: late in destructor.php:1 Stack trace: #0 [internal function]: Late->__destruct() #1 {main} thrown in destructor.php on line 1
+returned: freed on line 1
 string: Fatal error: Uncaught Exception: inner in string.php:1 Stack trace: #0 [internal function]: Mute->__toString() #1 {main} thrown in string.php on line 1
 message: Fatal error: Uncaught Error: Object of class stdClass could not be converted to string in [no active file]:0 Stack trace: #0 [internal function]: Exception->__toString() #1 {main} thrown in [no active file] on line 0
 session: Failed to write session data 1

@@ -18,7 +18,7 @@ mod watched;
 pub use functions::functions;
 pub use present::{Errors, hold, in_loops_state, replace_errors, restore_errors};
 pub use present::{as_request, observe_requests, release_own, request};
-pub use raw::handlers::abandon as abandon_output;
+pub use raw::handlers::{abandon as abandon_output, around_exhaustion};
 pub use raw::loading::install as start_request;
 pub use raw::{cursors, output};
 pub use requests::{Outer, enter_request, leave_request};

@@ -28,11 +28,10 @@ impl Observer for Failures {
             current::change(php, 0);
             return false;
         }
-        coroutine::abandon_output(php);
         let text = explain(php, &request, error.message);
         if fatal::end_exhaustion(php) && unwind::is_exiting(php) {
             limits::reset_memory_usage(php, &request);
-            error.report(php, &text);
+            coroutine::around_exhaustion(php, |php| error.report(php, &text));
             isolate::skip_destructors(php, request.isolate);
             exception::aside(php, |php| {
                 stopping::prepare(php, &request);
@@ -40,6 +39,7 @@ impl Observer for Failures {
             });
             return true;
         }
+        coroutine::abandon_output(php);
         request.stop.set(Stop::Fatal);
         if request.has_realm {
             limits::reset_memory_usage(php, &request);

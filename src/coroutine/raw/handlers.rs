@@ -70,7 +70,7 @@ pub unsafe fn insert(php: &Php, handler: Handler, offset: usize, data: &[u8]) {
     }
 }
 
-/// Runs `action`, which must write nothing, as if the lowest `count` handlers were not there.
+/// Runs `action`, which must open no buffer and write to none, as if the lowest `count` handlers were not there.
 pub fn without_lowest(php: &mut Php, count: usize, action: impl FnOnce(&mut Php)) {
     let engine = &raw mut output_globals;
     // SAFETY: the stack holds `top` live handlers. It is whole again before a write can make it grow.
@@ -112,11 +112,29 @@ pub fn abandon(php: &Php) {
             zend_stack_push(&raw mut (*engine).handlers, (&raw const handler).cast());
         }
         if flushed.is_some() || !(*engine).running.is_null() {
-            for handler in engines_handlers(php).0 {
-                (**handler).flags |= DISABLED;
-                (**handler).buffer.used = 0;
-            }
+            disable(php);
         }
         (*engine).running = null_mut();
     }
+}
+
+/// Drops what the buffers hold. Their callbacks are not called again.
+fn disable(php: &Php) {
+    // SAFETY: the handlers are live, and none is freed.
+    unsafe {
+        for handler in engines_handlers(php).0 {
+            (**handler).flags |= DISABLED;
+            (**handler).buffer.used = 0;
+        }
+    }
+}
+
+/// Runs the report of a lack of memory, after which the stack unwinds as for exit().
+///
+/// The report discards the buffers that it sees. It must call none of their callbacks, and free none that is to be returned to.
+pub fn around_exhaustion(php: &mut Php, report: impl FnOnce(&mut Php)) {
+    disable(php);
+    // SAFETY: read on PHP's thread.
+    let is_in_callback = unsafe { !output_globals.running.is_null() };
+    if is_in_callback { without_lowest(php, usize::MAX, report) } else { report(php) }
 }
