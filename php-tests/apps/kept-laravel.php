@@ -73,6 +73,7 @@ $files = [
         use Illuminate\Support\Facades\{Auth, DB, Event, Route, View};
         Route::get('/found', fn() => (string) (App\Provider::$found instanceof Closure ? (App\Provider::$found)() : App\Provider::$found));
         Route::get('/greeting', fn() => config('app.greeting'));
+        Route::get('/coroutines', fn() => phasync::all(array_map(fn($n) => fn() => usleep($n * 300) ?? request()->ip(), [request('n') % 5, 1, 3])));
         Route::get('/graph', function () { App\Provider::$graph->change((int) request('n'), 60); return App\Provider::$graph->describe(); });
         Route::get('/state', function () {
             $n = request('n');

@@ -66,9 +66,12 @@ pub fn hold_objects(php: &Php, base: &Base, id: Id, is_alone: bool) -> Held {
     let (first_rank, is_kept) = (with_running(php, |realm| realm.first_rank).unwrap_or(0), kept::has(php, id));
     let held = isolate::with(php, |world| {
         world.births.count(php, id);
+        // The server may free an object that the page has left to it, and make another request's in that handle.
+        let is_servers =
+            |object| !world.births.is_known(php, object) && objects::is_of_module(php, object, &[b"phasync"]);
         let is_own = |object: &Handle| {
             world.births.rank(*object) >= first_rank
-                && (is_alone || !is_librarys(php, base, *object))
+                && (is_alone || !is_librarys(php, base, *object) && !is_servers(*object))
                 && !(is_kept && rollback::is_enum(php, *object))
         };
         Held::new(php, world.births.likely_objects_of(php, id).filter(is_own))

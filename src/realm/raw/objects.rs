@@ -43,15 +43,20 @@ pub fn value(php: &Php, object: Handle) -> Option<Value> {
 #[derive(Default)]
 pub struct Held(Vec<Zval>);
 
-/// Returns true if the library makes or keeps objects of its kind: exceptions, and the engine's own.
-pub fn may_be_librarys(_: &Php, handle: Handle) -> bool {
+/// Whether its class is built into one of those modules.
+pub fn is_of_module(_: &Php, handle: Handle, modules: &[&[u8]]) -> bool {
     // SAFETY: the object is live, and a built-in class has a module. The class of an iterator's wrapper is of no type.
     census::object(handle).is_some_and(|object| unsafe {
         let class = &*(*object).ce;
-        class.type_ as u32 == ffi::ZEND_INTERNAL_CLASS
-            && matches!(c_text((*class.info.internal.module).name), b"Core" | b"SPL")
-            || phasync_is_instance(object, ffi::zend_ce_throwable)
+        class.type_ as u32 == ffi::ZEND_INTERNAL_CLASS && modules.contains(&c_text((*class.info.internal.module).name))
     })
+}
+
+/// Returns true if the library makes or keeps objects of its kind: exceptions, and the engine's own.
+pub fn may_be_librarys(php: &Php, handle: Handle) -> bool {
+    // SAFETY: the object is live.
+    let is_exception = |object| unsafe { phasync_is_instance(object, ffi::zend_ce_throwable) };
+    is_of_module(php, handle, &[b"Core", b"SPL"]) || census::object(handle).is_some_and(is_exception)
 }
 
 impl Held {
