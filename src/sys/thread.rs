@@ -3,6 +3,8 @@
 use std::io;
 use std::thread::{Builder, JoinHandle};
 
+use super::signal::Mask;
+
 /// Differs from that of every other live thread, and is never 0. A forked child keeps that of the thread that forked.
 #[inline]
 pub fn id() -> usize {
@@ -12,14 +14,19 @@ pub fn id() -> usize {
 
 /// Starts a thread with every signal blocked from its first instruction.
 pub fn spawn(name: &str, main: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    // SAFETY: both sets are plain data that outlive the calls, and the caller's mask is put back.
+    let previous = Mask::block_all();
+    let thread = Builder::new().name(name.into()).stack_size(512 << 10).spawn(main);
+    previous.apply();
+    thread
+}
+
+/// How often this thread has had to wait for something. Losing the processor to another does not count.
+pub fn count_waits() -> i64 {
+    // SAFETY: the usage is plain data, and outlives the call.
     unsafe {
-        let (mut all, mut previous) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut previous);
-        let thread = Builder::new().name(name.into()).stack_size(512 << 10).spawn(main);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &previous, std::ptr::null_mut());
-        thread
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
+        usage.ru_nvcsw
     }
 }
 

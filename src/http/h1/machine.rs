@@ -73,6 +73,11 @@ impl Http1 {
         self.current.is_none() && self.input.is_empty() && self.close.is_none() && !self.http2
     }
 
+    /// Returns true until its first request has begun.
+    pub fn is_fresh(&self) -> bool {
+        self.fresh
+    }
+
     pub fn buffered(&self, all: &Exchanges) -> usize {
         self.input.capacity() + self.exchange().map_or(0, |id| all.weight(id))
     }

@@ -1,4 +1,5 @@
 //! Takes the idle connections away from a server whose host is stuck in a call, so that their next requests need not wait.
+//! A server that is merely never at rest gives a few away by itself.
 //!
 //! A thread notices the stall. It passes each plain HTTP/1 connection that has a request unread into a queue, from which
 //! a free worker takes it as from a listener. The state of TLS and HTTP/2 cannot move, so it closes those, but only
@@ -9,7 +10,7 @@
 //!   the server                    the thread
 //! ```
 //!
-//! The two share only atomics, so a fork may come at any time.
+//! The two share no lock, so a fork may come at any time.
 
 use std::fs::File;
 use std::io;
@@ -26,6 +27,7 @@ use rustix::process::{Resource, getrlimit};
 use crate::http::connection::{Connection, Protocol};
 use crate::http::edges::Edges;
 use crate::http::exchange::Exchanges;
+use crate::http::timers::{MILLISECOND, Micros};
 use crate::sys::epoll::Epoll;
 use crate::sys::stream::Stream;
 use crate::sys::{descriptor, eventfd, fork, memory, socket, thread};
@@ -36,6 +38,10 @@ const TICK: Duration = Duration::from_millis(50);
 const TICKS_BEFORE_CLOSING: u32 = 20;
 /// A host that has no work may be stuck all the same. After so many ticks without a step it is given some, to find out.
 const TICKS_BEFORE_PROBE: u32 = 10;
+/// A server that has not waited for anything in this time has more work than one core can do.
+const SATURATED_AFTER: Micros = 20 * MILLISECOND;
+/// It then gives away so many at most. If the other workers are as busy, that is all cost, of about 1%.
+const MAX_SURPLUS: usize = 4;
 /// A connection with a higher descriptor stays where it is.
 const MAX_DESCRIPTORS: u64 = 1 << 20;
 
@@ -57,6 +63,10 @@ struct Shared {
     is_in_turn: AtomicBool,
     has_connections: AtomicBool,
     is_dropped: AtomicBool,
+    epoll: Epoll,
+    entrance: File,
+    /// A socket whose peer has left.
+    dead: UnixStream,
 }
 
 /// The server's side.
@@ -64,6 +74,10 @@ pub struct Migration {
     shared: Arc<Shared>,
     thread: Thread,
     fork_depth: u32,
+    /// When it last counted its waits, and how many it had had.
+    sample: (Micros, i64),
+    /// How many connections it is to give away before the next count.
+    surplus: usize,
 }
 
 impl Migration {
@@ -77,12 +91,13 @@ impl Migration {
             is_in_turn: AtomicBool::new(false),
             has_connections: AtomicBool::new(false),
             is_dropped: AtomicBool::new(false),
+            epoll: edges.epoll.try_clone()?,
+            entrance,
+            dead: UnixStream::pair()?.0,
         });
-        let (dead, _) = UnixStream::pair()?;
-        let (epoll, waker) = (edges.epoll.try_clone()?, descriptor::duplicate(edges.waker.as_raw_fd())?);
-        let watcher = Watcher { shared: Arc::clone(&shared), epoll, waker, entrance, dead };
+        let watcher = Watcher { shared: Arc::clone(&shared), waker: descriptor::duplicate(edges.waker.as_raw_fd())? };
         let thread = thread::spawn("phasync-stall", move || watcher.run())?.thread().clone();
-        Ok(Self { shared, thread, fork_depth: fork::depth() })
+        Ok(Self { shared, thread, fork_depth: fork::depth(), sample: (0, -1), surplus: 0 })
     }
 }
 
@@ -98,6 +113,36 @@ impl Shared {
     #[inline]
     fn step(&self) {
         self.steps.store(self.steps.load(Relaxed) + 1, Relaxed);
+    }
+
+    /// Takes the connection if it is of one of those `kinds`. Returns false if it stays.
+    fn take_if_idle(&self, fd: RawFd, state: &AtomicU64, kinds: u64) -> bool {
+        let idle = state.load(Relaxed);
+        if idle & kinds == 0 || state.compare_exchange(idle, TAKING, AcqRel, Relaxed).is_err() {
+            return false;
+        }
+        let has_gone = self.take(fd, idle);
+        state.store(if has_gone { BUSY } else { idle }, Release);
+        has_gone
+    }
+
+    fn take(&self, fd: RawFd, state: u64) -> bool {
+        let has_input = descriptor::is_ready(fd, libc::POLLIN);
+        let goes = if state & MOVABLE != 0 {
+            has_input && Stream::pass(fd, &self.entrance).is_ok()
+        } else {
+            // After a close, the client's next bytes would draw a reset, which discards what the kernel has yet to send.
+            !has_input && !socket::has_unsent(fd)
+        };
+        if goes {
+            // A registration lasts for as long as any process has the socket.
+            _ = self.epoll.delete(fd);
+            descriptor::replace(fd, &self.dead);
+            // The dead socket stays open, and so does its registration from an earlier move at this number.
+            _ = self.epoll.delete(fd);
+            _ = self.epoll.add(fd, Edges::READS, state & !(MOVABLE | CLOSABLE));
+        }
+        goes
     }
 }
 
@@ -132,9 +177,27 @@ impl Migration {
         }
     }
 
+    /// Passes the connection on if the server has too many, and a request is waiting there. Call it before a read.
+    ///
+    /// The worker with the shortest rounds is the likeliest to take it. It has its first request served there.
     #[inline]
-    pub fn begin_turn(&self, connections: usize) {
+    pub fn pass_if_surplus(&mut self, connection: &Connection) {
+        if self.surplus > 0 && matches!(&connection.protocol, Protocol::Http1(http) if !http.is_fresh()) {
+            let fd = connection.link.transport.as_raw_fd();
+            let state = self.shared.states.get(fd as usize);
+            self.surplus -= usize::from(state.is_some_and(|state| self.shared.take_if_idle(fd, state, MOVABLE)));
+        }
+    }
+
+    #[inline]
+    pub fn begin_turn(&mut self, connections: usize, all: &Exchanges) {
         self.note_turn(true, connections);
+        if all.now >= self.sample.0 + SATURATED_AFTER {
+            let (_, waits) = std::mem::replace(&mut self.sample, (all.now, thread::count_waits()));
+            // Near the limit, no worker might have room for it.
+            let may_pass = waits == self.sample.1 && connections > 1 && connections < all.limits.max_connections / 2;
+            self.surplus = if may_pass { MAX_SURPLUS.min(1 + connections / 16) } else { 0 };
+        }
     }
 
     #[inline]
@@ -171,11 +234,7 @@ impl Drop for Migration {
 /// The thread's side.
 struct Watcher {
     shared: Arc<Shared>,
-    epoll: Epoll,
     waker: File,
-    entrance: File,
-    /// A socket whose peer has left.
-    dead: UnixStream,
 }
 
 impl Watcher {
@@ -188,8 +247,8 @@ impl Watcher {
             }
             std::thread::sleep(TICK);
             let steps = self.shared.steps.load(Relaxed);
-            let has_work =
-                self.shared.is_in_turn.load(Relaxed) || descriptor::is_ready(self.epoll.as_raw_fd(), libc::POLLIN);
+            let has_work = self.shared.is_in_turn.load(Relaxed)
+                || descriptor::is_ready(self.shared.epoll.as_raw_fd(), libc::POLLIN);
             if std::mem::replace(&mut last_steps, steps) != steps {
                 (quiet_ticks, ticks_with_work) = (0, 0);
             }
@@ -211,31 +270,7 @@ impl Watcher {
 
     fn take_all(&self, may_close: bool) {
         for (fd, state) in (0..).zip(self.states()) {
-            let idle = state.load(Relaxed);
-            let is_wanted = idle & MOVABLE != 0 || idle & CLOSABLE != 0 && may_close;
-            if is_wanted && state.compare_exchange(idle, TAKING, AcqRel, Relaxed).is_ok() {
-                state.store(if self.take(fd, idle) { BUSY } else { idle }, Release);
-            }
+            self.shared.take_if_idle(fd, state, if may_close { MOVABLE | CLOSABLE } else { MOVABLE });
         }
-    }
-
-    /// Returns false if the connection stays.
-    fn take(&self, fd: RawFd, state: u64) -> bool {
-        let has_input = descriptor::is_ready(fd, libc::POLLIN);
-        let goes = if state & MOVABLE != 0 {
-            has_input && Stream::pass(fd, &self.entrance).is_ok()
-        } else {
-            // After a close, the client's next bytes would draw a reset, which discards what the kernel has yet to send.
-            !has_input && !socket::has_unsent(fd)
-        };
-        if goes {
-            // A registration lasts for as long as any process has the socket.
-            _ = self.epoll.delete(fd);
-            descriptor::replace(fd, &self.dead);
-            // The dead socket stays open, and so does its registration from an earlier move at this number.
-            _ = self.epoll.delete(fd);
-            _ = self.epoll.add(fd, Edges::READS, state & !(MOVABLE | CLOSABLE));
-        }
-        goes
     }
 }

@@ -100,8 +100,8 @@ impl Server {
         self.read_clock();
         self.turn_ends = Some(self.all.now + TURN);
         self.woken = false;
-        if let Some(migration) = &self.migration {
-            migration.begin_turn(self.connections.len());
+        if let Some(migration) = &mut self.migration {
+            migration.begin_turn(self.connections.len(), &self.all);
         }
         self.poll();
         if self.alarm <= self.all.now {
@@ -175,6 +175,11 @@ impl Server {
             }
             match self.all.tasks.pop_front() {
                 Some(Task::Pump(id)) => {
+                    if let Some(migration) = &mut self.migration
+                        && let Some(connection) = self.connections.get(id)
+                    {
+                        migration.pass_if_surplus(connection);
+                    }
                     self.with_connection(id, |connection, all, scratch, _| {
                         connection.scheduled = false;
                         connection.pump(all, scratch);
