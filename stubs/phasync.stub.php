@@ -957,6 +957,9 @@ namespace phasync\ext {
     /** @internal Ends a kept realm that no request has. */
     function realm_discard(int $realm): void {}
 
+    /** @internal Frees the spare tables that no realm has needed since the last call. */
+    function realms_trim(): void {}
+
     /** @internal Starts an isolate from what another has, and gives its number. */
     function isolate_copy(int $id): int {}
 

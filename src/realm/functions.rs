@@ -3,7 +3,7 @@
 use ext_php_rs::builders::FunctionBuilder;
 use ext_php_rs::flags::DataType::{Array, Bool, Long, Mixed, String, Void};
 
-use super::{ending, library, opcache};
+use super::{ending, library, opcache, switch};
 use crate::engine::callable::Callable;
 use crate::engine::data::Data;
 use crate::engine::exception::{Kind, throw};
@@ -12,7 +12,7 @@ use crate::engine::record::View;
 use crate::engine::{Call, Php, Result, handler};
 use crate::isolate::{self, OUTSIDE};
 
-pub fn functions() -> [FunctionBuilder<'static>; 3] {
+pub fn functions() -> [FunctionBuilder<'static>; 4] {
     [
         function(
             "phasync\\ext\\realms_prepare",
@@ -21,6 +21,7 @@ pub fn functions() -> [FunctionBuilder<'static>; 3] {
             Void,
         ),
         function("phasync\\ext\\realm_discard", handler!(discard), &[("realm", Long)], Void),
+        function("phasync\\ext\\realms_trim", handler!(trim), &[], Void),
         function("phasync\\ext\\scripts_protect", handler!(protect), &[("isOn", Bool)], Void),
     ]
 }
@@ -53,5 +54,10 @@ fn protect(php: &mut Php, call: Call) -> Result {
 fn discard(php: &mut Php, call: Call) -> Result {
     let id = call.int(php, 1)? as isolate::Id;
     ending::discard(php, id);
+    Ok(())
+}
+
+fn trim(php: &mut Php, _: Call) -> Result {
+    switch::trim(php);
     Ok(())
 }

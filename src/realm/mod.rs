@@ -17,6 +17,7 @@ mod process_wide;
 mod raw;
 mod resources;
 mod rollback;
+mod spare;
 mod switch;
 
 pub use ending::{call_destructors, free_values, leave, stop_modules};

@@ -11,6 +11,7 @@ use super::raw::map::Map;
 use super::raw::modules::Instances;
 use super::raw::resources::Resources;
 use super::raw::tables::{Entries, Storage, Tables};
+use super::spare::Spare;
 use crate::engine::{Php, switch};
 use crate::isolate::{self, Id, OUTSIDE, Start};
 use crate::runtime::{on, state};
@@ -21,7 +22,6 @@ const MAX_TABLES: usize = 16;
 /// In nanoseconds. Moving an entry out and in again takes about a thousandth of its share.
 const LONG_WAIT: u64 = 2_000_000;
 const LONG_WAIT_PER_ENTRY: u64 = 20_000;
-const MAX_SPARE: usize = 64;
 
 state! {
     #[until(ProcessEnd)]
@@ -46,9 +46,8 @@ struct Realms {
     /// Those that have whole tables, and where the search among them goes on.
     holders: BTreeSet<Id>,
     last_tried: Id,
-    /// The last to be given back is the first to be used again, since the processor still has it.
-    spare_storage: Vec<Storage>,
-    spare_maps: Vec<Map>,
+    spare_storage: Spare<Storage>,
+    spare_maps: Spare<Map>,
     /// Never dropped: not every module can free one set of its globals while it goes on with another.
     spare_modules: Vec<Instances>,
 }
@@ -59,8 +58,8 @@ impl Realms {
             all: FxHashMap::with_hasher(FxBuildHasher),
             holders: BTreeSet::new(),
             last_tried: OUTSIDE,
-            spare_storage: Vec::new(),
-            spare_maps: Vec::new(),
+            spare_storage: Spare::new(),
+            spare_maps: Spare::new(),
             spare_modules: Vec::new(),
         }
     }
@@ -83,7 +82,7 @@ impl Realms {
 
     #[cold]
     fn give_tables(&mut self, php: &Php, base: &Base, id: Id) {
-        let storage = self.spare_storage.pop().or_else(|| self.take_from_waiting(php, base));
+        let storage = self.spare_storage.take().or_else(|| self.take_from_waiting(php, base));
         if let Some(realm) = self.all.get_mut(&id) {
             realm.tables.take(php, storage.unwrap_or_else(|| base.code.base.copy(php)));
             self.holders.insert(id);
@@ -128,7 +127,7 @@ pub fn enter_new(php: &Php) -> Option<Id> {
     let base = library::get(php).filter(|_| isolate::root(php) == OUTSIDE)?;
     let id = isolate::enter_for_request(php, Start::Realm, |id| {
         let mut realms = REALMS.borrow_mut(php);
-        let engine = Engine::new(php, realms.spare_maps.pop().unwrap_or_default(), &base.code.map);
+        let engine = Engine::new(php, realms.spare_maps.take().unwrap_or_default(), &base.code.map);
         let modules = base.modules.instances(realms.spare_modules.pop());
         let (tables, resources) = (Tables::new(), Resources::default());
         realms.all.insert(
@@ -171,12 +170,17 @@ pub fn remove(php: &Php, id: Id) -> Option<(Entries, Arena)> {
     realms.holders.remove(&id);
     let storage = realm.tables.give_up(php, &base.code.base);
     let (map, arena) = realm.engine.end(php);
-    if realms.spare_storage.len() < MAX_SPARE {
-        realms.spare_storage.extend(storage);
+    if let Some(storage) = storage {
+        realms.spare_storage.put(storage);
     }
-    if realms.spare_maps.len() < MAX_SPARE {
-        realms.spare_maps.push(map);
-    }
+    realms.spare_maps.put(map);
     realms.spare_modules.push(realm.modules);
     Some((realm.tables.take_entries(), arena))
+}
+
+/// Frees the spare tables and maps that no realm has needed since the last call.
+pub fn trim(php: &Php) {
+    let mut realms = REALMS.borrow_mut(php);
+    realms.spare_storage.trim();
+    realms.spare_maps.trim();
 }

@@ -12,11 +12,12 @@ use phasync\Http\Internal\Opcache;
 use phasync\Http\Request;
 use phasync\Internal\Loop;
 
+use function phasync\ext\realms_trim;
 use function phasync\ext\requests_overdue;
 
 /**
- * What a worker does for its pages between their turns: it stops those whose time is up, and has itself replaced if
- * one has harmed it.
+ * What a worker does for its pages between their turns: it stops those whose time is up, frees what a crowd of them has
+ * left, and has itself replaced if one has harmed it.
  *
  * @internal
  */
@@ -80,6 +81,7 @@ final class Monitor
         while (true) {
             phasync::sleep(self::INTERVAL);
             Opcache::check();
+            realms_trim();
             self::stop(requests_overdue(onlyRunning: false));
             if ($this->harm !== null && (($this->isIdle)() || time() >= ($this->started + self::MIN_AGE))) {
                 ($this->retire)($this->harm);
