@@ -155,10 +155,6 @@ extern "C" fn print_info<M: Module>(module: *mut ModuleEntry) {
     }
 }
 
-pub fn api_version() -> u32 {
-    ffi::ZEND_MODULE_API_NO
-}
-
 /// Redirects the engine's own imports from libc, and returns how many it has of them.
 pub fn redirect_in_engine(redirects: &[Redirect]) -> usize {
     imports::redirect_in_image_of(ffi::zend_clear_exception as *const () as usize, redirects)

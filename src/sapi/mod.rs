@@ -32,10 +32,8 @@ pub use raw::server::{self as web_server, Head};
 pub use stopping::declare;
 pub use variables::add as add_variables;
 
-use crate::engine::{Php, ast, module};
+use crate::engine::{Php, ast};
 use crate::{coroutine, isolate};
-
-const PHP_8_4: u32 = 20240924;
 
 /// Returns true if the running code is a page's or a copy's, which can outlive a fatal error.
 pub fn is_in_request(php: &Php) -> bool {
@@ -47,7 +45,7 @@ pub fn install(php: &Php) {
     raw::request::prepare(php);
     coroutine::observe_requests(php, current::change);
     isolate::lift_with(php, current::lift);
-    if module::api_version() < PHP_8_4 {
+    if !cfg!(php84) {
         ast::install(php, exits::announce);
     }
     console::install(php);

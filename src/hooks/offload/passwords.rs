@@ -14,7 +14,7 @@ use super::raw::computations::LEAST_ITERATIONS;
 use super::raw::crypt;
 use crate::engine::data::{self, Data};
 use crate::engine::wrap::Wrapped;
-use crate::engine::{Php, exception, module, value};
+use crate::engine::{Php, exception, value};
 use crate::hooks::libc::Hooked;
 use crate::hooks::libc::family::Family;
 use crate::hooks::libc::roles::Role;
@@ -76,7 +76,6 @@ fn verify(hooked: &mut Hooked) -> Option<Zval> {
 }
 
 fn hash(hooked: &mut Hooked) -> Option<Zval> {
-    const PHP_8_4: u32 = 20240924;
     let (php, call) = (&*hooked.php, hooked.call);
     if !matches!(Data::argument(php, call, 2), Data::Null | Data::Bytes(b"2y")) {
         return None;
@@ -87,7 +86,7 @@ fn hash(hooked: &mut Hooked) -> Option<Zval> {
         _ => return None,
     };
     let cost = match options[..] {
-        [] if module::api_version() >= PHP_8_4 => 12,
+        [] if cfg!(php84) => 12,
         [] => 10,
         [(Data::Bytes(b"cost"), Data::Int(cost))] => cost,
         // As it comes from the environment.

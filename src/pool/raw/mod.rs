@@ -17,6 +17,7 @@ pub use sapi::{Server, Variable, prepare, run_request};
 use crate::engine::raw::{self, Compile, c_text, module_registry, zend_compile_file};
 use crate::engine::{Call, Global, Php, Result, module};
 use crate::sys::descriptor;
+use crate::sys::signal::Mask;
 
 /// The `-d` option that makes a PHP a master. Its value is the path of the library's autoload.php.
 pub const LIBRARY: &CStr = c"phasync.pool_library";
@@ -113,12 +114,10 @@ pub fn fork(_: &mut Php) -> io::Result<Option<Pid>> {
 
 /// Makes a master's new child a process of the pool.
 pub fn become_process(_: &mut Php, user: libc::uid_t, group: libc::gid_t) -> io::Result<()> {
-    // SAFETY: the process has one thread, so the entry of getpwuid() stays as it is. The set is initialised before use.
+    Mask::of(std::iter::empty()).apply();
+    // SAFETY: the process has one thread, so the entry of getpwuid() stays as it is.
     unsafe {
         libc::prctl(libc::PR_SET_NAME, c"phasync-page".as_ptr());
-        let mut none = std::mem::zeroed();
-        libc::sigemptyset(&mut none);
-        libc::sigprocmask(libc::SIG_SETMASK, &none, std::ptr::null_mut());
         if (libc::geteuid(), libc::getegid()) == (user, group) {
             return Ok(());
         }

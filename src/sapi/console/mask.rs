@@ -9,7 +9,7 @@ use crate::engine::callable::Callable;
 use crate::engine::data::Data;
 use crate::engine::record::View;
 use crate::engine::wrap::{Function, Wrapped, wrap_each};
-use crate::engine::{Array, Call, Php, Result, module, value};
+use crate::engine::{Array, Call, Php, Result, value};
 use crate::hooks;
 use crate::sys::signal::{self, Mask};
 
@@ -83,8 +83,6 @@ fn deadline(php: &mut Php, call: Call) -> Result<Option<Instant>> {
 }
 
 fn wait(php: &mut Php, mut wrapped: Wrapped) {
-    /// PHP 8.4, from which a wait that has timed out gives false, and not -1.
-    const FIRST_WITH_FALSE: u32 = 20240924;
     let call = wrapped.call;
     let (Some(request), Some(wanted)) = (calling(php), set_in(php, call, 1)) else {
         return hooks::around(php, wrapped);
@@ -113,7 +111,7 @@ fn wait(php: &mut Php, mut wrapped: Wrapped) {
     with_signals(php, &request, |signals| signals.blocked = blocked);
     match taken {
         Some(signal) => wrapped.result().set_long(signal),
-        None if module::api_version() >= FIRST_WITH_FALSE => wrapped.result().set_bool(false),
+        None if cfg!(php84) => wrapped.result().set_bool(false),
         None => wrapped.result().set_long(-1),
     }
     if let Some(info) = taken.and_then(|signal| Array::of(&signals::describe(signal))) {
