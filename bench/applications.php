@@ -119,7 +119,7 @@ function applications(float $scale): \Generator
     foreach ($many as $mode => $title) {
         yield "applications/many-{$mode}" => new Benchmark(
             OURS,
-            laravel('serve', $mode, 2000, 25),
+            laravel('serve', $mode, 2000, 45),
             [new Row($title, Unit::Kibibytes, [new Target('<', 450)], 'each')],
             runsPerRound: 0.2,
         );

@@ -83,7 +83,7 @@ check($server->url, '/ready', 'ready');
 $idle = total($parent, proportional_bytes(...));
 
 // With many, each waits until all have begun.
-$wait = $connections > 100 ? TARGET . '00' : TARGET;
+$wait = $connections > 100 ? '/wait?wait=20000000' : TARGET;
 foreach ([[TARGET], array_fill(0, (int) $connections, $connections > 100 ? '/ready' : TARGET)] as $requests) {
     foreach (fetch_all($server->url, \array_slice($requests, 0, 100)) as [$status, , $body]) {
         $status === 200 && $body === "ready\n" || throw new \RuntimeException("Wrong reply: {$status} {$body}");
