@@ -19,6 +19,11 @@ $root = site([
         ($waiter = pcntl_fork()) || exit(pcntl_sigwaitinfo([SIGUSR2])); posix_kill($waiter, SIGUSR2);
         echo pcntl_sigwaitinfo([SIGCHLD]); pcntl_wait($status); echo " ", pcntl_wexitstatus($status);
         ($sleeper = pcntl_fork()) || exit(sleep(60)); posix_kill($sleeper, SIGTERM); pcntl_wait($status); echo " ", pcntl_wtermsig($status);',
+    'handlers.php' => 'pcntl_async_signals(true); pcntl_signal(SIGTERM, fn () => exit(8)); pcntl_signal(SIGHUP, SIG_IGN);
+        if (!$child = pcntl_fork()) { for ($n = 0; $n < 2000; $n++) { usleep(10_000); } exit(); } posix_kill($child, SIGHUP); posix_kill($child, SIGTERM);
+        pcntl_wait($status); echo pcntl_wexitstatus($status);
+        if (!pcntl_fork()) { pcntl_async_signals(false); pcntl_signal(SIGALRM, fn () => exit(9)); posix_kill(getmypid(), SIGALRM); pcntl_signal_dispatch(); exit(); }
+        pcntl_wait($status); echo " ", pcntl_wexitstatus($status);',
     'forget.php' => '($child = pcntl_fork()) || exit(); file_put_contents("forgotten", $child);',
     'left-alarm.php' => 'echo pcntl_alarm(1);',
     'alarm.php' => 'pcntl_async_signals(true); pcntl_signal(SIGALRM, fn () => exit("rang")); echo pcntl_alarm(1); while (true) { usleep(5000); }',
@@ -36,7 +41,7 @@ fwrite($neighbour, "GET /neighbour.php HTTP/1.0\r\nHost: localhost\r\n\r\n");
 while (!file_exists("$root/started")) {
     usleep(2000);
 }
-foreach ([['left-alarm'], ['alarm', 'deadly-alarm'], ['reap'], ['fork', 'waitid'], ['ended'], ['forget'], ['kill'], ['exec'], ['mask'], ['mask']] as $names) {
+foreach ([['left-alarm'], ['alarm', 'deadly-alarm'], ['reap'], ['fork', 'waitid'], ['ended'], ['handlers'], ['forget'], ['kill'], ['exec'], ['mask'], ['mask']] as $names) {
     foreach (fetch_all($server->url, array_map(fn ($name) => "/$name.php", $names)) as $index => [$status, , $body]) {
         echo "$names[$index]: $status", $status === 200 ? rtrim(" $body") : '', "\n";
     }
@@ -55,6 +60,7 @@ reap: 200 -1 -1 [3,4]
 fork: 200 true5
 waitid: 200 [false,true,6,true,false]
 ended: 200 17 12 15
+handlers: 200 8 9
 forget: 200
 kill: 500
 exec: 200 pcntl_exec() would end the other requests of this process: fork first

@@ -33,6 +33,8 @@ $scripts = [
         try { posix_kill(posix_getpid(), SIGINT); echo "late\n"; } catch (Exception $e) { echo $e->getMessage(), "\n"; }
         var_dump(pcntl_alarm(100), pcntl_alarm(0), pcntl_alarm(0), posix_kill(getmypid(), 0)); exit(5);',
     'ticks' => 'declare(ticks=1); pcntl_signal(SIGHUP, fn () => exit(6)); posix_kill(getmypid(), SIGHUP); echo "late\n";',
+    'a child' => 'declare(ticks=1); pcntl_signal(SIGHUP, fn () => exit(6)); if (!$child = pcntl_fork()) { for ($n = 0; $n < 2000; $n++) { usleep(10_000); } exit(1); }
+        posix_kill($child, SIGHUP); pcntl_wait($status); exit(pcntl_wexitstatus($status) + 3);',
     'an alarm in a sleep' => 'pcntl_async_signals(true); pcntl_signal(SIGALRM, fn () => print "alarm\n"); pcntl_alarm(1); sleep(100); exit(7);',
     'an alarm in a callback' => 'pcntl_async_signals(true); pcntl_signal(SIGALRM, fn () => exit(8)); pcntl_alarm(1);
         try { array_map(function () { while (true); }, [1]); } finally { echo "finally\n"; }',
@@ -114,6 +116,7 @@ a fatal error: the same, and 255
 dispatch: the same, and 4
 at once: the same, and 5
 ticks: the same, and 6
+a child: the same, and 9
 an alarm in a sleep: the same, and 7
 an alarm in a callback: the same, and 8
 -- A copy that is killed goes alone, runs no more code, and is started again

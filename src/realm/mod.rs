@@ -22,7 +22,7 @@ mod switch;
 
 pub use ending::{call_destructors, free_values, leave, stop_modules};
 pub use functions::functions;
-pub use process_wide::signal_handler;
+pub use process_wide::{own_signals, signal_handler};
 pub use raw::engine::{run_script, surrounding_scripts};
 pub use rollback::functions as rollback_functions;
 pub use switch::{before_script, enter_kept, enter_new, start_modules};

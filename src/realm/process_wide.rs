@@ -35,6 +35,9 @@ state! {
     static OF_SPL: Cell<Id> = Cell::new(OUTSIDE);
     #[until(RequestEnd)]
     static OF_SYSLOG: Cell<Id> = Cell::new(OUTSIDE);
+    /// The realm that has forked, in its child. The process's signals are its own there.
+    #[until(RequestEnd)]
+    static OF_SIGNALS: Cell<Id> = Cell::new(OUTSIDE);
     /// What libc has been given.
     #[until(ProcessEnd)]
     static DOMAINS: RefCell<Domains> = RefCell::new(Domains::new());
@@ -116,7 +119,8 @@ fn log(php: &mut Php, wrapped: Wrapped) {
 
 /// The worker's signals are the server's, and a page's handler could outlive its code. So that is only kept.
 fn signal(php: &mut Php, mut wrapped: Wrapped) {
-    if isolate::root(php) == OUTSIDE || super::library::get(php).is_some_and(|base| base.code.is_calling(php)) {
+    let is_for_process = [OUTSIDE, OF_SIGNALS.get(php)].contains(&isolate::root(php));
+    if is_for_process || super::library::get(php).is_some_and(|base| base.code.is_calling(php)) {
         return wrapped.proceed(php);
     }
     let Ok(number) = wrapped.call.int(php, 1) else { return };
@@ -133,6 +137,12 @@ fn signal(php: &mut Php, mut wrapped: Wrapped) {
 /// What the realm has given to pcntl_signal().
 pub fn signal_handler(php: &Php, id: Id, signal: i64) -> Option<Zval> {
     OWN.borrow(php).get(&id)?.signal_handlers.get(&signal).map(|handler| handler.view().copy())
+}
+
+/// For a forked child: from now on the running realm's calls reach pcntl. Returns the handlers that it has set so far.
+pub fn own_signals(php: &Php) -> FxHashMap<i64, Value> {
+    OF_SIGNALS.set(php, isolate::root(php));
+    with_own(php, |own| std::mem::take(&mut own.signal_handlers))
 }
 
 /// APCu holds its lock around the callback. Another request of this process would block on that, and never give way.

@@ -11,16 +11,12 @@ use crate::engine::record::View;
 use crate::engine::wrap::{Function, Wrapped, wrap_each};
 use crate::engine::{Array, Call, Php, Result, value};
 use crate::hooks;
-use crate::sys::signal::{self, Mask};
 
 /// Between two looks for a signal.
 const PAUSE: Duration = Duration::from_millis(10);
 
-/// The signals that end a process, and that a worker handles.
-const OF_SERVER: [i32; 6] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2];
-
 pub fn install(php: &Php) {
-    wrap_each(php, &[("pcntl_sigprocmask", change), ("pcntl_fork", fork)]);
+    wrap_each(php, &[("pcntl_sigprocmask", change)]);
     for function in ["pcntl_sigwaitinfo", "pcntl_sigtimedwait"].into_iter().filter_map(|it| Function::named(php, it)) {
         function.rewrap(php, wait);
     }
@@ -58,19 +54,6 @@ fn change(php: &mut Php, mut wrapped: Wrapped) {
     if signals::survives(php, &request) {
         signals::note_entry(php, request.isolate as i64);
     }
-}
-
-/// The child is a process of its own. It starts with the request's mask, and without the server's handlers.
-fn fork(php: &mut Php, mut wrapped: Wrapped) {
-    let Some(request) = calling(php) else { return wrapped.proceed(php) };
-    let blocked = with_signals(php, &request, |signals| signals.blocked.clone());
-    let mut of_process = Mask::block_all();
-    wrapped.proceed(php);
-    if wrapped.result().long() == Some(0) {
-        signal::restore_defaults(&OF_SERVER);
-        of_process = Mask::of(blocked.into_iter().map(|signal| signal as i32));
-    }
-    of_process.apply();
 }
 
 fn deadline(php: &mut Php, call: Call) -> Result<Option<Instant>> {

@@ -4,6 +4,7 @@
 //! alarm and mask, and do the same for a page.
 
 mod copies;
+mod fork;
 mod mask;
 #[allow(unsafe_code)]
 mod raw;
@@ -25,6 +26,7 @@ pub fn install(php: &Php) {
     raw::remember_sapi(php);
     signals::install(php);
     mask::install(php);
+    fork::install(php);
     if let Some(function) = Function::named(php, "pcntl_exec") {
         function.rewrap(php, exec);
     }
@@ -51,7 +53,7 @@ pub fn begin(php: &Php, number: i64) {
 /// Starts the running request's console, once it has its superglobals.
 pub fn start(php: &mut Php, request: &Request) {
     if with_copy(php, request.isolate as i64, |_| ()).is_some() {
-        raw::start(php, signals::dispatch_at_tick);
+        raw::start(php, at_tick);
     }
 }
 
@@ -72,6 +74,11 @@ pub fn is_killed(php: &Php, request: &Request) -> bool {
 
 pub use raw::{exit_status, set_exit_status};
 pub use signals::note_entry;
+
+fn at_tick(php: &mut Php) {
+    signals::dispatch_at_tick(php);
+    fork::dispatch_in_child(php);
+}
 
 fn exec(php: &mut Php, wrapped: Wrapped) {
     match copies::calling(php) {
