@@ -463,7 +463,7 @@ impl Drop for Reactor {
     fn drop(&mut self) {
         if self.is_inherited() {
             // Dropping a channel waits for a send that is under way, and that thread is the parent's.
-            fork::leak(std::mem::replace(&mut self.finished, mpsc::channel()));
+            crate::sys::memory::leak(std::mem::replace(&mut self.finished, mpsc::channel()));
         } else {
             signal::forget(&self.eventfd);
         }

@@ -27,7 +27,7 @@ state! {
     #[until(ProcessEnd)]
     static REALMS: RefCell<Realms> = RefCell::new(Realms::new());
 }
-on!(AfterRequest, |php| std::mem::forget(REALMS.replace(php, Realms::new())));
+on!(AfterRequest, |php| crate::sys::memory::leak(REALMS.replace(php, Realms::new())));
 
 pub struct Realm {
     tables: Tables,

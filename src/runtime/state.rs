@@ -29,7 +29,7 @@ macro_rules! state {
         $crate::runtime::on!(Reset, |$php| _ = $replace);
     };
     (@Fork |$php:ident| $replace:expr) => {
-        $crate::runtime::on!(InChild, |$php| $crate::sys::fork::leak($replace));
+        $crate::runtime::on!(InChild, |$php| $crate::sys::memory::leak($replace));
     };
 }
 pub(crate) use state;

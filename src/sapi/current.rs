@@ -57,7 +57,7 @@ fn abandon_all(php: &mut Php) {
         if !request.is_inherited.get() {
             request.globals.remove_uploads(php);
         }
-        std::mem::forget(request);
+        crate::sys::memory::leak(request);
     }
 }
 

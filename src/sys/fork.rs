@@ -1,8 +1,5 @@
 //! What a process can know of fork(), which leaves every other thread behind.
 
-use std::any::Any;
-use std::cell::RefCell;
-use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 static DEPTH: AtomicU32 = AtomicU32::new(0);
@@ -37,10 +34,4 @@ pub fn observe<O: Observer>() {
     }
     // SAFETY: the library is never unloaded, so the handlers stay valid.
     unsafe { libc::pthread_atfork(Some(before::<O>), Some(in_parent::<O>), Some(in_child::<O>)) };
-}
-
-/// Keeps, and never drops, what a child shared with its parent's threads: they may have left it half changed.
-pub fn leak(inherited: impl Any) {
-    thread_local!(static LEAKED: ManuallyDrop<RefCell<Vec<Box<dyn Any>>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) });
-    LEAKED.with(|leaked| leaked.borrow_mut().push(Box::new(inherited)));
 }

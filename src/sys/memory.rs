@@ -1,6 +1,9 @@
-//! Anonymous mappings for stacks. Rust keeps no reference into one: its addresses are handed to C code.
+//! Memory outside Rust's ownership. Rust keeps no reference into the mapping of a stack: its addresses are handed to C code.
 
+use std::any::Any;
+use std::cell::RefCell;
 use std::ffi::{c_int, c_void};
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
@@ -117,4 +120,10 @@ pub fn read(address: usize, into: &mut [u8]) -> bool {
     let from = libc::iovec { iov_base: std::ptr::without_provenance_mut(address), iov_len: into.len() };
     // SAFETY: the kernel writes only to `into`, and checks the address.
     unsafe { libc::process_vm_readv(libc::getpid(), &to, 1, &from, 1, 0) == into.len() as isize }
+}
+
+/// Never drops the value, and keeps it in reach, so that valgrind tells it from one that was lost by mistake.
+pub fn leak(value: impl Any) {
+    thread_local!(static LEAKED: ManuallyDrop<RefCell<Vec<Box<dyn Any>>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) });
+    LEAKED.with(|leaked| leaked.borrow_mut().push(Box::new(value)));
 }

@@ -26,7 +26,7 @@ state! {
     #[until(ProcessEnd)]
     static UNCHECKED: RefCell<Vec<Remains>> = RefCell::new(Vec::new());
 }
-on!(AfterRequest, |php| std::mem::forget((NEEDED.take(php), UNCHECKED.take(php))));
+on!(AfterRequest, |php| crate::sys::memory::leak((NEEDED.take(php), UNCHECKED.take(php))));
 
 struct Remains {
     entries: Entries,

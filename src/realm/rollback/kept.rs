@@ -49,7 +49,7 @@ state! {
     #[until(RequestEnd)]
     static REASONS: RefCell<FxHashMap<Id, String>> = RefCell::new(FxHashMap::with_hasher(FxBuildHasher));
 }
-on!(AfterRequest, |php| std::mem::forget(KEPT.take(php)));
+on!(AfterRequest, |php| crate::sys::memory::leak(KEPT.take(php)));
 
 #[inline]
 pub fn running(php: &Php) -> Option<Rc<Kept>> {
