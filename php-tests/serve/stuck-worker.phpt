@@ -12,7 +12,13 @@ const APP = 'return function (Request $request) {
         file_get_contents(__DIR__ . "/fifo");
         ini_restore("phasync.disable_hooks");
     }
-    for ($end = hrtime(true) + 2e6; $request->path === "/busy" && hrtime(true) < $end;);
+    if ($request->path === "/busy/blocking") {
+        // As a write that waits for the disk.
+        ini_set("phasync.disable_hooks", "all");
+        usleep(200);
+        ini_restore("phasync.disable_hooks");
+    }
+    for ($end = hrtime(true) + 2e6; str_starts_with($request->path, "/busy") && hrtime(true) < $end;);
     return new Response(getmypid() . $request->body());
 };';
 
@@ -79,22 +85,24 @@ file_put_contents("{$server->directory}/fifo", '');
 var_dump(body($waiting) === "$stuck", body(post($unused, '/')) !== 'lost');
 echo $server->stop();
 
-$server = new Served(APP, '--workers', '2');
-on_one_worker($server, function () use ($server, &$kept) {
-    for ($kept = []; count($kept) < 8; body(post($kept[] = open($server), '/')));
-});
-array_map(fn ($connection) => post($connection, '/busy', ' 0'), $kept);
-for ([$round, $workers, $wrong] = [0, [], 0]; $round < 300 && (count($workers) < 2 || min($workers) < 3); $round++) {
-    $workers = [];
-    foreach ($kept as $connection) {
-        [$worker, $echo] = explode(' ', body($connection)) + [1 => null];
-        [$workers[$worker], $wrong] = [($workers[$worker] ?? 0) + 1, $wrong + (int) ($echo !== "$round")];
-        post($connection, '/busy', ' ' . $round + 1);
+foreach (['/busy', '/busy/blocking'] as $path) {
+    $server = new Served(APP, '--workers', '2');
+    on_one_worker($server, function () use ($server, &$kept) {
+        for ($kept = []; count($kept) < 8; body(post($kept[] = open($server), '/')));
+    });
+    array_map(fn ($connection) => post($connection, $path, ' 0'), $kept);
+    for ([$round, $workers, $wrong] = [0, [], 0]; $round < 300 && (count($workers) < 2 || min($workers) < 3); $round++) {
+        $workers = [];
+        foreach ($kept as $connection) {
+            [$worker, $echo] = explode(' ', body($connection)) + [1 => null];
+            [$workers[$worker], $wrong] = [($workers[$worker] ?? 0) + 1, $wrong + (int) ($echo !== "$round")];
+            post($connection, $path, ' ' . $round + 1);
+        }
     }
+    echo "connections of $path are spread: ", json_encode($round < 300), ", $wrong wrong\n";
+    array_map(body(...), $kept);
+    echo $server->stop();
 }
-echo 'busy connections are spread: ', json_encode($round < 300), ", $wrong wrong\n";
-array_map(body(...), $kept);
-echo $server->stop();
 
 $pair = key_pair(new_directory(), 'localhost');
 $server = new Served(APP, '--workers', '2', '--tls-cert', "$pair.crt", '--tls-key', "$pair.key");
@@ -122,7 +130,8 @@ one that has moved can be closed: true
 idle HTTP/2 is closed: true
 bool(true)
 bool(true)
-busy connections are spread: true, 0 wrong
+connections of /busy are spread: true, 0 wrong
+connections of /busy/blocking are spread: true, 0 wrong
 idle TLS is closed: true
 bool(true)
 bool(true)

@@ -1,8 +1,9 @@
 //! The system calls of epoll.
 
+use std::cell::Cell;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::buffer::spare_capacity;
 use rustix::event::Timespec;
@@ -14,6 +15,15 @@ use super::errno::{Errno, Result, check};
 const COARSE: Duration = Duration::from_millis(200);
 /// The most that epoll_wait takes.
 const LONGEST: Duration = Duration::from_millis(i32::MAX as u64);
+
+thread_local! {
+    static IDLE: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// How long this thread has waited for events so far. A wait of any other kind, such as for the disk, is not idleness.
+pub fn idle_time() -> Duration {
+    IDLE.get()
+}
 
 pub struct Epoll(OwnedFd);
 
@@ -47,6 +57,15 @@ impl Epoll {
 
     /// Fills `events` up to its capacity. Never returns before `timeout` without an event or a signal.
     pub fn wait(&self, events: &mut Vec<Event>, timeout: Option<Duration>) -> Result {
+        let start = (timeout != Some(Duration::ZERO)).then(Instant::now);
+        let result = self.fill(events, timeout);
+        if let Some(start) = start {
+            IDLE.set(IDLE.get() + start.elapsed());
+        }
+        result
+    }
+
+    fn fill(&self, events: &mut Vec<Event>, timeout: Option<Duration>) -> Result {
         events.clear();
         if let Some(time) = timeout.filter(|time| !time.is_zero() && *time < COARSE)
             && let Some(result) = wait_precisely(self.as_raw_fd(), events, time)

@@ -20,16 +20,6 @@ pub fn spawn(name: &str, main: impl FnOnce() + Send + 'static) -> io::Result<Joi
     thread
 }
 
-/// How often this thread has had to wait for something. Losing the processor to another does not count.
-pub fn count_waits() -> i64 {
-    // SAFETY: the usage is plain data, and outlives the call.
-    unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
-        usage.ru_nvcsw
-    }
-}
-
 /// Call it in a thread that uses no descriptor. While two share a table of them, each system call on one takes a reference
 /// to it, and a lock on a file's position. Before Linux 5.9 this does nothing.
 pub fn give_up_descriptors() {

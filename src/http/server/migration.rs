@@ -28,7 +28,7 @@ use crate::http::connection::{Connection, Protocol};
 use crate::http::edges::Edges;
 use crate::http::exchange::Exchanges;
 use crate::http::timers::{MILLISECOND, Micros};
-use crate::sys::epoll::Epoll;
+use crate::sys::epoll::{self, Epoll};
 use crate::sys::stream::Stream;
 use crate::sys::{descriptor, eventfd, fork, memory, socket, thread};
 
@@ -38,7 +38,7 @@ const TICK: Duration = Duration::from_millis(50);
 const TICKS_BEFORE_CLOSING: u32 = 20;
 /// A host that has no work may be stuck all the same. After so many ticks without a step it is given some, to find out.
 const TICKS_BEFORE_PROBE: u32 = 10;
-/// A server that has not waited for anything in this time has more work than one core can do.
+/// A server that was idle for less than a twentieth of this time has more work than one core can do.
 const SATURATED_AFTER: Micros = 20 * MILLISECOND;
 /// It then gives away so many at most. If the other workers are as busy, that is all cost, of about 1%.
 const MAX_SURPLUS: usize = 4;
@@ -74,9 +74,9 @@ pub struct Migration {
     shared: Arc<Shared>,
     thread: Thread,
     fork_depth: u32,
-    /// When it last counted its waits, and how many it had had.
-    sample: (Micros, i64),
-    /// How many connections it is to give away before the next count.
+    /// When it last read its idle time, and what that was.
+    sample: Option<(Micros, Duration)>,
+    /// How many connections it is to give away before the next sample.
     surplus: usize,
 }
 
@@ -97,7 +97,7 @@ impl Migration {
         });
         let watcher = Watcher { shared: Arc::clone(&shared), waker: descriptor::duplicate(edges.waker.as_raw_fd())? };
         let thread = thread::spawn("phasync-stall", move || watcher.run())?.thread().clone();
-        Ok(Self { shared, thread, fork_depth: fork::depth(), sample: (0, -1), surplus: 0 })
+        Ok(Self { shared, thread, fork_depth: fork::depth(), sample: None, surplus: 0 })
     }
 }
 
@@ -192,10 +192,13 @@ impl Migration {
     #[inline]
     pub fn begin_turn(&mut self, connections: usize, all: &Exchanges) {
         self.note_turn(true, connections);
-        if all.now >= self.sample.0 + SATURATED_AFTER {
-            let (_, waits) = std::mem::replace(&mut self.sample, (all.now, thread::count_waits()));
+        let (since, idle_then) = *self.sample.get_or_insert_with(|| (all.now, epoll::idle_time()));
+        if all.now >= since + SATURATED_AFTER {
+            let idle = epoll::idle_time();
+            self.sample = Some((all.now, idle));
+            let is_saturated = (idle - idle_then) * 20 < Duration::from_micros(all.now - since);
             // Near the limit, no worker might have room for it.
-            let may_pass = waits == self.sample.1 && connections > 1 && connections < all.limits.max_connections / 2;
+            let may_pass = is_saturated && connections > 1 && connections < all.limits.max_connections / 2;
             self.surplus = if may_pass { MAX_SURPLUS.min(1 + connections / 16) } else { 0 };
         }
     }
