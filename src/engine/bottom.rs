@@ -18,7 +18,7 @@ unsafe extern "C" {
     fn phasync_set_stack_limit(stack: *mut zend_fiber_stack);
 }
 
-/// Gets the frame at the bottom of the running coroutine, all of whose other frames a fatal error has left.
+/// Gets the frame at the bottom of the running coroutine, all of whose other frames a fatal error or exit() has left.
 /// Returns true if the coroutine is to end as after an exception.
 type Survives = unsafe fn(&mut Php, *mut zend_execute_data) -> bool;
 
@@ -69,6 +69,10 @@ unsafe fn call_function(php: &mut Php, fiber: *mut zend_fiber, transfer: *mut ze
         ffi::zval_ptr_dtor(&raw mut (*fiber).fci.function_name);
         (*fiber).fci.function_name.u1.type_info = ffi::IS_UNDEF;
         let is_exit = unwind::is_exiting(php) && (*fiber).flags & DESTROYED == 0;
+        // PHP unwinds from a lack of memory as from exit().
+        if is_exit && SURVIVES.get(php)(php, (*fiber).stack_bottom) {
+            return pass_on_exception(php, fiber, transfer);
+        }
         if is_exit && fiber == OUTERMOST.get(php) {
             ffi::zend_clear_exception();
             bailout::fail(php);

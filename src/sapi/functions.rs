@@ -140,6 +140,9 @@ fn has_shutdown_functions(php: &mut Php, _: Call) -> Result<bool> {
 fn finish(php: &mut Php, _: Call) -> Result<Zval> {
     let request = running(php)?;
     output::end_own(php);
+    // If an output handler has failed, the caller would not get to send the rest.
+    fatal::raise_exhaustion(php);
+    exception::check()?;
     Ok(lifetime::close_output(php, &request).map_or_else(Zval::new, |rest| value::list(rest.into_iter())))
 }
 

@@ -82,6 +82,7 @@ pub fn begin(
         catching_fiber: Cell::new(None),
         process_id: Cell::new(None),
         overflow: Cell::new(None),
+        has_harmed_worker: Cell::new(false),
         has_failed: Cell::new(false),
         last_error: Cell::new(None),
         is_inherited: Cell::new(false),
@@ -100,7 +101,10 @@ pub fn step(php: &mut Php, request: &Request, action: impl FnOnce(&mut Php)) {
     let outer = request.catching_fiber.replace(Some(fiber::current()));
     let run = |php: &mut Php| {
         action(php);
-        // Some of PHP's own code stops the jump, as that which writes a session does.
+        if request.phase.get() < Phase::Shutdown {
+            fatal::raise_exhaustion(php);
+        }
+        // Some of PHP's own code stops the jump, as that which writes a session or reports a lack of memory does.
         if request.stop.get() == Stop::Fatal {
             fatal::pass_on(php);
         }
@@ -140,7 +144,13 @@ pub fn step(php: &mut Php, request: &Request, action: impl FnOnce(&mut Php)) {
 
 /// Runs a step of one of its tasks, on the Fiber that all tasks share. A fatal error ends it as a cancellation would.
 pub fn guard(php: &mut Php, action: impl FnOnce(&mut Php)) {
-    if !fatal::survive(php, false, action) {
+    let run = |php: &mut Php| {
+        action(php);
+        if unwind::is_exiting(php) && Failures::has_taken(php) {
+            fatal::pass_on(php);
+        }
+    };
+    if !fatal::survive(php, false, run) {
         let cancelled = if Failures::has_taken(php) { Failures::end_coroutine(php) } else { None };
         match cancelled {
             Some(cancelled) => cancelled.make_pending(php),

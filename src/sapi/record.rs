@@ -56,8 +56,15 @@ pub enum Stop {
     /// The request's time has run out, and the error has yet to be raised.
     Overdue,
     Exit,
-    /// A fatal error is jumping over its frames.
+    /// A fatal error is jumping over its frames, or unwinding them.
     Fatal,
+}
+
+/// A fatal error that came where nothing could be allocated to report it.
+pub struct Overflow {
+    pub text: &'static [u8],
+    /// The file and the line.
+    pub place: Option<(Text, u32)>,
 }
 
 #[derive(Default)]
@@ -126,8 +133,10 @@ pub struct Request {
     pub catching_fiber: Cell<Option<Context>>,
     /// What getmypid() gives it, once it has asked.
     pub process_id: Cell<Option<i64>>,
-    /// Where its stack has overflowed, until that is reported.
-    pub overflow: Cell<Option<(Text, u32)>>,
+    /// Until that is reported.
+    pub overflow: Cell<Option<Overflow>>,
+    /// True if a fatal error has left frames of the loop's, or has come in the middle of C code.
+    pub has_harmed_worker: Cell<bool>,
     /// True if a fatal error has jumped over frames, whose temporaries may hold any of its objects for ever.
     pub has_failed: Cell<bool>,
     /// The fatal error of one of the request's coroutines, for its shutdown functions.

@@ -77,6 +77,16 @@ pub fn prepare(php: &mut Php, request: &Request) {
     }
 }
 
+/// True if the innermost code of the request is the library's, where exit() cannot begin.
+pub fn is_in_library(php: &Php) -> bool {
+    let is_library = |step| match step {
+        Step::Internal(frame) => BOUNDARIES.contains(&frame.name()).then_some(false),
+        Step::Code(_, file) => Some(library::get(php).is_some_and(|library| library.has_file(file))),
+        Step::CoroutineBottom => Some(true),
+    };
+    unwind::path(php).find_map(is_library) == Some(true)
+}
+
 /// Has the exception change its form wherever it goes from the application to the library, or back.
 /// Gives the number of such places, or None if it has to change at once.
 fn mark_frames(php: &Php, mut is_exit: bool) -> Option<usize> {

@@ -21,6 +21,37 @@ bool phasync_end_exhaustion(void)
 #endif
 }
 
+/* Raises a lack of memory that has yet to reach a safe point. */
+void phasync_raise_exhaustion(void)
+{
+#ifdef ZEND_HAS_OOM
+	zend_handle_delayed_oom();
+#endif
+}
+
+/* Those releases end the process at once if an allocation is far past the limit. They call this first. */
+extern void (*zend_on_hard_exit)(void) __attribute__((weak));
+static void (*next_on_hard_exit)(void), (*on_hard_limit)(void);
+
+static void on_hard_exit(void)
+{
+	/* A hard timeout calls it too, from the handler of a signal. */
+	if (!zend_atomic_bool_load_ex(&EG(timed_out))) {
+		on_hard_limit();
+	}
+	next_on_hard_exit ? next_on_hard_exit() : (void) 0;
+}
+
+/* Call it once. If `rescue` returns, the process ends. */
+void phasync_on_hard_limit(void (*rescue)(void))
+{
+	if (&zend_on_hard_exit) {
+		on_hard_limit = rescue;
+		next_on_hard_exit = zend_on_hard_exit;
+		zend_on_hard_exit = on_hard_exit;
+	}
+}
+
 /* For the frame of a generator that a fatal error leaves. The engine then takes it for closed. */
 void phasync_forget_generator(zend_execute_data *frame)
 {

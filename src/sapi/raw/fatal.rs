@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::mem::ManuallyDrop;
-use std::ptr::null_mut;
+use std::ptr::{NonNull, null_mut};
 
 use ext_php_rs::ffi::{self, zend_execute_data, zend_string};
 use ext_php_rs::types::Zval;
@@ -21,6 +21,8 @@ type Report = unsafe extern "C" fn(c_int, *mut zend_string, u32, *mut zend_strin
 
 unsafe extern "C" {
     fn phasync_end_exhaustion() -> bool;
+    fn phasync_raise_exhaustion();
+    fn phasync_on_hard_limit(rescue: unsafe extern "C" fn());
     fn phasync_forget_generator(frame: *mut zend_execute_data);
     fn phasync_reset_engine(frame: *mut zend_execute_data);
     fn phasync_jump(reason: c_int) -> !;
@@ -51,8 +53,14 @@ impl<'a> Error<'a> {
     }
 
     /// At the line that `place` has given earlier.
-    pub fn at((file, line): &'a (Text, u32), message: &'a [u8]) -> Self {
-        Self { level: ffi::E_ERROR as c_int, file: file.as_ptr(), line: *line, message }
+    pub fn at(place: Option<&'a (Text, u32)>, message: &'a [u8]) -> Self {
+        let (file, line) = place.map_or((null_mut(), 0), |(file, line)| (file.as_ptr(), *line));
+        Self { level: ffi::E_ERROR as c_int, file, line, message }
+    }
+
+    pub fn file(&self) -> &[u8] {
+        // SAFETY: the file is the engine's, and outlives the error.
+        if self.file.is_null() { b"" } else { unsafe { bytes(self.file) } }
     }
 
     /// The file and the line. It allocates nothing.
@@ -109,6 +117,8 @@ pub trait Observer {
     fn end_coroutine(php: &mut Php) -> Option<Object>;
     /// Is called in the handler of SIGSEGV. It must run no PHP code, and either `leave` or let the process die.
     fn invalid_access(php: &mut Php, address: usize);
+    /// Is called inside the allocator, on the same terms.
+    fn hard_limit(php: &mut Php);
 }
 
 pub fn observe<O: Observer>(php: &Php) {
@@ -128,10 +138,15 @@ pub fn observe<O: Observer>(php: &Php) {
             }
         }
     }
+    unsafe extern "C" fn on_hard_limit<O: Observer>() {
+        // SAFETY: the allocator's callers never go on: the observer jumps over them, or the process ends.
+        _ = unsafe { Php::enter(O::hard_limit) };
+    }
     unsafe fn survives<O: Observer>(php: &mut Php, bottom: *mut zend_execute_data) -> bool {
         if !O::has_taken(php) {
             return false;
         }
+        clear_exit(php);
         // SAFETY: the frame at its bottom is still there.
         unsafe { reset_engine(bottom) };
         coroutine::abandon_output(php);
@@ -147,7 +162,18 @@ pub fn observe<O: Observer>(php: &Php) {
         unsafe {
             REPORT.set(php, (&raw mut ffi::zend_error_cb).replace(Some(on_error::<O>)));
             crate::engine::bottom::on_fatal_error(php, survives::<O>);
+            phasync_on_hard_limit(on_hard_limit::<O>);
         }
+    }
+}
+
+/// Frees what a lack of memory has unwound the stack with, which `reset_engine` would only forget.
+fn clear_exit(php: &mut Php) {
+    if unwind::is_exiting(php) {
+        // SAFETY: the engine gives up its reference to an object that has no destructor.
+        drop(unsafe {
+            NonNull::new((&raw mut (*globals()).exception).replace(null_mut())).map(|it| Object::adopt(it))
+        });
     }
 }
 
@@ -195,6 +221,7 @@ pub fn survive(php: &mut Php, has_own_globals: bool, action: impl FnOnce(&mut Ph
         let trace = (*state).jit_trace_num;
         let has_returned = bailout::attempt(php, action).is_some();
         if !has_returned {
+            clear_exit(php);
             if has_own_globals {
                 detach_globals();
             }
@@ -214,6 +241,12 @@ pub fn survive(php: &mut Php, has_own_globals: bool, action: impl FnOnce(&mut Ph
 pub fn pass_on(_: &mut Php) -> ! {
     // SAFETY: the engine has a place to jump to while PHP code runs.
     unsafe { phasync_jump(-1) }
+}
+
+/// Raises a lack of memory that the request's last instructions have met, before the library's code would get it.
+pub fn raise_exhaustion(_: &mut Php) {
+    // SAFETY: PHP does the same after a script. A frame is running, so it throws and does not jump.
+    unsafe { phasync_raise_exhaustion() }
 }
 
 /// Lets PHP code be called again after a lack of memory. True while PHP is reporting one that it will unwind from.
