@@ -16,11 +16,15 @@ final class Program
     private mixed $output;
     private mixed $script = null;
 
+    /** Of one that had ended by the time its id was asked for. Before PHP 8.3, proc_close() then gives -1. */
+    private readonly ?int $earlyExitCode;
+
     public function __construct(array $command)
     {
         $pipes = [];
         $this->process = proc_open($command, [1 => ['socket'], 2 => ['redirect', 1]], $pipes);
-        $this->id = proc_get_status($this->process)['pid'];
+        $status = proc_get_status($this->process);
+        [$this->id, $this->earlyExitCode] = [$status['pid'], $status['running'] ? null : $status['exitcode']];
         $this->output = $pipes[1];
         stream_set_timeout($this->output, 30);
     }
@@ -86,9 +90,10 @@ final class Program
     public function finish(): int
     {
         $this->said .= stream_get_contents($this->output);
-        return feof($this->output)
+        $code = feof($this->output)
             ? proc_close($this->process)
             : throw new RuntimeException("Still runs:\n{$this->said}");
+        return $this->earlyExitCode ?? $code;
     }
 }
 
