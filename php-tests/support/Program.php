@@ -26,7 +26,7 @@ final class Program
         $status = proc_get_status($this->process);
         [$this->id, $this->earlyExitCode] = [$status['pid'], $status['running'] ? null : $status['exitcode']];
         $this->output = $pipes[1];
-        stream_set_timeout($this->output, 30);
+        stream_set_timeout($this->output, (int) getenv('TEST_PATIENCE') ?: 30);
     }
 
     public function __destruct()
