@@ -18,6 +18,7 @@ const SETTINGS = <<<'INI'
     memory_limit=128M
     max_execution_time=20
     zend.assertions=1
+    session.gc_probability=0
     opcache.file_update_protection=0
     INI;
 
