@@ -21,5 +21,7 @@ function await_start(): void
     }
 }
 
+// What the server and earlier pages have left would be counted as the test's.
+gc_collect_cycles();
 await_start();
 ob_start(__NAMESPACE__ . '\give_way', 1);

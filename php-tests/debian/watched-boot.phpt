@@ -42,9 +42,9 @@ $server = Served::with(['opcache.revalidate_freq=0', 'opcache.validate_timestamp
 fetch($server->url, '/greeting');
 touch("$root/config/view.php");
 echo fetch($server->url, '/greeting')[2], ' | ', implode(' | ', said_of_boot($server, $root)), "\n";
-putenv('PHP_INI_SCAN_DIR=' . getenv('PHP_INI_SCAN_DIR') . ':' . site(['host.ini' => "[host=other]\nprecision=5\n"]));
+putenv('PHP_INI_SCAN_DIR=' . ($scanned = getenv('PHP_INI_SCAN_DIR')) . ':' . site(['host.ini' => "[host=other]\nprecision=5\n"]));
 $server = serve_kept($root);
-putenv('PHP_INI_SCAN_DIR');
+putenv('PHP_INI_SCAN_DIR' . ($scanned === false ? '' : "=$scanned"));
 echo fetch($server->url, '/greeting')[2], ' | ', implode(' | ', said_of_boot($server, $root)), "\n";
 
 let_files_settle();
