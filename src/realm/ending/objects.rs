@@ -1,7 +1,7 @@
 //! Which of the objects that a realm has made are its own, and which the library may be keeping.
 
-use crate::engine::Php;
 use crate::engine::census::Handle;
+use crate::engine::{Php, module};
 use crate::isolate::{self, Id, cycles};
 use crate::realm::library::Base;
 use crate::realm::raw::objects::{self, Held};
@@ -67,8 +67,9 @@ pub fn hold_objects(php: &Php, base: &Base, id: Id, is_alone: bool) -> Held {
     let held = isolate::with(php, |world| {
         world.births.count(php, id);
         // The server may free an object that the page has left to it, and make another request's in that handle.
-        let is_servers =
-            |object| !world.births.is_known(php, object) && objects::is_of_module(php, object, &[b"phasync"]);
+        let is_servers = |object| {
+            !world.births.is_known(php, object) && objects::is_of_module(php, object, &[module::NAME.as_bytes()])
+        };
         let is_own = |object: &Handle| {
             world.births.rank(*object) >= first_rank
                 && (is_alone || !is_librarys(php, base, *object) && !is_servers(*object))
